@@ -1,0 +1,93 @@
+//! Errors that point at a place in a file.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// The result of reading or writing a file.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a file could not be read or written.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The file is at fault.
+    #[error("{place}: {reason}")]
+    File {
+        /// Where the fault lies.
+        place: Place,
+        /// What is wrong and, where there is one, the remedy.
+        reason: String,
+    },
+    /// The request makes no sense for these files.
+    #[error("{0}")]
+    Usage(String),
+}
+
+/// A file and, where they are known, a line and a column in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    /// The file, as the caller named it.
+    pub path: PathBuf,
+    /// The line, counted from 1.
+    pub line: Option<usize>,
+    /// A table's column, or a character of a LIBSVM line, counted from 1.
+    pub column: Option<usize>,
+    /// The column's name.
+    pub name: Option<String>,
+}
+
+impl Place {
+    /// A whole file.
+    pub fn file(path: &Path) -> Self {
+        Self { path: path.to_owned(), line: None, column: None, name: None }
+    }
+
+    pub(crate) fn line(path: &Path, line: usize) -> Self {
+        Self { line: Some(line), ..Self::file(path) }
+    }
+
+    /// Narrows the place to a column, counted from 0.
+    pub(crate) fn column(self, index: usize, name: Option<&str>) -> Self {
+        Self { column: Some(index + 1), name: name.map(str::to_owned), ..self }
+    }
+
+    /// An error at this place.
+    pub fn error(self, reason: impl ToString) -> Error {
+        Error::File { place: self, reason: reason.to_string() }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.path.display())?;
+        if let Some(line) = self.line {
+            write!(f, ", line {line}")?;
+        }
+        if let Some(column) = self.column {
+            write!(f, ", column {column}")?;
+        }
+        if let Some(name) = &self.name {
+            write!(f, " ({})", quote(name))?;
+        }
+        Ok(())
+    }
+}
+
+/// A user's text for a message: quoted, escaped, and cut short if long.
+pub(crate) fn quote(text: impl AsRef<[u8]>) -> String {
+    const LONGEST: usize = 60;
+    let text = String::from_utf8_lossy(text.as_ref());
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// The first few of a user's names, for a message.
+pub(crate) fn quote_all(names: &[impl AsRef<[u8]>]) -> String {
+    const MOST: usize = 20;
+    let shown: Vec<_> = names.iter().take(MOST).map(quote).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}

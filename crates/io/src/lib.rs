@@ -1,0 +1,31 @@
+//! Fenchel's files: delimited tables and LIBSVM data in, models and predictions out.
+//!
+//! [`read`] parses on the current rayon pool and returns plain owned arrays. Its errors name the
+//! file, the line, the column and the value, and the command-line option that settles a doubt.
+//! [`Output`] replaces a file in one step, so a failure never leaves half of one.
+
+mod blocks;
+mod data;
+mod error;
+mod libsvm;
+mod model;
+mod number;
+mod output;
+mod request;
+mod sparse;
+mod spreadsheet;
+mod table;
+mod target;
+mod text;
+mod versioned;
+
+pub use data::{Data, Features, read};
+pub use encoding_rs::Encoding;
+pub use error::{Error, Place, Result};
+pub use model::{LinearModel, Nonzeros, Schema};
+pub use number::DecimalMark;
+pub use output::{Output, Staged};
+pub use request::{Dialect, Format, Request, TargetKind};
+pub use sparse::Sparse;
+pub use spreadsheet::{Column, printable, write_csv};
+pub use target::Class;

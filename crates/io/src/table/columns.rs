@@ -1,0 +1,230 @@
+//! Gives each column of a table its role, by matching names.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+use super::header::Header;
+use crate::error::{Error, Result, quote, quote_all};
+use crate::request::{Request, TargetKind};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    /// The feature at this position in a row of the result.
+    Feature(usize),
+    Target,
+    Class,
+    Weight,
+    Ignored,
+    /// The index column that pandas and R write.
+    RowName,
+    /// A column with no name, which must stay empty.
+    Blank,
+}
+
+impl Role {
+    pub fn is_number(self) -> bool {
+        matches!(self, Self::Feature(_) | Self::Target | Self::Weight)
+    }
+}
+
+/// The names of the columns that are read.
+#[derive(Default)]
+pub(super) struct Selection {
+    pub features: Vec<String>,
+    pub target: Option<String>,
+    pub weights: Option<String>,
+}
+
+/// A name without its letter case, spaces and underscores.
+pub(super) fn fold(name: &str) -> String {
+    let kept = name.chars().filter(|&c| !c.is_whitespace() && c != '_');
+    kept.flat_map(char::to_lowercase).collect()
+}
+
+/// The role of each column. `earlier` is what the first of several files selected.
+pub(super) fn assign(
+    header: &Header,
+    request: &Request,
+    earlier: Option<&Selection>,
+) -> Result<(Vec<Role>, Selection)> {
+    let mut columns = Columns::new(header);
+    let target = match (request.target_kind, &request.target) {
+        (TargetKind::Unused, _) => None,
+        (TargetKind::Numbers, Some(name)) => Some(columns.claim(name, Role::Target)?),
+        (TargetKind::Classes, Some(name)) => Some(columns.claim(name, Role::Class)?),
+        (_, None) => {
+            let (file, known) = (header.line.path.display(), columns.describe());
+            return Err(Error::Usage(format!(
+                "pass --target with the column of {file} to predict; {known}"
+            )));
+        }
+    };
+    let weights =
+        request.weights.as_ref().map(|name| columns.claim(name, Role::Weight)).transpose()?;
+    for name in &request.ignore {
+        match columns.find_or_count(name)? {
+            Some(column) if columns.roles[column] == Some(Role::Ignored) => {}
+            Some(column) => columns.set(column, Role::Ignored)?,
+            None if earlier.is_some() => {}
+            None => return Err(columns.absent(name)),
+        }
+    }
+    let features = match (&request.features, earlier) {
+        (Some(wanted), _) => columns.claim_features(wanted).map(|()| wanted.clone())?,
+        (None, Some(earlier)) => {
+            columns.claim_features(&earlier.features)?;
+            if let Some(&extra) = columns.unclaimed().first() {
+                let reason = "the first file has no such column; leave it out with --ignore";
+                return Err(columns.error(extra, reason));
+            }
+            Vec::new()
+        }
+        (None, None) => columns.claim_rest()?,
+    };
+    let role = |(column, role): (usize, &Option<Role>)| match role {
+        Some(role) => *role,
+        None if request.features.is_some() => Role::Ignored,
+        None if is_index(column, &header.names[column]) => Role::RowName,
+        None => Role::Blank,
+    };
+    Ok((
+        columns.roles.iter().enumerate().map(role).collect(),
+        Selection { features, target, weights },
+    ))
+}
+
+/// pandas calls an index column "Unnamed: 0" once it has read and saved it again.
+fn is_index(column: usize, name: &str) -> bool {
+    (column == 0 && name.is_empty()) || (column < 3 && name.starts_with("Unnamed: 0"))
+}
+
+/// The first column with a name, and a second if there is one.
+type Namesakes = (usize, Option<usize>);
+
+fn by_name<Name: std::hash::Hash + Eq>(
+    names: impl Iterator<Item = Name>,
+) -> HashMap<Name, Namesakes> {
+    let mut columns = HashMap::<Name, Namesakes>::with_capacity(names.size_hint().0);
+    for (column, name) in names.enumerate() {
+        columns.entry(name).and_modify(|seen| seen.1 = Some(column)).or_insert((column, None));
+    }
+    columns
+}
+
+struct Columns<'a> {
+    header: &'a Header,
+    exact: HashMap<&'a str, Namesakes>,
+    folded: OnceCell<HashMap<String, Namesakes>>,
+    roles: Vec<Option<Role>>,
+}
+
+impl<'a> Columns<'a> {
+    fn new(header: &'a Header) -> Self {
+        let exact = by_name(header.names.iter().map(String::as_str));
+        Self { header, exact, folded: OnceCell::new(), roles: vec![None; header.names.len()] }
+    }
+
+    /// The column of exactly this name or, failing that, of this name but for case and spaces.
+    fn find(&self, name: &str) -> Result<Option<usize>> {
+        let folded =
+            || self.folded.get_or_init(|| by_name(self.header.names.iter().map(|n| fold(n))));
+        let is_ignored = |column: usize| self.roles[column] == Some(Role::Ignored);
+        match self.exact.get(name).or_else(|| folded().get(&fold(name))) {
+            None => Ok(None),
+            Some(&(first, None)) => Ok(Some(first)),
+            Some(&(first, Some(second))) if is_ignored(second) => Ok(Some(first)),
+            Some(&(first, Some(second))) if is_ignored(first) => Ok(Some(second)),
+            Some(&(first, Some(second))) => Err(self.namesakes(first, second)),
+        }
+    }
+
+    /// As `find`, and failing that the column at this position.
+    fn find_or_count(&self, name: &str) -> Result<Option<usize>> {
+        let position =
+            name.parse().ok().filter(|position| (1..=self.roles.len()).contains(position));
+        Ok(self.find(name)?.or(position.map(|position: usize| position - 1)))
+    }
+
+    fn set(&mut self, column: usize, role: Role) -> Result<()> {
+        match self.roles[column].replace(role) {
+            Some(_) => Err(self.error(column, "this column is asked for twice")),
+            None => Ok(()),
+        }
+    }
+
+    /// Gives a role to the column that the user named, and returns its name in the file.
+    fn claim(&mut self, name: &str, role: Role) -> Result<String> {
+        let column = self.find_or_count(name)?.ok_or_else(|| self.absent(name))?;
+        self.set(column, role)?;
+        Ok(self.header.names[column].clone())
+    }
+
+    fn claim_features(&mut self, wanted: &[String]) -> Result<()> {
+        let unclaimed = self.unclaimed();
+        let by_position = !self.header.named && unclaimed.len() == wanted.len();
+        for (feature, name) in wanted.iter().enumerate() {
+            let column = match by_position {
+                true => unclaimed[feature],
+                false => self.find(name)?.ok_or_else(|| self.absent(name))?,
+            };
+            self.set(column, Role::Feature(feature))?;
+        }
+        Ok(())
+    }
+
+    /// Makes features of the remaining columns, and returns their names.
+    fn claim_rest(&mut self) -> Result<Vec<String>> {
+        let mut seen = HashMap::new();
+        let mut names = Vec::new();
+        for column in self.unclaimed() {
+            let name = &self.header.names[column];
+            if let Some(first) = seen.insert(name, column) {
+                return Err(self.namesakes(first, column));
+            }
+            self.set(column, Role::Feature(names.len()))?;
+            names.push(name.clone());
+        }
+        if names.is_empty() {
+            let reason = format!("no column is left to be a feature; {}", self.describe());
+            return Err(self.header.line.clone().error(reason));
+        }
+        Ok(names)
+    }
+
+    /// The named columns that have no role yet.
+    fn unclaimed(&self) -> Vec<usize> {
+        let is_free = |&column: &usize| {
+            let name = &self.header.names[column];
+            self.roles[column].is_none() && !name.is_empty() && !is_index(column, name)
+        };
+        (0..self.roles.len()).filter(is_free).collect()
+    }
+
+    fn describe(&self) -> String {
+        match self.header.named {
+            true => format!("the columns are {}", quote_all(&self.header.names)),
+            false => format!(
+                "the file seems to have no header, so its columns are called 1 to {} \
+                 (if it has one, pass --header)",
+                self.roles.len()
+            ),
+        }
+    }
+
+    fn absent(&self, name: &str) -> Error {
+        let reason = format!("there is no column {}; {}", quote(name), self.describe());
+        self.header.line.clone().error(reason)
+    }
+
+    fn namesakes(&self, first: usize, second: usize) -> Error {
+        let (other, this) = (first + 1, second + 1);
+        self.error(
+            second,
+            format!("column {other} has the same name; rename one, or pass --ignore {this}"),
+        )
+    }
+
+    fn error(&self, column: usize, reason: impl ToString) -> Error {
+        self.header.place(self.header.line.clone(), column).error(reason)
+    }
+}

@@ -1,0 +1,83 @@
+//! Works out a table's delimiter and decimal mark.
+
+use memchr::memchr;
+
+use super::columns::Role;
+use super::header::{Header, TOP_ROWS};
+use super::record::{self, Record};
+use crate::error::{Result, quote};
+use crate::number::{DecimalMark, Notation, is_number};
+use crate::request::Request;
+use crate::text::Text;
+
+/// The delimiter that splits the most numbers out of `sample`.
+pub(super) fn delimiter(sample: &[u8]) -> u8 {
+    // Fields count only to break a tie at no numbers, in a table of text or a lone header.
+    let score = |delimiter: u8| {
+        if memchr(delimiter, sample).is_none() {
+            return (0, 0);
+        }
+        let records = record::sample(sample, delimiter, TOP_ROWS);
+        let split: Vec<_> = records.iter().filter(|row| row.fields().nth(1).is_some()).collect();
+        if 2 * split.len() < records.len() {
+            return (0, 0);
+        }
+        let fields = || split.iter().flat_map(|row| row.fields());
+        match fields().filter(|field| is_number(field)).count() {
+            0 => (0, fields().count()),
+            numbers => (numbers, 0),
+        }
+    };
+    // The last wins a tie: commas may be decimal marks, and the others may not.
+    let scores = [b',', b'|', b';', b'\t'].map(|delimiter| (score(delimiter), delimiter));
+    match scores.into_iter().max_by_key(|&(score, _)| score) {
+        // Text is full of spaces, so they are the last resort.
+        Some(((0, _), _)) if score(b' ').0 > 0 => b' ',
+        Some((score, delimiter)) if score != (0, 0) => delimiter,
+        _ => b',',
+    }
+}
+
+/// The notation that most of the numbers in `body` call for.
+pub(super) fn notation(
+    body: &[Record],
+    header: &Header,
+    roles: &[Role],
+    delimiter: u8,
+    request: &Request,
+    text: &Text,
+) -> Result<Notation> {
+    if let Some(mark) = request.dialect.decimal {
+        return Ok(Notation::grouped(mark));
+    }
+    let (mut points, mut commas, mut doubtful) = (0_usize, 0_usize, None);
+    for record in body {
+        for (column, (field, role)) in record.fields().zip(roles).enumerate() {
+            match DecimalMark::ALL.map(|mark| Notation::grouped(mark).parse(field)) {
+                _ if !role.is_number() => {}
+                [Some(_), None] => points += 1,
+                [None, Some(_)] => commas += 1,
+                // "1.234" is in doubt only where decimal commas are the custom.
+                [Some(a), Some(b)] if a != b && delimiter != b';' && !field.contains(&b',') => {
+                    points += 1
+                }
+                [Some(a), Some(b)] if a != b => {
+                    _ = doubtful.get_or_insert((record, column, field, a, b))
+                }
+                _ => {}
+            }
+        }
+        if points + commas >= TOP_ROWS {
+            break;
+        }
+    }
+    if let (0, Some((record, column, field, a, b))) = (points + commas, doubtful) {
+        return Err(header.place(text.place(record.start), column).error(format!(
+            "{} may mean {a} or {b}; pass --decimal point for the first, or --decimal comma",
+            quote(field)
+        )));
+    }
+    let is_comma = commas > points || (commas == points && delimiter == b';');
+    let mark = if is_comma { DecimalMark::Comma } else { DecimalMark::Point };
+    Ok(Notation { mark, grouped: false })
+}

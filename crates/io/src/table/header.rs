@@ -1,0 +1,162 @@
+//! Finds a table's header, below any title, or finds that there is none.
+
+use std::collections::HashSet;
+
+use super::columns::{Role, fold};
+use super::record::Record;
+use crate::error::{Place, Result};
+use crate::number::{is_missing, is_number};
+use crate::request::Request;
+use crate::text::{Text, to_name};
+
+/// The number of rows from which the shape of a table is judged.
+pub(super) const TOP_ROWS: usize = 200;
+const MOST_COLUMNS: usize = 5_000_000;
+
+/// The top of a table.
+pub(super) struct Header {
+    /// A name for each column, perhaps empty. With no header, the positions from 1.
+    pub names: Vec<String>,
+    /// Whether the names come from the file.
+    pub named: bool,
+    /// The header's line, or else the first row's.
+    pub line: Place,
+    /// The number of sampled records above the data.
+    pub first_row: usize,
+    /// The number of bytes above the data.
+    pub length: usize,
+}
+
+impl Header {
+    pub fn find(records: &[Record], request: &Request, text: &Text) -> Result<Self> {
+        let records = &records[..records.len().min(TOP_ROWS)];
+        if records.is_empty() {
+            return Err(text.error(0, "the file starts with a long run of blank rows"));
+        }
+        if let Some(wide) = records.iter().find(|row| row.fields().nth(MOST_COLUMNS).is_some()) {
+            let reason = format!("the row has more than the limit of {MOST_COLUMNS} columns");
+            return Err(text.error(wide.start, reason));
+        }
+        let row = match request.dialect.header {
+            Some(present) => present.then_some(0),
+            None => locate(records, request, text)?,
+        };
+        match row {
+            Some(row) => Self::named(records, row, text),
+            None => Ok(Self::numbered(records, text)),
+        }
+    }
+
+    fn named(records: &[Record], row: usize, text: &Text) -> Result<Self> {
+        let (header, body) = (&records[row], &records[row + 1..]);
+        let line = text.place(header.start);
+        // R's write.table gives the row names no field in the header.
+        let has_row_name = |(number, record): (usize, &Record)| {
+            record.width() == header.width() + 1
+                && (text.pending[record.start] == b'"'
+                    || record.fields().next() == Some((number + 1).to_string().as_bytes()))
+        };
+        let mut names = Vec::new();
+        if !body.is_empty() && body.iter().take(10).enumerate().all(has_row_name) {
+            names.push(String::new());
+        }
+        for field in header.fields().take(header.width()) {
+            let name =
+                to_name(field).map_err(|e| line.clone().column(names.len(), None).error(e))?;
+            names.push(name.to_owned());
+        }
+        Ok(Self { names, named: true, line, first_row: row + 1, length: header.end })
+    }
+
+    fn numbered(records: &[Record], text: &Text) -> Self {
+        let widest = records.iter().map(Record::width).max().unwrap_or(0);
+        let width = widest.min(records[0].fields().count());
+        let names = (1..=width).map(|position| position.to_string()).collect();
+        Self { names, named: false, line: text.place(records[0].start), first_row: 0, length: 0 }
+    }
+
+    /// A column of the given line.
+    pub fn place(&self, line: Place, column: usize) -> Place {
+        let name = self.names.get(column).filter(|name| self.named && !name.is_empty());
+        line.column(column, name.map(String::as_str))
+    }
+
+    /// What was passed over or assumed.
+    pub fn notes(&self, roles: &[Role]) -> impl Iterator<Item = String> {
+        let notes = [
+            (!self.named, "there is no header, so columns go by position"),
+            (self.first_row > 1, "this is taken as the header, and what is above it as a title"),
+            (roles.contains(&Role::RowName), "the unnamed first column is left out as an index"),
+        ];
+        let notes = notes.into_iter().filter(|&(applies, _)| applies);
+        notes.map(|(_, note)| format!("{}: {note}", self.line))
+    }
+}
+
+/// The header is the likeliest row from the top down to the first that is plainly data.
+fn locate(records: &[Record], request: &Request, text: &Text) -> Result<Option<usize>> {
+    let numeric = numeric_columns(records);
+    let numeric_count = numeric.iter().filter(|&&numeric| numeric).count();
+    let count = |record: &Record, test: fn(&[u8]) -> bool| {
+        record.fields().zip(&numeric).filter(|&(field, &numeric)| numeric && test(field)).count()
+    };
+    let is_data =
+        |row: &Record| count(row, is_word) == 0 && 2 * count(row, is_number) > numeric_count;
+    let first_data = records.iter().position(is_data).unwrap_or(records.len());
+
+    let wanted = request.features.iter().flatten().chain(&request.target).chain(&request.weights);
+    let wanted: HashSet<_> =
+        wanted.filter(|name| is_word(name.as_bytes())).map(|name| fold(name)).collect();
+    let likelihood = |row: usize| {
+        let words = records[row].fields().filter(|field| is_word(field));
+        let words: HashSet<_> = words.map(|word| fold(&String::from_utf8_lossy(word))).collect();
+        let has_wanted = !words.is_disjoint(&wanted);
+        (has_wanted || row < first_data).then_some((
+            has_wanted,
+            words.len(),
+            std::cmp::Reverse(row),
+        ))
+    };
+    let best = (0..records.len().min(first_data + 1)).filter_map(likelihood).max();
+    let doubt = |row: usize| {
+        Err(text.error(
+            records[row].start,
+            "this row may be a header or data; pass --header or --no-header, \
+             with --skip-lines for any lines above the table",
+        ))
+    };
+    match best {
+        Some((true, _, row)) => Ok(Some(row.0)),
+        Some((_, words, row)) if words > 0 && count(&records[row.0], is_number) == 0 => {
+            Ok(Some(row.0))
+        }
+        _ if counts_from_zero(&records[0], 1) => Ok(Some(0)),
+        Some((_, _, row)) => doubt(row.0),
+        None if counts_from_zero(&records[0], 0) => doubt(0),
+        None => Ok(None),
+    }
+}
+
+/// Whether, after `blanks` empty fields, the row is 0, 1, 2...: pandas's names for bare columns.
+fn counts_from_zero(record: &Record, blanks: usize) -> bool {
+    let mut names = record.fields().skip(blanks).enumerate();
+    record.width() >= 2
+        && record.fields().take(blanks).all(<[u8]>::is_empty)
+        && names.all(|(number, field)| field == number.to_string().as_bytes())
+}
+
+fn is_word(field: &[u8]) -> bool {
+    !is_number(field) && !is_missing(field)
+}
+
+/// Which columns mostly hold numbers, judged below any title and header.
+fn numeric_columns(records: &[Record]) -> Vec<bool> {
+    let lower = &records[records.len() / 2..];
+    let mut numbers = vec![0; lower.iter().map(Record::width).max().unwrap_or(0)];
+    for record in lower {
+        for (field, count) in record.fields().zip(&mut numbers) {
+            *count += usize::from(is_number(field));
+        }
+    }
+    numbers.into_iter().map(|count| 2 * count >= lower.len()).collect()
+}

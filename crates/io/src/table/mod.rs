@@ -1,0 +1,66 @@
+//! Delimited tables. A sample from the top of a file gives its delimiter, header and decimal mark;
+//! the rows are then held to those strictly, so that a wrong guess is an error and not a misreading.
+
+mod columns;
+mod dialect;
+mod header;
+mod record;
+mod rows;
+
+use crate::blocks::{Block, parse_blocks, skip_rows};
+use crate::data::{Data, Features, Reader};
+use crate::error::Result;
+use crate::request::Request;
+use crate::text::Text;
+use columns::Selection;
+use header::Header;
+use rows::{Layout, Rows};
+
+pub(crate) struct TableReader<'a> {
+    request: &'a Request,
+    /// The columns that the first file gave, which later files must have too.
+    selection: Option<Selection>,
+    rows: Rows,
+    notes: Vec<String>,
+}
+
+impl<'a> TableReader<'a> {
+    pub fn new(request: &'a Request) -> Self {
+        Self { request, selection: None, rows: Rows::default(), notes: Vec::new() }
+    }
+}
+
+impl Reader for TableReader<'_> {
+    fn read(&mut self, mut text: Text) -> Result<()> {
+        let request = self.request;
+        let sample = text.sample()?;
+        let delimiter = request.dialect.delimiter.unwrap_or_else(|| dialect::delimiter(sample));
+        let records = record::sample(sample, delimiter, usize::MAX);
+        if records.is_empty() && text.ended {
+            return Ok(());
+        }
+        let header = Header::find(&records, request, &text)?;
+        let (roles, selection) = columns::assign(&header, request, self.selection.as_ref())?;
+        let body = &records[header.first_row..];
+        let notation = dialect::notation(body, &header, &roles, delimiter, request, &text)?;
+        self.notes.extend(header.notes(&roles));
+        skip_rows(&mut text, header.length, delimiter)?;
+
+        let features = self.selection.get_or_insert(selection).features.len();
+        let layout = Layout { header, roles, features, delimiter, notation };
+        let path = text.path.clone();
+        let parse = |block: &Block| Rows::parse(block, &layout);
+        parse_blocks(text, Some(delimiter), parse, |part| self.rows.append(part, &path))
+    }
+
+    fn finish(self: Box<Self>) -> Data {
+        let Rows { count, values, targets, weights } = self.rows;
+        let selection = self.selection.unwrap_or_default();
+        Data {
+            target_name: selection.target,
+            weights: selection.weights.map(|_| weights),
+            notes: self.notes,
+            ..Data::new(count, Features::Dense { names: selection.features, values }, targets)
+        }
+    }
+}

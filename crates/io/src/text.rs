@@ -1,0 +1,170 @@
+//! A file as a stream of UTF-8 text, whatever its compression and encoding.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use memchr::{memchr, memchr_iter, memchr2, memrchr2};
+
+use crate::error::{Error, Place, Result, quote};
+
+/// Text is read in steps of this size, which stay in a core's cache while they are parsed.
+const STEP: usize = 256 << 10;
+pub(crate) const LONGEST_LINE: usize = 64 << 20;
+
+type Stream = Box<dyn Read + Send>;
+
+/// An open file, and the part of it that has been read but not yet taken.
+pub(crate) struct Text {
+    pub path: PathBuf,
+    /// The extension in lower case, less that of the compression.
+    pub extension: String,
+    /// The line on which `pending` starts.
+    pub line: usize,
+    pub pending: Vec<u8>,
+    /// Whether `pending` reaches the end of the file.
+    pub ended: bool,
+    stream: Stream,
+}
+
+impl Text {
+    /// Opens a file, or standard input for `-`.
+    pub fn open(path: &Path, encoding: Option<&'static Encoding>) -> Result<Self> {
+        let (bytes, extension) = decompress(path).map_err(|e| Place::file(path).error(e))?;
+        let decoded = DecodeReaderBytesBuilder::new()
+            .encoding(encoding)
+            .bom_override(true)
+            .strip_bom(true)
+            .utf8_passthru(true)
+            .build(bytes);
+        let mut text = Self {
+            path: path.to_owned(),
+            extension,
+            line: 1,
+            pending: Vec::new(),
+            ended: false,
+            stream: Box::new(decoded),
+        };
+        text.read_more()?;
+        if memchr(0, &text.pending).is_some() {
+            return Err(Place::file(path).error(
+                "this is not a text file. Export a workbook as CSV; end a compressed file's name \
+                 in .gz, .bz2 or .xz; for UTF-16 with no byte-order mark, pass --encoding utf-16le",
+            ));
+        }
+        Ok(text)
+    }
+
+    /// Adds to `pending`, at least doubling it so that rescanning a long line stays linear.
+    pub fn read_more(&mut self) -> Result<()> {
+        let wanted = STEP.max(self.pending.len());
+        self.pending.reserve(wanted);
+        let read = (&mut self.stream).take(wanted as u64).read_to_end(&mut self.pending);
+        let read = read.map_err(|e| Place::file(&self.path).error(format!("cannot read: {e}")))?;
+        self.ended = read < wanted;
+        Ok(())
+    }
+
+    /// Reads on because the first row of `pending` is not yet whole.
+    pub fn read_rest_of_row(&mut self) -> Result<()> {
+        if self.pending.len() >= LONGEST_LINE {
+            let limit = LONGEST_LINE >> 20;
+            return Err(self.error(0, format!("the row is longer than the limit of {limit} MiB")));
+        }
+        self.read_more()
+    }
+
+    /// The next few whole lines, which stay pending.
+    pub fn sample(&mut self) -> Result<&[u8]> {
+        while !self.ended {
+            match count_lines(&self.pending) {
+                0 => self.read_rest_of_row()?,
+                1..3 if self.pending.len() < 2 * LONGEST_LINE => self.read_more()?,
+                3..20 if self.pending.len() < 8 * STEP => self.read_more()?,
+                _ => return Ok(&self.pending[..whole_lines(&self.pending)]),
+            }
+        }
+        Ok(&self.pending)
+    }
+
+    /// Passes over `count` lines, or all that there are.
+    pub fn skip_lines(&mut self, mut count: usize) -> Result<()> {
+        while count > 0 {
+            let sample = self.sample()?;
+            let mut end = 0;
+            while count > 0 && end < sample.len() {
+                end += line_length(&sample[end..]);
+                end += if sample[end..].starts_with(b"\r\n") { 2 } else { 1 };
+                count -= 1;
+            }
+            match end.min(sample.len()) {
+                0 => break,
+                end => self.take(end),
+            };
+        }
+        Ok(())
+    }
+
+    /// Removes the first `length` pending bytes.
+    pub fn take(&mut self, length: usize) -> Vec<u8> {
+        let rest = self.pending.split_off(length);
+        self.line += count_lines(&self.pending);
+        std::mem::replace(&mut self.pending, rest)
+    }
+
+    /// The line that holds the pending byte at `offset`.
+    pub fn place(&self, offset: usize) -> Place {
+        Place::line(&self.path, self.line + count_lines(&self.pending[..offset]))
+    }
+
+    pub fn error(&self, offset: usize, reason: impl ToString) -> Error {
+        self.place(offset).error(reason)
+    }
+}
+
+fn decompress(path: &Path) -> io::Result<(Stream, String)> {
+    if path == Path::new("-") {
+        return Ok((Box::new(io::stdin()), String::new()));
+    }
+    let extension =
+        |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let file = File::open(path)?;
+    let stream: Stream = match extension(path).as_str() {
+        "gz" => Box::new(flate2::read::MultiGzDecoder::new(file)),
+        "bz2" => Box::new(bzip2::read::MultiBzDecoder::new(file)),
+        "xz" => Box::new(lzma_rust2::XzReader::new(io::BufReader::new(file), true)),
+        other => return Ok((Box::new(file), other.to_owned())),
+    };
+    Ok((stream, extension(&path.with_extension(""))))
+}
+
+pub(crate) fn is_line_end(byte: u8) -> bool {
+    byte == b'\n' || byte == b'\r'
+}
+
+/// The length of the first line, without its end.
+pub(crate) fn line_length(bytes: &[u8]) -> usize {
+    memchr2(b'\n', b'\r', bytes).unwrap_or(bytes.len())
+}
+
+/// The length of the lines that are known to be whole: a final CR may yet be followed by LF.
+pub(crate) fn whole_lines(bytes: &[u8]) -> usize {
+    let bytes = bytes.strip_suffix(b"\r").unwrap_or(bytes);
+    memrchr2(b'\n', b'\r', bytes).map_or(0, |last| last + 1)
+}
+
+/// Counts line ends, each of which is LF, CRLF or CR.
+pub(crate) fn count_lines(bytes: &[u8]) -> usize {
+    let lone_returns = memchr_iter(b'\r', bytes).filter(|&at| bytes.get(at + 1) != Some(&b'\n'));
+    memchr_iter(b'\n', bytes).count() + lone_returns.count()
+}
+
+/// A name or a label as a string, without the spaces around it.
+pub(crate) fn to_name(bytes: &[u8]) -> std::result::Result<&str, String> {
+    str::from_utf8(bytes).map(str::trim).map_err(|_| {
+        let text = quote(bytes);
+        format!("{text} is not UTF-8; name the file's encoding, as in --encoding windows-1252")
+    })
+}

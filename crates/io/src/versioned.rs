@@ -1,0 +1,75 @@
+//! JSON files that say what they hold, and in which version of its format.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Place, Result};
+use crate::text::Text;
+
+const LARGEST_FILE: usize = 2 << 30;
+
+/// The contents of such a file.
+pub(crate) trait Versioned: Serialize + DeserializeOwned {
+    const FORMAT: &'static str;
+    /// The version that is written, and the newest that is read.
+    const VERSION: u32;
+
+    /// Finds what is inconsistent in contents that have the right shape.
+    fn check(&self) -> std::result::Result<(), String>;
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stamp {
+    format: String,
+    format_version: u32,
+}
+
+pub(crate) fn write<T: Versioned>(contents: &T, out: &mut dyn Write) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Stamped<'a, T> {
+        #[serde(flatten)]
+        stamp: Stamp,
+        #[serde(flatten)]
+        contents: &'a T,
+    }
+    // What could not be read back must not replace a good file.
+    contents.check().map_err(io::Error::other)?;
+    let stamp = Stamp { format: T::FORMAT.into(), format_version: T::VERSION };
+    serde_json::to_writer_pretty(&mut *out, &Stamped { stamp, contents })?;
+    writeln!(out)
+}
+
+pub(crate) fn read<T: Versioned>(path: &Path) -> Result<T> {
+    let fail = |reason: String| Place::file(path).error(reason);
+    let foreign = || fail(format!("this is not a {} file", T::FORMAT));
+    let damaged = |reason: String| fail(format!("the {} file is damaged: {reason}", T::FORMAT));
+
+    let mut text = Text::open(path, None)?;
+    if !text.pending.trim_ascii_start().starts_with(b"{") {
+        return Err(foreign());
+    }
+    while !text.ended {
+        if text.pending.len() >= LARGEST_FILE {
+            return Err(fail(format!("the file is past the limit of {} GiB", LARGEST_FILE >> 30)));
+        }
+        text.read_more()?;
+    }
+    let stamp: Stamp = serde_json::from_slice(&text.pending)
+        .map_err(|e| if e.is_data() { foreign() } else { damaged(e.to_string()) })?;
+    if stamp.format != T::FORMAT {
+        return Err(foreign());
+    }
+    if stamp.format_version > T::VERSION {
+        return Err(fail(format!(
+            "the file has format version {}, and this Fenchel reads up to {}; upgrade Fenchel",
+            stamp.format_version,
+            T::VERSION
+        )));
+    }
+    let contents: T = serde_json::from_slice(&text.pending).map_err(|e| damaged(e.to_string()))?;
+    contents.check().map_err(damaged)?;
+    Ok(contents)
+}

@@ -1,0 +1,75 @@
+//! Model files.
+
+use fenchel_io::{LinearModel, Nonzeros, Result, Schema};
+
+use crate::assert_error;
+
+fn model(features: Schema) -> LinearModel {
+    LinearModel {
+        loss: "logistic".into(),
+        target: Some("outcome".into()),
+        classes: vec!["no".into(), "sí \"yes\"".into()],
+        features,
+        coefficients: Nonzeros { indices: vec![0, 2], values: vec![0.1 + 0.2, -5e-324] },
+        intercept: f64::MAX,
+        alpha: 1.0 / 3.0,
+        l1_ratio: 0.5,
+        standardize: true,
+        objective: Some(2.2250738585072014e-308),
+        gap: None,
+        status: "max_iter".into(),
+    }
+}
+
+fn indexed() -> LinearModel {
+    model(Schema::Indexed { count: 1_000_000, index_base: 1 })
+}
+
+fn to_text(model: &LinearModel) -> String {
+    let mut bytes = Vec::new();
+    model.write(&mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
+}
+
+fn from_text(text: &str) -> Result<LinearModel> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    LinearModel::read(file.path())
+}
+
+#[test]
+fn a_model_comes_back_exactly_and_stays_small() {
+    for model in
+        [indexed(), model(Schema::Named { names: ["a", "b", "c"].map(String::from).into() })]
+    {
+        let text = to_text(&model);
+        assert_eq!(from_text(&text).unwrap(), model);
+        assert!(text.len() < 1000);
+    }
+}
+
+#[test]
+fn a_newer_foreign_or_damaged_file_is_refused() {
+    let good = to_text(&indexed());
+    let cases = [
+        (r#"{"format": "fenchel-linear-model", "format_version": 2}"#.to_owned(), "version 2"),
+        ("a,b\n1,2\n".to_owned(), "not a fenchel-linear-model file"),
+        (r#"{"name": "other"}"#.to_owned(), "not a fenchel-linear-model file"),
+        (good[..good.len() / 2].to_owned(), "damaged: EOF"),
+        (good.replace("\"intercept\"", "\"offset\""), "missing field `intercept`"),
+        (good.replace("1000000", "2"), "past the last feature"),
+        (good.replace("      0,", "      2,"), "do not increase"),
+        (good.replace("      0,", ""), "differ in number"),
+        (good.replace("\"index_base\": 1", "\"index_base\": 7"), "neither 0 nor 1"),
+    ];
+    for (text, reason) in cases {
+        assert_error(from_text(&text), &[reason]);
+    }
+}
+
+#[test]
+fn a_model_that_could_not_be_read_is_not_written() {
+    let error =
+        LinearModel { intercept: f64::NAN, ..indexed() }.write(&mut Vec::new()).unwrap_err();
+    assert!(error.to_string().contains("not finite"));
+}
