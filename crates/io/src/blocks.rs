@@ -1,8 +1,9 @@
 //! Parses text in parallel, in blocks of whole rows, holding only a few blocks at a time.
 
+use std::iter::repeat_with;
 use std::path::Path;
 
-use memchr::memchr_iter;
+use memchr::{memchr_iter, memrchr};
 use rayon::prelude::*;
 
 use crate::error::{Place, Result};
@@ -24,62 +25,77 @@ impl Block<'_> {
     }
 }
 
-/// Parses the rest of `text` and appends the parts in the file's order. With a `delimiter`, a field
-/// in quotes may span lines. Of several errors, the first in the file is returned.
-pub(crate) fn parse_blocks<Part: Send>(
+/// What a parser makes of a block, or of all the files so far.
+pub(crate) trait Part: Default + Send {
+    /// Moves the rows of `part` to the end of this one.
+    fn append(&mut self, part: &mut Self, path: &Path) -> Result<()>;
+}
+
+/// A block and its result. Both are reused, since fresh memory costs as much as parsing.
+struct Slot<'a, P> {
+    block: Block<'a>,
+    part: P,
+    outcome: Result<()>,
+}
+
+/// Parses the rest of `text` onto the end of `whole`. With a `delimiter`, a field in quotes may span
+/// lines. Of several errors, the first in the file is returned.
+pub(crate) fn parse_blocks<P: Part>(
     mut text: Text,
     delimiter: Option<u8>,
-    parse: impl Fn(&Block) -> Result<Part> + Sync,
-    mut append: impl FnMut(Part) -> Result<()> + Send,
+    whole: &mut P,
+    parse: impl Fn(&mut P, &Block) -> Result<()> + Sync,
 ) -> Result<()> {
     let path = text.path.clone();
-    let batch_size = 6 * rayon::current_num_threads().min(32);
-    let mut blocks: Vec<Result<Block>> = Vec::new();
-    let mut parts: Vec<Result<Part>> = Vec::new();
+    let slot = || Slot {
+        block: Block { bytes: Vec::new(), path: &path, line: 0 },
+        part: P::default(),
+        outcome: Ok(()),
+    };
+    let size = 4 * rayon::current_num_threads().min(32);
+    let [mut read, mut parsed] = [(); 2].map(|()| repeat_with(slot).take(size).collect::<Vec<_>>());
     loop {
-        // One batch is parsed while the one before it is appended and the one after it is read.
-        let (parsed, (appended, read)) = rayon::join(
-            || blocks.into_par_iter().with_max_len(1).map(|block| parse(&block?)).collect(),
-            || {
-                rayon::join(
-                    || parts.into_iter().try_for_each(|part| append(part?)),
-                    || read_batch(&mut text, &path, delimiter, batch_size),
-                )
-            },
+        // One batch is parsed while the other is emptied into the result and filled again.
+        let parse_slot = |slot: &mut Slot<P>| {
+            if slot.outcome.is_ok() {
+                slot.outcome = parse(&mut slot.part, &slot.block);
+            }
+        };
+        let refill = |Slot { block, part, outcome }: &mut Slot<P>| {
+            std::mem::replace(outcome, Ok(()))?;
+            whole.append(part, &path)?;
+            block.line = text.line;
+            *outcome =
+                rows_length(&mut text, delimiter).map(|length| text.take(length, &mut block.bytes));
+            if outcome.is_err() {
+                (text.ended, text.pending) = (true, Vec::new());
+            }
+            Ok(())
+        };
+        let (refilled, ()) = rayon::join(
+            || parsed.iter_mut().try_for_each(refill),
+            || read.par_iter_mut().with_max_len(1).for_each(parse_slot),
         );
-        appended?;
-        (parts, blocks) = (parsed, read);
-        if parts.is_empty() && blocks.is_empty() {
+        refilled?;
+        std::mem::swap(&mut read, &mut parsed);
+        if read
+            .iter()
+            .chain(&parsed)
+            .all(|slot| slot.block.bytes.is_empty() && slot.outcome.is_ok())
+        {
             return Ok(());
         }
     }
 }
 
-fn read_batch<'a>(
-    text: &mut Text,
-    path: &'a Path,
-    delimiter: Option<u8>,
-    size: usize,
-) -> Vec<Result<Block<'a>>> {
-    let mut batch = Vec::new();
-    while batch.len() < size && !(text.ended && text.pending.is_empty()) {
-        let line = text.line;
-        let bytes = take_rows(text, delimiter);
-        if bytes.is_err() {
-            (text.ended, text.pending) = (true, Vec::new());
-        }
-        batch.push(bytes.map(|bytes| Block { bytes, path, line }));
-    }
-    batch
-}
-
-fn take_rows(text: &mut Text, delimiter: Option<u8>) -> Result<Vec<u8>> {
+/// Reads until some whole rows are pending or the file ends, and gives their length.
+fn rows_length(text: &mut Text, delimiter: Option<u8>) -> Result<usize> {
     loop {
         let lines = if text.ended { text.pending.len() } else { whole_lines(&text.pending) };
         let unclosed = delimiter.and_then(|d| unclosed_quote(&text.pending[..lines], d));
         match unclosed {
-            None if lines > 0 || text.ended => return Ok(text.take(lines)),
-            Some(Unclosed { row, .. }) if row > 0 => return Ok(text.take(row)),
+            None if lines > 0 || text.ended => return Ok(lines),
+            Some(Unclosed { row, .. }) if row > 0 => return Ok(row),
             Some(Unclosed { quote, .. }) if text.ended || text.pending.len() >= LONGEST_LINE => {
                 return Err(text.error(quote, UNCLOSED));
             }
@@ -93,7 +109,7 @@ pub(crate) fn skip_rows(text: &mut Text, length: usize, delimiter: u8) -> Result
     if let Some(Unclosed { quote, .. }) = unclosed_quote(&text.pending[..length], delimiter) {
         return Err(text.error(quote, UNCLOSED));
     }
-    text.take(length);
+    text.take(length, &mut Vec::new());
     Ok(())
 }
 
@@ -105,6 +121,12 @@ struct Unclosed {
 
 /// Follows the `csv` crate: a quote opens only at the start of a field, and two stand for one.
 fn unclosed_quote(bytes: &[u8], delimiter: u8) -> Option<Unclosed> {
+    // A lone quote within a field either closes it or is plain text, so nothing is open after it.
+    if let [.., before] = bytes[..memrchr(b'"', bytes)?]
+        && ![b'"', b'\n', b'\r', delimiter].contains(&before)
+    {
+        return None;
+    }
     let mut quotes = memchr_iter(b'"', bytes);
     let (mut row, mut unquoted) = (0, 0);
     while let Some(quote) = quotes.next() {
@@ -125,11 +147,11 @@ fn unclosed_quote(bytes: &[u8], delimiter: u8) -> Option<Unclosed> {
     None
 }
 
-/// Appends to a result that may outgrow the memory, which is then an error and not an abort.
-pub(crate) fn extend<T: Copy>(whole: &mut Vec<T>, part: &[T], path: &Path) -> Result<()> {
+/// Empties `part` into a result that may outgrow the memory, which is an error and not an abort.
+pub(crate) fn extend<T>(whole: &mut Vec<T>, part: &mut Vec<T>, path: &Path) -> Result<()> {
     if whole.try_reserve(part.len()).is_err() && whole.try_reserve_exact(part.len()).is_err() {
         return Err(Place::file(path).error("the data do not fit in memory"));
     }
-    whole.extend_from_slice(part);
+    whole.append(part);
     Ok(())
 }

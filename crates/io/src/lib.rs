@@ -6,6 +6,7 @@
 
 mod blocks;
 mod data;
+mod decimal;
 mod error;
 mod libsvm;
 mod model;

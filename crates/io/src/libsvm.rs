@@ -4,7 +4,7 @@ use std::path::Path;
 
 use memchr::memchr;
 
-use crate::blocks::{Block, extend, parse_blocks};
+use crate::blocks::{Block, Part, extend, parse_blocks};
 use crate::data::{Data, Features, Reader};
 use crate::error::{Error, Place, Result, quote};
 use crate::number::{Notation, parse_leading, why_not};
@@ -48,9 +48,7 @@ impl<'a> LibsvmReader<'a> {
 
 impl Reader for LibsvmReader<'_> {
     fn read(&mut self, text: Text) -> Result<()> {
-        let (path, request) = (text.path.clone(), self.request);
-        let parse = |block: &Block| Rows::parse(block, request);
-        parse_blocks(text, None, parse, |part| self.rows.append(part, &path))
+        parse_blocks(text, None, &mut self.rows, |rows, block| rows.parse(block, self.request))
     }
 
     fn finish(self: Box<Self>) -> Data {
@@ -73,8 +71,7 @@ struct Rows {
 }
 
 impl Rows {
-    fn parse(block: &Block, request: &Request) -> Result<Self> {
-        let mut rows = Self::default();
+    fn parse(&mut self, block: &Block, request: &Request) -> Result<()> {
         let mut start = 0;
         while start < block.bytes.len() {
             let length = line_length(&block.bytes[start..]);
@@ -83,12 +80,12 @@ impl Rows {
                 // The rest of the line, from a word on, says where that word is.
                 let place = |rest: &[u8]| block.place(start).column(line.len() - rest.len(), None);
                 let entries =
-                    rows.parse_label(line.trim_ascii_start(), request.target_kind, place)?;
-                rows.parse_entries(entries, request.dialect.index_base, place)?;
+                    self.parse_label(line.trim_ascii_start(), request.target_kind, place)?;
+                self.parse_entries(entries, request.dialect.index_base, place)?;
             }
             start += length + 1;
         }
-        Ok(rows)
+        Ok(())
     }
 
     /// Reads the label and returns what follows it.
@@ -156,16 +153,20 @@ impl Rows {
         offsets.push(values.len());
         Ok(())
     }
+}
 
-    fn append(&mut self, mut part: Self, path: &Path) -> Result<()> {
-        let matrix = &mut self.matrix;
-        part.matrix.offsets.iter_mut().for_each(|offset| *offset += matrix.values.len());
-        extend(&mut matrix.offsets, &part.matrix.offsets[1..], path)?;
-        extend(&mut matrix.indices, &part.matrix.indices, path)?;
-        extend(&mut matrix.values, &part.matrix.values, path)?;
-        matrix.columns = matrix.columns.max(part.matrix.columns);
+impl Part for Rows {
+    fn append(&mut self, part: &mut Self, path: &Path) -> Result<()> {
+        let (whole, added) = (&mut self.matrix, &mut part.matrix);
+        added.offsets.remove(0);
+        added.offsets.iter_mut().for_each(|offset| *offset += whole.values.len());
+        extend(&mut whole.offsets, &mut added.offsets, path)?;
+        added.offsets.push(0);
+        extend(&mut whole.indices, &mut added.indices, path)?;
+        extend(&mut whole.values, &mut added.values, path)?;
+        whole.columns = whole.columns.max(added.columns);
         self.has_index_zero |= part.has_index_zero;
-        self.targets.append(part.targets, path)
+        self.targets.append(&mut part.targets, path)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Numbers as people write them, and the reasons why a field is not one.
 
+use crate::decimal;
 use crate::error::quote;
 
 /// What separates a number's whole part from its fraction.
@@ -83,7 +84,8 @@ impl Notation {
 /// The finite number at the start of `bytes`, and its length.
 #[inline]
 pub(crate) fn parse_leading(bytes: &[u8]) -> Option<(f64, usize)> {
-    fast_float2::parse_partial::<f64, _>(bytes).ok().filter(|(value, _)| value.is_finite())
+    let general = || fast_float2::parse_partial::<f64, _>(bytes).ok();
+    decimal::scan(bytes, b'.', b' ').or_else(|| general().filter(|(value, _)| value.is_finite()))
 }
 
 fn parse_plain(field: &[u8]) -> Option<f64> {

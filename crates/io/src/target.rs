@@ -69,10 +69,12 @@ impl Targets {
         Ok(self.classes.len() - 1)
     }
 
-    pub fn append(&mut self, mut part: Self, path: &Path) -> Result<()> {
-        let positions = part.classes.into_iter().map(|class| self.intern(class));
+    /// Moves the targets of `part` to the end of these.
+    pub fn append(&mut self, part: &mut Self, path: &Path) -> Result<()> {
+        part.spellings.clear();
+        let positions = part.classes.drain(..).map(|class| self.intern(class));
         renumber(&mut part.values, &positions.collect::<Result<Vec<_>>>()?);
-        extend(&mut self.values, &part.values, path)
+        extend(&mut self.values, &mut part.values, path)
     }
 
     /// Puts the classes in order: by value if all are numbers, else by their text.

@@ -11,7 +11,7 @@ use memchr::{memchr, memchr_iter, memchr2, memrchr2};
 use crate::error::{Error, Place, Result, quote};
 
 /// Text is read in steps of this size, which stay in a core's cache while they are parsed.
-const STEP: usize = 256 << 10;
+const STEP: usize = 128 << 10;
 pub(crate) const LONGEST_LINE: usize = 64 << 20;
 
 type Stream = Box<dyn Read + Send>;
@@ -82,7 +82,7 @@ impl Text {
             match count_lines(&self.pending) {
                 0 => self.read_rest_of_row()?,
                 1..3 if self.pending.len() < 2 * LONGEST_LINE => self.read_more()?,
-                3..20 if self.pending.len() < 8 * STEP => self.read_more()?,
+                3..20 if self.pending.len() < 4 * STEP => self.read_more()?,
                 _ => return Ok(&self.pending[..whole_lines(&self.pending)]),
             }
         }
@@ -101,17 +101,19 @@ impl Text {
             }
             match end.min(sample.len()) {
                 0 => break,
-                end => self.take(end),
+                end => self.take(end, &mut Vec::new()),
             };
         }
         Ok(())
     }
 
-    /// Removes the first `length` pending bytes.
-    pub fn take(&mut self, length: usize) -> Vec<u8> {
-        let rest = self.pending.split_off(length);
-        self.line += count_lines(&self.pending);
-        std::mem::replace(&mut self.pending, rest)
+    /// Moves the first `length` pending bytes to `taken`, in exchange for its memory.
+    pub fn take(&mut self, length: usize, taken: &mut Vec<u8>) {
+        std::mem::swap(&mut self.pending, taken);
+        self.pending.clear();
+        self.pending.extend_from_slice(&taken[length..]);
+        taken.truncate(length);
+        self.line += count_lines(taken);
     }
 
     /// The line that holds the pending byte at `offset`.

@@ -7,7 +7,7 @@ mod header;
 mod record;
 mod rows;
 
-use crate::blocks::{Block, parse_blocks, skip_rows};
+use crate::blocks::{parse_blocks, skip_rows};
 use crate::data::{Data, Features, Reader};
 use crate::error::Result;
 use crate::request::Request;
@@ -46,11 +46,11 @@ impl Reader for TableReader<'_> {
         self.notes.extend(header.notes(&roles));
         skip_rows(&mut text, header.length, delimiter)?;
 
-        let features = self.selection.get_or_insert(selection).features.len();
-        let layout = Layout { header, roles, features, delimiter, notation };
-        let path = text.path.clone();
-        let parse = |block: &Block| Rows::parse(block, &layout);
-        parse_blocks(text, Some(delimiter), parse, |part| self.rows.append(part, &path))
+        self.selection.get_or_insert(selection);
+        let layout = Layout::new(header, roles, delimiter, notation);
+        parse_blocks(text, Some(delimiter), &mut self.rows, |rows, block| {
+            rows.parse(block, &layout)
+        })
     }
 
     fn finish(self: Box<Self>) -> Data {

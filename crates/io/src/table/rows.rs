@@ -2,12 +2,15 @@
 
 use std::path::Path;
 
+use memchr::{memchr, memchr3};
+
 use super::columns::Role;
 use super::header::Header;
 use super::record::{Record, Records};
-use crate::blocks::{Block, extend};
+use crate::blocks::{Block, Part, extend};
+use crate::decimal;
 use crate::error::{Error, Place, Result, quote, quote_all};
-use crate::number::{DecimalMark, Notation, is_missing, is_number, parse_leading, why_not};
+use crate::number::{DecimalMark, Notation, is_missing, is_number, why_not};
 use crate::target::Targets;
 use crate::text::is_line_end;
 
@@ -18,6 +21,8 @@ pub(super) struct Layout {
     pub features: usize,
     pub delimiter: u8,
     pub notation: Notation,
+    /// From each column on, how many hold consecutive features and are followed by a delimiter.
+    runs: Vec<usize>,
 }
 
 /// The rows of a block, or of all the files so far.
@@ -51,63 +56,72 @@ impl Row {
 }
 
 impl Rows {
-    pub fn parse(block: &Block, layout: &Layout) -> Result<Self> {
-        let mut rows = Self::default();
+    pub fn parse(&mut self, block: &Block, layout: &Layout) -> Result<()> {
         let mut row = Row { features: vec![0.0; layout.features], target: None, weight: None };
         let (mut start, mut record) = (0, Record::default());
         // The general parser is costly to start, so it keeps going for longer each time.
         let mut stint = 1_usize;
         loop {
-            while let Some(length) = rows.parse_plain(&block.bytes[start..], layout, &mut row) {
-                rows.push(&row);
+            while let Some(length) = self.parse_plain(&block.bytes[start..], layout, &mut row) {
+                self.push(&row);
                 start += length;
+            }
+            if start == block.bytes.len() {
+                return Ok(());
             }
             let mut records = Records::new(&block.bytes[start..], layout.delimiter);
             for _ in 0..stint {
                 if !records.read(&mut record) {
-                    return Ok(rows);
+                    return Ok(());
                 }
-                rows.parse_record(&record, layout, &mut row, || block.place(start + record.start))?;
-                rows.push(&row);
+                self.parse_record(&record, layout, &mut row, || block.place(start + record.start))?;
+                self.push(&row);
             }
             start += record.end;
             stint *= 4;
         }
     }
 
-    /// The fast path: reads a row with no quotes, spaces or faults in one pass, and gives its
-    /// length. Anything else is left to `parse_record`.
+    /// The fast path: reads a regular row in one pass, and gives its length. Anything else, and
+    /// every fault, is left to `parse_record`.
     fn parse_plain(&self, bytes: &[u8], layout: &Layout, row: &mut Row) -> Option<usize> {
         let delimiter = layout.delimiter;
-        let mut at = 0;
-        for (column, &role) in layout.roles.iter().enumerate() {
-            if column > 0 {
-                (*bytes.get(at)? == delimiter).then_some(())?;
-                at += 1;
+        let mut rest = bytes;
+        let mut column = 0;
+        loop {
+            if let (Role::Feature(first), run) = (layout.roles[column], layout.runs[column]) {
+                column += scan_run(&mut rest, &mut row.features[first..first + run], layout);
             }
-            let rest = &bytes[at..];
-            if role.is_number()
-                && layout.notation.mark == DecimalMark::Point
-                && !layout.notation.grouped
-            {
-                let (value, length) = parse_leading(rest)?;
-                row.set(role, value)?;
-                at += length;
-                continue;
+            let length = self.parse_field(rest, layout.roles[column], layout, row)?;
+            column += 1;
+            if column == layout.roles.len() {
+                let ends = rest[length..].iter().take_while(|&&byte| is_line_end(byte)).count();
+                return (ends > 0).then_some(bytes.len() - rest.len() + length + ends);
             }
-            let length =
-                rest.iter().position(|&b| b == delimiter || b == b'"' || is_line_end(b))?;
-            let field = &rest[..length];
-            match role {
-                Role::Blank => return None,
-                Role::Ignored | Role::RowName => (length > 0 || delimiter != b' ').then_some(())?,
-                Role::Class => row.set(role, self.targets.known_class(field)?)?,
-                _ => row.set(role, layout.notation.parse(field)?)?,
-            }
-            at += length;
+            rest = rest[length..].strip_prefix(&[delimiter])?;
         }
-        let line_ends = bytes[at..].iter().take_while(|&&byte| is_line_end(byte)).count();
-        (line_ends > 0).then_some(at + line_ends)
+    }
+
+    /// Reads a field with no quote inside it, and gives its length.
+    fn parse_field(
+        &self,
+        bytes: &[u8],
+        role: Role,
+        layout: &Layout,
+        row: &mut Row,
+    ) -> Option<usize> {
+        let (field, length) = match bytes {
+            [b'"', inner @ ..] => memchr(b'"', inner).map(|end| (&inner[..end], end + 2))?,
+            _ => memchr3(layout.delimiter, b'\n', b'\r', bytes).map(|end| (&bytes[..end], end))?,
+        };
+        match (role, field.trim_ascii()) {
+            (_, []) if layout.delimiter == b' ' => return None,
+            (Role::Ignored | Role::RowName, _) | (Role::Blank, []) => {}
+            (Role::Blank, _) | (_, [b'"', ..]) => return None,
+            (Role::Class, field) => row.set(role, self.targets.known_class(field)?)?,
+            (_, field) => row.set(role, layout.notation.parse_cell(field)?)?,
+        }
+        Some(length)
     }
 
     fn parse_record(
@@ -143,16 +157,65 @@ impl Rows {
         self.targets.values.extend(row.target);
         self.weights.extend(row.weight);
     }
+}
 
-    pub fn append(&mut self, part: Self, path: &Path) -> Result<()> {
-        self.count += part.count;
-        extend(&mut self.values, &part.values, path)?;
-        extend(&mut self.weights, &part.weights, path)?;
-        self.targets.append(part.targets, path)
+impl Part for Rows {
+    fn append(&mut self, part: &mut Self, path: &Path) -> Result<()> {
+        self.count += std::mem::take(&mut part.count);
+        extend(&mut self.values, &mut part.values, path)?;
+        extend(&mut self.weights, &mut part.weights, path)?;
+        self.targets.append(&mut part.targets, path)
     }
 }
 
+/// Reads everyday numbers, each with its delimiter, for as long as it can, and gives their count.
+#[inline(never)]
+fn scan_run(bytes: &mut &[u8], values: &mut [f64], layout: &Layout) -> usize {
+    let (delimiter, mark) = (layout.delimiter, layout.notation.mark.byte());
+    if bytes.first() == Some(&b'"') {
+        scan_each(bytes, values, [b'"', delimiter], |field| {
+            let (value, length) = decimal::scan(field.strip_prefix(b"\"")?, mark, b'"')?;
+            Some((value, length + 1))
+        })
+    } else if mark != delimiter {
+        scan_each(bytes, values, [delimiter], |field| decimal::scan(field, mark, delimiter))
+    } else {
+        0
+    }
+}
+
+#[inline(always)]
+fn scan_each<const N: usize>(
+    bytes: &mut &[u8],
+    values: &mut [f64],
+    end: [u8; N],
+    scan: impl Fn(&[u8]) -> Option<(f64, usize)>,
+) -> usize {
+    let (mut rest, mut count) = (*bytes, 0);
+    while count < values.len()
+        && let Some((value, length)) = scan(rest)
+        && let Some(next) = rest[length..].strip_prefix(&end)
+    {
+        (values[count], rest) = (value, next);
+        count += 1;
+    }
+    *bytes = rest;
+    count
+}
+
 impl Layout {
+    pub fn new(header: Header, roles: Vec<Role>, delimiter: u8, notation: Notation) -> Self {
+        let mut runs = vec![0; roles.len()];
+        for column in (1..roles.len()).rev() {
+            if let Role::Feature(feature) = roles[column - 1] {
+                let continues = roles[column] == Role::Feature(feature + 1);
+                runs[column - 1] = 1 + if continues { runs[column] } else { 0 };
+            }
+        }
+        let features = roles.iter().filter(|role| matches!(role, Role::Feature(_))).count();
+        Self { header, roles, features, delimiter, notation, runs }
+    }
+
     fn wrong_width(&self, record: &Record, line: Place) -> Error {
         let fields: Vec<_> = record.fields().collect();
         let (found, expected) = (fields.len(), self.roles.len());
