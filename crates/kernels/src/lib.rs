@@ -1,1 +1,32 @@
-//! Kernels.
+//! The loops that Fenchel spends its time in: SIMD chosen at run time, on a pool of threads.
+//!
+//! Data may be `f32` or `f64`; vectors and sums are `f64`. Work is cut into pieces by the shape
+//! of the data alone and partial sums are added in order, so no result depends on the number of
+//! threads.
+
+mod cholesky;
+mod columns;
+mod design;
+mod gram;
+pub mod math;
+mod matrix;
+mod real;
+pub mod simd;
+mod square;
+pub mod threads;
+pub mod vector;
+
+pub use cholesky::{Cholesky, FactorError};
+pub use columns::Columns;
+pub use design::Design;
+pub use gram::WeightedRows;
+pub use matrix::{Matrix, MatrixError, Order, SparseIndex};
+pub use real::Real;
+pub use square::Square;
+
+/// Polled by long kernels, which give up with [`Interrupted`] once it returns `true`.
+pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);
+
+/// A long kernel was told to [`Stop`]; its output is unspecified.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Interrupted;

@@ -1,0 +1,276 @@
+//! Products with some centred columns of a matrix, cut into tasks for the threads.
+
+use std::ops::Range;
+
+use faer::{MatMut, MatRef};
+
+use crate::vector::{axpy, gather, pieces, split};
+use crate::{Matrix, Order, threads};
+
+/// Entries in one task: enough to dwarf the cost of handing it to a thread.
+const TASK_ENTRIES: usize = 1 << 17;
+/// Rows whose vectors stay in cache while the columns stream past.
+const BAND_ROWS: usize = 4096;
+/// Entries that stay in cache between the two products of a round trip.
+const CACHED_ENTRIES: usize = 48 << 10;
+
+/// The columns `indices` of a matrix, each less its entry in `centres`.
+#[derive(Clone, Copy)]
+pub struct Columns<'a> {
+    pub(crate) matrix: &'a Matrix<'a>,
+    pub(crate) indices: &'a [usize],
+    pub(crate) centres: &'a [f64],
+}
+
+impl<'a> Columns<'a> {
+    /// The matrix must be dense or come from [`Matrix::by_columns`].
+    pub fn new(matrix: &'a Matrix<'a>, indices: &'a [usize], centres: &'a [f64]) -> Self {
+        assert_eq!(indices.len(), centres.len());
+        Self { matrix, indices, centres }
+    }
+
+    /// The matrix that the columns belong to.
+    pub fn matrix(self) -> &'a Matrix<'a> {
+        self.matrix
+    }
+
+    /// The number of columns.
+    pub fn count(self) -> usize {
+        self.indices.len()
+    }
+
+    /// The number of entries held in memory.
+    pub fn stored(self) -> usize {
+        self.matrix.storage.stored_in(self.indices)
+    }
+
+    /// The columns at the positions `range`.
+    pub fn slice(self, range: Range<usize>) -> Self {
+        Self { indices: &self.indices[range.clone()], centres: &self.centres[range], ..self }
+    }
+
+    /// Calls `action` with the columns at `positions`.
+    pub fn with_subset<R>(self, positions: &[usize], action: impl FnOnce(Columns) -> R) -> R {
+        action(Columns::new(
+            self.matrix,
+            &gather(self.indices, positions),
+            &gather(self.centres, positions),
+        ))
+    }
+
+    /// Calls `action` without the columns where `w` is zero, if that saves time.
+    pub(crate) fn with_support<R>(self, w: &[f64], action: impl FnOnce(Columns, &[f64]) -> R) -> R {
+        let support: Vec<usize> = (0..w.len()).filter(|&k| w[k] != 0.0).collect();
+        let rows_are_cheap = self.matrix.order() == Order::RowMajor && 8 * support.len() > w.len();
+        if support.len() == w.len() || rows_are_cheap {
+            return action(self, w);
+        }
+        self.with_subset(&support, |columns| action(columns, &gather(w, &support)))
+    }
+
+    /// Bands of rows, and groups of columns, that cut the `rows` rows into tasks.
+    pub(crate) fn tasks(self, rows: usize) -> (Vec<Range<usize>>, Vec<Range<usize>>) {
+        let stored = self.stored();
+        let (band, group) = match (self.matrix.is_sparse(), self.matrix.order()) {
+            (true, _) => (rows, self.count().div_ceil(1 + 2 * stored / TASK_ENTRIES)),
+            (false, Order::ColumnMajor) => {
+                (BAND_ROWS, (TASK_ENTRIES / rows.clamp(1, BAND_ROWS)).next_multiple_of(4))
+            }
+            (false, Order::RowMajor) => {
+                ((TASK_ENTRIES / self.count().max(1)).clamp(256, BAND_ROWS), 2048)
+            }
+        };
+        (pieces(0..rows, band.max(1)).collect(), pieces(0..self.count(), group.max(1)).collect())
+    }
+
+    /// The work of one product, in dense entries.
+    pub fn work(self) -> usize {
+        if self.matrix.is_sparse() { 4 * self.stored() + 16 * self.count() } else { self.stored() }
+    }
+
+    /// out ← Xw
+    pub fn multiply(self, w: &[f64], out: &mut [f64]) {
+        self.with_support(w, |columns, w| columns.multiply_all(w, out));
+    }
+
+    pub(crate) fn multiply_all(self, w: &[f64], out: &mut [f64]) {
+        let (rows, work) = (out.len(), self.work());
+        out.fill(0.0);
+        if self.matrix.order() == Order::RowMajor || (!self.matrix.is_sparse() && rows > BAND_ROWS)
+        {
+            let band = match self.matrix.order() {
+                Order::RowMajor => (TASK_ENTRIES / self.count().max(1)).max(1).next_multiple_of(4),
+                Order::ColumnMajor => BAND_ROWS / 2,
+            };
+            let tasks = pieces(0..rows, band).zip(out.chunks_mut(band));
+            threads::map(tasks, work, |(rows, out)| self.add_rows(rows, w, out));
+            return;
+        }
+        // Groups of columns each fill a vector of their own, as long as those stay small beside the data.
+        let groups = (work / threads::SERIAL_BELOW.max(32 * rows)).next_power_of_two().min(16);
+        if groups == 1 {
+            return self.add_rows(0..rows, w, out);
+        }
+        let parts =
+            threads::map(pieces(0..self.count(), self.count().div_ceil(groups)), work, |group| {
+                let mut part = vec![0.0; rows];
+                self.slice(group.clone()).add_rows(0..rows, &w[group], &mut part);
+                part
+            });
+        parts.iter().for_each(|part| axpy(1.0, part, out));
+    }
+
+    /// out ← out + Xw on some consecutive rows, serially.
+    pub(crate) fn add_rows(self, rows: Range<usize>, w: &[f64], out: &mut [f64]) {
+        self.matrix.storage.multiply(rows, self.indices, self.centres, w, out);
+    }
+
+    /// out ← Xᵀu
+    pub fn correlate(self, u: &[f64], out: &mut [f64]) {
+        out.fill(0.0);
+        let (bands, groups) = self.tasks(u.len());
+        let work = self.work();
+        let add_band = |rows: Range<usize>, out: &mut [f64]| {
+            let tasks = groups.iter().zip(split(out, groups.iter().map(Range::len)));
+            threads::map(tasks, work, |(group, out)| {
+                let Columns { indices, centres, .. } = self.slice(group.clone());
+                self.matrix.storage.correlate(
+                    rows.clone(),
+                    indices,
+                    centres,
+                    &u[rows.clone()],
+                    out,
+                );
+            });
+        };
+        if let [rows] = &bands[..] {
+            return add_band(rows.clone(), out);
+        }
+        let parts = threads::map(bands, work, |rows| {
+            let mut part = vec![0.0; self.count()];
+            add_band(rows, &mut part);
+            part
+        });
+        parts.iter().for_each(|part| axpy(1.0, part, out));
+    }
+
+    /// z ← Xw, then `map(first row, z, u)` on pieces of the rows, then out ← Xᵀu. Returns the sum
+    /// of what `map` returns. Where the layout allows, the matrix is read from memory once.
+    pub fn round_trip(
+        self,
+        w: &[f64],
+        z: &mut [f64],
+        map: &(dyn Fn(usize, &mut [f64], &mut [f64]) -> f64 + Sync),
+        u: &mut [f64],
+        out: &mut [f64],
+    ) -> f64 {
+        let cached = CACHED_ENTRIES / self.count().max(1);
+        let block = match self.matrix.order() {
+            Order::RowMajor => cached.clamp(4, 1024).next_multiple_of(4),
+            Order::ColumnMajor => 1024,
+        };
+        let too_wide = self.matrix.order() == Order::ColumnMajor
+            && (self.count() > 1024 || z.len() < 4 * block);
+        if self.matrix.is_sparse() || too_wide {
+            self.multiply(w, z);
+            let value = map(0, z, u);
+            self.correlate(u, out);
+            return value;
+        }
+        let band = block * (z.len() / (64 * block)).max(64usize.div_ceil(block));
+        let tasks = pieces(0..z.len(), band).zip(z.chunks_mut(band)).zip(u.chunks_mut(band));
+        let parts = self.with_support(w, |support, w| {
+            threads::map(tasks, 2 * self.work(), |((rows, z), u)| {
+                let (mut value, mut part) = (0.0, vec![0.0; self.count()]);
+                for ((rows, z), u) in
+                    pieces(rows, block).zip(z.chunks_mut(block)).zip(u.chunks_mut(block))
+                {
+                    z.fill(0.0);
+                    support.add_rows(rows.clone(), w, z);
+                    value += map(rows.start, z, u);
+                    self.matrix.storage.correlate(rows, self.indices, self.centres, u, &mut part);
+                }
+                (value, part)
+            })
+        });
+        out.fill(0.0);
+        parts.iter().for_each(|(_, part)| axpy(1.0, part, out));
+        parts.iter().map(|(value, _)| value).sum()
+    }
+
+    /// out ← [Σ dᵢxᵢ, Σ dᵢxᵢ²] for each column x
+    pub fn weighted_sums(self, d: &[f64], out: &mut [[f64; 2]]) {
+        let size = self.count().div_ceil(4 * threads::available()).max(16);
+        let tasks =
+            self.indices.chunks(size).zip(self.centres.chunks(size)).zip(out.chunks_mut(size));
+        threads::map(tasks, self.work(), |((indices, centres), out)| {
+            self.matrix.storage.weighted_sums(indices, centres, d, out)
+        });
+    }
+
+    /// xₖᵀu for the column at position `k`. The matrix must be column-major.
+    #[inline]
+    pub fn dot(self, k: usize, u: &[f64]) -> f64 {
+        let mut sum = [0.0];
+        self.matrix.storage.correlate(
+            0..u.len(),
+            &self.indices[k..=k],
+            &self.centres[k..=k],
+            u,
+            &mut sum,
+        );
+        sum[0]
+    }
+
+    /// out ← out + a·Dxₖ for the column at position `k`; `None` is the identity. The matrix must
+    /// be column-major.
+    #[inline]
+    pub fn add_column(self, k: usize, a: f64, d: Option<&[f64]>, out: &mut [f64]) {
+        match d {
+            Some(d) => {
+                self.matrix.storage.add_weighted(self.indices[k], self.centres[k], a, d, out)
+            }
+            None => self.slice(k..k + 1).add_rows(0..out.len(), &[a], out),
+        }
+    }
+
+    /// The rows in `runs`, each times its factor, as a dense block in `buffer`.
+    pub(crate) fn pack<'b>(
+        self,
+        runs: &[Range<usize>],
+        factors: &[f64],
+        buffer: &'b mut Vec<f64>,
+    ) -> MatRef<'b, f64> {
+        let (rows, count) = (factors.len(), self.count());
+        buffer.resize(rows * count, 0.0);
+        self.matrix.storage.pack(runs, self.indices, self.centres, factors, buffer);
+        match self.matrix.order() {
+            Order::RowMajor => MatRef::from_row_major_slice(buffer, rows, count),
+            Order::ColumnMajor => MatRef::from_column_major_slice(buffer, rows, count),
+        }
+    }
+
+    /// Writes the columns to `out`, one after another.
+    pub fn copy_to(self, out: &mut [f64]) {
+        const BLOCK: usize = 32;
+        let rows = self.matrix.rows();
+        let out = MatMut::from_column_major_slice_mut(out, rows, self.count());
+        let (band, mut rest) = ((rows / 16).next_multiple_of(BLOCK).max(BLOCK), Some(out));
+        let tasks = pieces(0..rows, band).filter_map(|rows| {
+            let (head, tail) = rest.take()?.split_at_row_mut(rows.len());
+            rest = Some(tail);
+            Some((rows, head))
+        });
+        threads::map(tasks, 8 * self.work(), |(band, mut out)| {
+            let mut buffer = Vec::new();
+            for rows in pieces(band.clone(), BLOCK) {
+                let block = self.pack(
+                    std::slice::from_ref(&rows),
+                    &[1.0; BLOCK][..rows.len()],
+                    &mut buffer,
+                );
+                out.as_mut().subrows_mut(rows.start - band.start, rows.len()).copy_from(block);
+            }
+        });
+    }
+}

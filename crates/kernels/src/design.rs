@@ -1,0 +1,130 @@
+use std::ops::Range;
+
+use crate::matrix::Moments;
+use crate::vector::{split, sum};
+use crate::{Columns, Matrix, MatrixError, threads};
+
+/// Mean squares that leave room for the products a solver forms.
+const SQUARE_RANGE: std::ops::RangeInclusive<f64> = 1e-200..=1e200;
+
+/// The design matrix of a linear model: the map (w, b) ↦ (X − 1cᵀ)w + b·1, or w ↦ Xw without an
+/// intercept.
+///
+/// The centres c change the meaning of b and nothing else. They are the columns' weighted means,
+/// or zero for sparse columns that are well conditioned as they are.
+pub struct Design<'a> {
+    matrix: Matrix<'a>,
+    intercept: bool,
+    all: Vec<usize>,
+    centres: Vec<f64>,
+    norms: Vec<f64>,
+    deviations: Vec<f64>,
+}
+
+impl<'a> Design<'a> {
+    /// Checks and measures the columns under row `weights` that sum to one.
+    ///
+    /// The same pass over the matrix yields the centred columns' products with `probe`, which are
+    /// returned too. The matrix must have rows, and be dense or come from [`Matrix::by_columns`].
+    pub fn new(
+        matrix: Matrix<'a>,
+        intercept: bool,
+        weights: &[f64],
+        probe: &[f64],
+    ) -> Result<(Self, Vec<f64>), MatrixError> {
+        let count = matrix.columns();
+        let zeros = || vec![0.0; count];
+        let all = (0..count).collect();
+        let mut design =
+            Self { matrix, intercept, all, centres: zeros(), norms: zeros(), deviations: zeros() };
+        let (mut products, probe_sum) = (zeros(), sum(probe));
+        for (j, sums) in design.moments(weights, probe).into_iter().enumerate() {
+            if sums.second == 0.0 && sums.first == 0.0 && sums.probe == 0.0 && sums.pivot == 0.0 {
+                continue;
+            }
+            let centred = intercept && (sums.pivot != 0.0 || !design.matrix.is_sparse());
+            let centre = if centred { sums.pivot + sums.first } else { 0.0 };
+            let variance = (sums.second - sums.first * sums.first).max(0.0);
+            let offset = (sums.pivot - centre) + sums.first;
+            let square = variance + offset * offset;
+            let vanishes = centred && sums.second == 0.0 && sums.first == 0.0 && sums.probe == 0.0;
+            if !(sums.second.is_finite() && (vanishes || SQUARE_RANGE.contains(&square))) {
+                design.matrix.check_finite()?;
+                return Err(MatrixError::OutOfRange(j));
+            }
+            (design.centres[j], design.norms[j], design.deviations[j]) =
+                (centre, square.sqrt(), variance.sqrt());
+            products[j] = sums.probe + (sums.pivot - centre) * probe_sum;
+        }
+        Ok((design, products))
+    }
+
+    fn moments(&self, weights: &[f64], probe: &[f64]) -> Vec<Moments> {
+        // The heaviest row cannot lie many deviations from the mean, so sums about it cancel little.
+        let pivot_row =
+            (0..weights.len()).fold(0, |best, i| if weights[i] > weights[best] { i } else { best });
+        let columns = self.columns();
+        let work = 2 * columns.work();
+        let (bands, groups) = columns.tasks(weights.len());
+        let parts = threads::map(bands, work, |rows| {
+            let mut part = vec![Moments::default(); columns.count()];
+            let (weights, probe) = (&weights[rows.clone()], &probe[rows.clone()]);
+            let tasks = groups.iter().zip(split(&mut part, groups.iter().map(Range::len)));
+            threads::map(tasks, work, |(group, out)| {
+                self.matrix.storage.moments(
+                    rows.clone(),
+                    group.clone(),
+                    pivot_row,
+                    weights,
+                    probe,
+                    out,
+                );
+            });
+            part
+        });
+        let total = parts.into_iter().reduce(|mut total, part| {
+            for (total, part) in total.iter_mut().zip(part) {
+                total.first += part.first;
+                total.second += part.second;
+                total.probe += part.probe;
+            }
+            total
+        });
+        total.unwrap_or_default()
+    }
+
+    /// The matrix X.
+    pub fn matrix(&self) -> &Matrix<'a> {
+        &self.matrix
+    }
+
+    /// Whether the last variable is an intercept.
+    pub fn has_intercept(&self) -> bool {
+        self.intercept
+    }
+
+    /// All the centred columns, without the intercept's.
+    pub fn columns(&self) -> Columns<'_> {
+        Columns::new(&self.matrix, &self.all, &self.centres)
+    }
+
+    /// 0, 1, … for all the columns.
+    pub fn features(&self) -> &[usize] {
+        &self.all
+    }
+
+    /// What is subtracted from each column.
+    pub fn centres(&self) -> &[f64] {
+        &self.centres
+    }
+
+    /// The weighted root mean square of each centred column.
+    pub fn norms(&self) -> &[f64] {
+        &self.norms
+    }
+
+    /// The weighted standard deviation of each column.
+    pub fn deviations(&self) -> &[f64] {
+        &self.deviations
+    }
+}

@@ -1,0 +1,96 @@
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::{Interrupted, Stop};
+
+/// Sums over a column x, with weights s and a probe u, taken about a `pivot` near its entries.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Moments {
+    pub pivot: f64,
+    /// Σ sᵢ(xᵢ − pivot)
+    pub first: f64,
+    /// Σ sᵢ(xᵢ − pivot)²
+    pub second: f64,
+    /// Σ uᵢ(xᵢ − pivot)
+    pub probe: f64,
+}
+
+impl Moments {
+    #[inline(always)]
+    pub fn add(&mut self, x: f64, weight: f64, probe: f64) {
+        let x = x - self.pivot;
+        self.first += weight * x;
+        self.second += weight * x * x;
+        self.probe += probe * x;
+    }
+}
+
+/// The serial loops of one layout and element type, each over a block of the matrix.
+///
+/// `columns` lists the block's columns, and `centres[k]` is subtracted from every entry of
+/// `columns[k]`. Vectors over rows cover the block's `rows` only.
+pub(crate) trait Storage: Send + Sync {
+    fn stored(&self) -> usize;
+
+    fn stored_in(&self, columns: &[usize]) -> usize;
+
+    /// out ← out + Xw
+    fn multiply(
+        &self,
+        rows: Range<usize>,
+        columns: &[usize],
+        centres: &[f64],
+        w: &[f64],
+        out: &mut [f64],
+    );
+
+    /// out ← out + Xᵀu
+    fn correlate(
+        &self,
+        rows: Range<usize>,
+        columns: &[usize],
+        centres: &[f64],
+        u: &[f64],
+        out: &mut [f64],
+    );
+
+    /// out ← [Σ dᵢxᵢⱼ, Σ dᵢxᵢⱼ²] for each column, over all rows.
+    fn weighted_sums(&self, columns: &[usize], centres: &[f64], d: &[f64], out: &mut [[f64; 2]]);
+
+    /// out ← out + a·d∘x for one column x, over all rows.
+    fn add_weighted(&self, column: usize, centre: f64, a: f64, d: &[f64], out: &mut [f64]);
+
+    /// The moments of consecutive columns. Any pivot but zero is the entry in `pivot_row`.
+    fn moments(
+        &self,
+        rows: Range<usize>,
+        columns: Range<usize>,
+        pivot_row: usize,
+        weights: &[f64],
+        probe: &[f64],
+        out: &mut [Moments],
+    );
+
+    /// Writes the rows in `runs`, each times its entry in `factors`, as a dense block in this
+    /// matrix's order.
+    fn pack(
+        &self,
+        runs: &[Range<usize>],
+        columns: &[usize],
+        centres: &[f64],
+        factors: &[f64],
+        out: &mut [f64],
+    );
+
+    /// Row, column and value.
+    fn first_not_finite(&self) -> Option<(usize, usize, f64)>;
+
+    /// A copy with increasing indices, transposed if asked, or `None` if this one already is that.
+    fn rearranged(
+        &self,
+        _transpose: bool,
+        _stop: Stop,
+    ) -> Result<Option<Arc<dyn Storage>>, Interrupted> {
+        Ok(None)
+    }
+}

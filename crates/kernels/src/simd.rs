@@ -1,0 +1,42 @@
+//! Run-time choice of the instruction set.
+
+#[doc(hidden)]
+pub use fearless_simd as backend;
+use fearless_simd::{f64x8, prelude::*};
+
+use crate::Real;
+
+/// Compiles an expression once for each instruction set and runs the best that the CPU has.
+///
+/// Only code inlined into the expression benefits, so mark what it calls `#[inline(always)]`.
+#[macro_export]
+macro_rules! vectorized {
+    ($simd:pat => $body:expr) => {
+        $crate::simd::backend::dispatch!($crate::simd::backend::Level::new(), $simd => $body)
+    };
+}
+
+/// Fixed rather than native, so that sums are grouped alike on every CPU.
+pub(crate) const WIDTH: usize = 8;
+
+pub(crate) type Lanes<S> = f64x8<S>;
+
+#[inline(always)]
+pub(crate) fn load<S: Simd, T: Real>(simd: S, values: &[T; WIDTH]) -> Lanes<S> {
+    let mut wide = [0.0; WIDTH];
+    for (wide, value) in wide.iter_mut().zip(values) {
+        *wide = value.to_f64();
+    }
+    Lanes::load_array(simd, wide)
+}
+
+#[inline(always)]
+pub(crate) fn splat<S: Simd>(simd: S, value: f64) -> Lanes<S> {
+    Lanes::splat(simd, value)
+}
+
+/// The first `count` whole chunks. The known length lets loops drop their bounds checks.
+#[inline(always)]
+pub(crate) fn chunks<T>(values: &[T], count: usize) -> &[[T; WIDTH]] {
+    &values.as_chunks().0[..count]
+}

@@ -1,0 +1,102 @@
+//! The thread pool, and parallel loops that stay serial when the work is small.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// Work on fewer matrix entries than this costs less than waking a thread.
+pub const SERIAL_BELOW: usize = 1 << 18;
+
+const MOST_THREADS: usize = 512;
+const POLL_PERIOD: Duration = Duration::from_millis(5);
+
+struct CachedPool {
+    process: u32,
+    threads: Option<usize>,
+    pool: Rc<ThreadPool>,
+}
+
+thread_local! {
+    // One pool for each calling thread: no lock exists that `fork` could copy while it is held,
+    // and one caller's job never waits behind another's.
+    static POOL: RefCell<Option<CachedPool>> = const { RefCell::new(None) };
+}
+
+/// `None` if the system has no threads to give; the work then stays on the calling thread.
+fn pool(threads: Option<usize>) -> Option<Rc<ThreadPool>> {
+    POOL.with_borrow_mut(|cached| {
+        let process = std::process::id();
+        // A forked child has the parent's pool without its threads, and must not wait for them.
+        std::mem::forget(cached.take_if(|cached| cached.process != process));
+        if cached.as_ref().is_none_or(|cached| cached.threads != threads) {
+            let count = threads.map_or(0, |count| count.clamp(1, MOST_THREADS));
+            let pool = Rc::new(ThreadPoolBuilder::new().num_threads(count).build().ok()?);
+            *cached = Some(CachedPool { process, threads, pool });
+        }
+        cached.as_ref().map(|cached| Rc::clone(&cached.pool))
+    })
+}
+
+/// The number of threads that parallel loops here would use.
+pub fn available() -> usize {
+    rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads())
+}
+
+/// Runs a job on about `entries` matrix entries, with `threads` threads (`None`: all cores).
+///
+/// A job that is already on a rayon pool of a fitting size stays there.
+pub fn install<R: Send>(
+    threads: Option<usize>,
+    entries: usize,
+    job: impl FnOnce() -> R + Send,
+) -> R {
+    let in_pool = rayon::current_thread_index().is_some();
+    if entries < SERIAL_BELOW || threads.map_or(in_pool, |count| count == available()) {
+        return job();
+    }
+    match pool(threads) {
+        Some(pool) => pool.install(job),
+        None => job(),
+    }
+}
+
+/// Runs `job` on the pool while the calling thread calls `poll` every few milliseconds.
+pub fn supervise<R: Send>(
+    threads: Option<usize>,
+    job: impl FnOnce() -> R + Send,
+    mut poll: impl FnMut(),
+) -> R {
+    let Some(pool) = pool(threads) else {
+        return job();
+    };
+    let mut result = None;
+    pool.in_place_scope(|scope| {
+        let (running, finished) = mpsc::channel::<()>();
+        let result = &mut result;
+        scope.spawn(move |_| {
+            let _running = running;
+            *result = Some(job());
+        });
+        while finished.recv_timeout(POLL_PERIOD) == Err(RecvTimeoutError::Timeout) {
+            poll();
+        }
+    });
+    result.expect("the scope returns only once its job has")
+}
+
+/// Maps tasks that together touch about `entries` matrix entries, keeping their order.
+pub fn map<I: Send, R: Send>(
+    tasks: impl IntoIterator<Item = I>,
+    entries: usize,
+    task: impl Fn(I) -> R + Sync + Send,
+) -> Vec<R> {
+    if entries < SERIAL_BELOW || available() == 1 {
+        return tasks.into_iter().map(task).collect();
+    }
+    let tasks: Vec<I> = tasks.into_iter().collect();
+    tasks.into_par_iter().with_max_len(1).map(task).collect()
+}

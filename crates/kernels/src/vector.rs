@@ -1,0 +1,77 @@
+//! Maps and reductions on slices.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+
+use crate::simd::{WIDTH, chunks, load, splat};
+use crate::vectorized;
+
+/// Σ aᵢbᵢ
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    assert_eq!(a.len(), b.len());
+    vectorized!(simd => {
+        let pairs = a.len() / (2 * WIDTH);
+        let (a_chunks, b_chunks) = (chunks(a, 2 * pairs), chunks(b, 2 * pairs));
+        let (mut even, mut odd) = (splat(simd, 0.0), splat(simd, 0.0));
+        for (a, b) in a_chunks.chunks_exact(2).zip(b_chunks.chunks_exact(2)) {
+            even = load(simd, &a[0]).mul_add(load(simd, &b[0]), even);
+            odd = load(simd, &a[1]).mul_add(load(simd, &b[1]), odd);
+        }
+        let mut total = (even + odd).reduce_sum();
+        for i in 2 * WIDTH * pairs..a.len() {
+            total += a[i] * b[i];
+        }
+        total
+    })
+}
+
+/// Σ aᵢ
+pub fn sum(values: &[f64]) -> f64 {
+    // Halving keeps the rounding error from growing with the length.
+    if values.len() > 1024 {
+        let (head, tail) = values.split_at(values.len() / 2);
+        return sum(head) + sum(tail);
+    }
+    vectorized!(simd => {
+        let (body, tail) = values.as_chunks();
+        let mut total = splat(simd, 0.0);
+        for chunk in body {
+            total += load(simd, chunk);
+        }
+        total.reduce_sum() + tail.iter().sum::<f64>()
+    })
+}
+
+/// y ← y + a·x
+pub fn axpy(a: f64, x: &[f64], y: &mut [f64]) {
+    assert_eq!(x.len(), y.len());
+    vectorized!(_ => {
+        for (y, x) in y.iter_mut().zip(x) {
+            *y += a * x;
+        }
+    });
+}
+
+/// The entries of `values` at `indices`.
+pub fn gather<T: Copy>(values: &[T], indices: &[usize]) -> Vec<T> {
+    indices.iter().map(|&index| values[index]).collect()
+}
+
+/// Cuts `range` into consecutive pieces of `size`; the last may be shorter.
+pub fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let end = range.end;
+    range.step_by(size).map(move |start| start..end.min(start + size))
+}
+
+/// Cuts `values` into consecutive slices of the given lengths.
+pub(crate) fn split<T>(
+    mut values: &mut [T],
+    lengths: impl IntoIterator<Item = usize>,
+) -> impl Iterator<Item = &mut [T]> {
+    lengths.into_iter().map(move |length| {
+        let (head, tail) = std::mem::take(&mut values).split_at_mut(length);
+        values = tail;
+        head
+    })
+}
