@@ -1,0 +1,95 @@
+//! The capabilities of functions that are sums over the entries of their argument.
+
+/// Σᵢ fᵢ(zᵢ), with each fᵢ convex, twice differentiable and of infimum zero.
+pub trait SampleLoss: Sync {
+    /// Writes fᵢ′(zᵢ) and returns Σ fᵢ(zᵢ), for the samples from `first` on.
+    fn slopes(&self, first: usize, z: &[f64], slopes: &mut [f64]) -> f64;
+
+    /// Writes fᵢ″(zᵢ).
+    fn curvatures(&self, z: &[f64], curvatures: &mut [f64]);
+
+    /// f(z) + f*(θ) − θᵀz for θ = `scale`·`dual`. It is never negative, and zero at the slopes.
+    fn young_gap(&self, z: &[f64], dual: &[f64], scale: f64) -> f64;
+
+    /// The weighted root mean square of |ℓ′| + ℓ″·|z|. A relative error ε in z or in a sum moves
+    /// the slopes' product with a column of unit size by at most about ε times this.
+    fn sensitivity(&self, z: &[f64]) -> f64;
+
+    /// Whether the curvatures are constant.
+    fn is_quadratic(&self) -> bool;
+
+    /// Whether each term reaches zero at a finite point.
+    fn attains_zero(&self) -> bool;
+}
+
+/// Σⱼ gⱼ(xⱼ), with each gⱼ convex, piecewise quadratic and least at gⱼ(0) = 0.
+pub trait CoordinatePenalty: Sync {
+    /// The number of leading entries that it covers. Any others are free.
+    fn penalized(&self) -> usize;
+
+    /// gⱼ(t)
+    fn value_at(&self, j: usize, t: f64) -> f64;
+
+    /// argminₜ gⱼ(t) + (t − v)²/(2·step)
+    fn prox_at(&self, j: usize, v: f64, step: f64) -> f64;
+
+    /// gⱼ*(u)
+    fn conjugate_at(&self, j: usize, u: f64) -> f64;
+
+    /// Where gⱼ* is finite.
+    fn conjugate_domain_at(&self, j: usize) -> Interval;
+
+    /// ∂gⱼ(t)
+    fn subgradients_at(&self, j: usize, t: f64) -> Interval;
+
+    /// The quadratic piece of gⱼ around t, or `None` at a kink.
+    fn piece_at(&self, j: usize, t: f64) -> Option<Piece>;
+
+    /// Lists every j where −`gradient[j]`, give or take `reach`·`norms[j]`, is not strictly inside
+    /// ∂gⱼ(0). Zero is optimal for all the other coordinates.
+    fn violations(&self, gradient: &[f64], norms: &[f64], reach: f64, found: &mut Vec<usize>);
+}
+
+/// A closed interval; its ends may be infinite.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interval {
+    /// The lower end.
+    pub low: f64,
+    /// The upper end.
+    pub high: f64,
+}
+
+impl Interval {
+    /// The whole line.
+    pub const ALL: Self = Self { low: f64::NEG_INFINITY, high: f64::INFINITY };
+
+    /// The nearest point to `t`.
+    #[inline(always)]
+    pub fn clamp(self, t: f64) -> f64 {
+        if t < self.low {
+            self.low
+        } else if t > self.high {
+            self.high
+        } else {
+            t
+        }
+    }
+
+    /// How far `t` lies outside; negative inside.
+    #[inline(always)]
+    pub fn excess(self, t: f64) -> f64 {
+        let (above, below) = (t - self.high, self.low - t);
+        if above > below { above } else { below }
+    }
+}
+
+/// A penalty's slope at a point, and the curvature that it keeps over `span`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Piece {
+    /// The first derivative at the point.
+    pub slope: f64,
+    /// The second derivative.
+    pub curvature: f64,
+    /// From the kink before the point to the kink after it.
+    pub span: Interval,
+}
