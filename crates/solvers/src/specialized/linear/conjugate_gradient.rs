@@ -1,0 +1,172 @@
+//! Newton's method on a face of the penalty without forming the Hessian: preconditioned
+//! conjugate gradients, then a search in which each coordinate halts at its kink.
+
+use fenchel_core::{Piece, Watch};
+use fenchel_kernels::Columns;
+use fenchel_kernels::vector::{axpy, dot, gather};
+
+use super::data_model::DataModel;
+use super::subproblem::Subproblem;
+
+/// Iterations in one call; the caller then refreshes the gradient from the data.
+const MOST_ITERATIONS: usize = 1000;
+
+impl DataModel<'_> {
+    /// Descends on the current face until the movement left is below `goal`, which it reports, or
+    /// the model's work reaches `limit`.
+    pub(super) fn conjugate_gradients(
+        &mut self,
+        subproblem: &mut Subproblem,
+        goal: f64,
+        limit: usize,
+        watch: &Watch,
+    ) -> bool {
+        let (positions, pieces): (Vec<usize>, Vec<Piece>) =
+            subproblem.face(|_| 1.0).into_iter().unzip();
+        self.columns.with_subset(&positions, |columns| {
+            let face = Face {
+                columns,
+                means: gather(self.means, &positions),
+                pieces,
+                curvatures: self.curvatures,
+            };
+            let mut residual = vec![0.0; positions.len()];
+            columns.correlate(&self.slopes, &mut residual);
+            for (i, residual) in residual.iter_mut().enumerate() {
+                *residual = -(*residual
+                    + self.offset * self.total_curvature * face.means[i]
+                    + face.pieces[i].slope);
+            }
+            let iteration_work = 2 * columns.work() + 8 * self.slopes.len() + 16 * positions.len();
+            let iterations =
+                (limit.saturating_sub(self.work) / iteration_work + 1).min(MOST_ITERATIONS);
+            let (direction, done) = face.newton_direction(
+                &residual,
+                &gather(self.diagonal, &positions),
+                goal,
+                iterations,
+                watch,
+            );
+            self.work += (done + 1) * iteration_work;
+            self.search(subproblem, &positions, &face, &direction, &residual);
+            done < iterations
+        })
+    }
+
+    /// Takes the longest of a few steps along `direction` that lowers the model.
+    fn search(
+        &mut self,
+        subproblem: &mut Subproblem,
+        positions: &[usize],
+        face: &Face,
+        direction: &[f64],
+        residual: &[f64],
+    ) {
+        let point = gather(&subproblem.point, positions);
+        let target =
+            |i: usize, length: f64| face.pieces[i].span.clamp(point[i] + length * direction[i]);
+        let to_kink = |i: usize| {
+            (face.pieces[i].span.excess(point[i] + direction[i]) > 0.0)
+                .then(|| (target(i, 1.0) - point[i]) / direction[i])
+        };
+        let first_kink = (0..point.len()).filter_map(to_kink).fold(1.0, f64::min);
+        let (mut z, mut length) = (vec![0.0; self.slopes.len()], 1.0_f64);
+        loop {
+            let step: Vec<f64> = (0..point.len()).map(|i| target(i, length) - point[i]).collect();
+            let shift = dot(&face.means, &step);
+            face.columns.multiply(&step, &mut z);
+            let loss_curvature: f64 =
+                z.iter().zip(self.curvatures).map(|(z, d)| d * (z - shift) * (z - shift)).sum();
+            let penalty_curvature: f64 = step
+                .iter()
+                .zip(&face.pieces)
+                .map(|(step, piece)| piece.curvature * step * step)
+                .sum();
+            if 0.5 * (loss_curvature + penalty_curvature) <= dot(residual, &step) {
+                for (i, &k) in positions.iter().enumerate() {
+                    subproblem.move_to(k, target(i, length));
+                }
+                self.slopes
+                    .iter_mut()
+                    .zip(z)
+                    .zip(self.curvatures)
+                    .for_each(|((slope, z), d)| *slope += d * z);
+                self.offset -= shift;
+                return;
+            }
+            if length <= first_kink {
+                return;
+            }
+            length = (0.25 * length).max(first_kink);
+        }
+    }
+}
+
+/// The Hessian on a face: X̄ᵀDX̄ plus the penalty's curvature, with X̄ the columns less their means.
+struct Face<'f> {
+    columns: Columns<'f>,
+    means: Vec<f64>,
+    pieces: Vec<Piece>,
+    curvatures: &'f [f64],
+}
+
+impl Face<'_> {
+    /// out ← Hv
+    fn apply(&self, v: &[f64], [z, u]: &mut [Vec<f64>; 2], out: &mut [f64]) {
+        let shift = dot(&self.means, v);
+        let weigh = |first: usize, z: &mut [f64], u: &mut [f64]| {
+            u.iter_mut()
+                .zip(z)
+                .zip(&self.curvatures[first..])
+                .for_each(|((u, z), d)| *u = d * (*z - shift));
+            0.0
+        };
+        self.columns.round_trip(v, z, &weigh, u, out);
+        out.iter_mut()
+            .zip(v)
+            .zip(&self.pieces)
+            .for_each(|((out, v), piece)| *out += piece.curvature * v);
+    }
+
+    /// Approaches H⁻¹·`right` from zero, and counts the iterations.
+    fn newton_direction(
+        &self,
+        right: &[f64],
+        diagonal: &[f64],
+        goal: f64,
+        iterations: usize,
+        watch: &Watch,
+    ) -> (Vec<f64>, usize) {
+        let inverse = |(diagonal, piece): (&f64, &Piece)| {
+            if *diagonal > 0.0 { 1.0 / (diagonal + piece.curvature) } else { 0.0 }
+        };
+        let inverse: Vec<f64> = diagonal.iter().zip(&self.pieces).map(inverse).collect();
+        let [mut solution, mut direction, mut image, mut scaled] =
+            [(); 4].map(|()| vec![0.0; right.len()]);
+        let mut scratch = [(); 2].map(|()| vec![0.0; self.curvatures.len()]);
+        let (mut residual, mut previous) = (right.to_vec(), f64::INFINITY);
+        for iteration in 0..iterations {
+            scaled
+                .iter_mut()
+                .zip(&residual)
+                .zip(&inverse)
+                .for_each(|((scaled, residual), inverse)| *scaled = residual * inverse);
+            let movement = dot(&residual, &scaled);
+            if movement <= goal || watch.should_stop() {
+                return (solution, iteration);
+            }
+            direction.iter_mut().zip(&scaled).for_each(|(direction, scaled)| {
+                *direction = scaled + movement / previous * *direction
+            });
+            self.apply(&direction, &mut scratch, &mut image);
+            let length = movement / dot(&direction, &image);
+            if !(length > 0.0 && length.is_finite()) {
+                return (solution, iteration);
+            }
+            axpy(length, &direction, &mut solution);
+            axpy(-length, &image, &mut residual);
+            previous = movement;
+        }
+        (solution, iterations)
+    }
+}

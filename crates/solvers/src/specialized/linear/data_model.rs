@@ -1,0 +1,223 @@
+//! A quadratic model that works on the data, for when its Hessian would cost more than it saves.
+
+use fenchel_core::Watch;
+use fenchel_kernels::vector::{gather, sum};
+use fenchel_kernels::{Columns, Matrix, Order};
+use rand::seq::SliceRandom;
+
+use super::Rng;
+use super::subproblem::{Goal, Subproblem};
+
+/// Work between two polls of the watch.
+const POLL_WORK: usize = 1 << 25;
+/// Sweeps in one call; the caller then refreshes the gradient from the data.
+const MOST_SWEEPS: usize = 200;
+/// Sweeps that shrink the movement by less than this each give way to conjugate gradients.
+const SLOW_RATE: f64 = 0.7;
+
+/// The weighted means of some columns, and their weighted sums of squares about those.
+#[derive(Default)]
+pub struct ColumnSums {
+    means: Vec<f64>,
+    diagonal: Vec<f64>,
+}
+
+impl ColumnSums {
+    /// Keeps the increasing positions `kept`.
+    pub fn retain(&mut self, kept: &[usize]) {
+        let kept = &kept[..kept.partition_point(|&k| k < self.means.len())];
+        (self.means, self.diagonal) = (gather(&self.means, kept), gather(&self.diagonal, kept));
+    }
+
+    /// Covers all of `columns`. Unless it is empty, `curvatures` must be what they were before.
+    pub fn extend(&mut self, columns: Columns, curvatures: &[f64], intercept: bool) {
+        let (columns, total) = (columns.slice(self.means.len()..columns.count()), sum(curvatures));
+        let mut sums = vec![[0.0; 2]; columns.count()];
+        columns.weighted_sums(curvatures, &mut sums);
+        for [first, second] in sums {
+            let mean = if intercept { first / total } else { 0.0 };
+            self.means.push(mean);
+            self.diagonal.push((second - mean * first).max(1e-14 * second));
+        }
+    }
+}
+
+/// The model's slopes are `slopes` + `offset`·`curvatures`. The offset carries the intercept, so
+/// that a step on a sparse column touches only its rows.
+pub struct DataModel<'m> {
+    pub(super) columns: Columns<'m>,
+    pub(super) curvatures: &'m [f64],
+    pub(super) total_curvature: f64,
+    pub(super) means: &'m [f64],
+    pub(super) diagonal: &'m [f64],
+    pub(super) slopes: Vec<f64>,
+    pub(super) offset: f64,
+    /// The curvature, if all rows have the same.
+    uniform: Option<f64>,
+    /// The work done so far.
+    pub work: usize,
+}
+
+impl<'m> DataModel<'m> {
+    pub fn new(
+        columns: Columns<'m>,
+        sums: &'m ColumnSums,
+        slopes: &[f64],
+        curvatures: &'m [f64],
+    ) -> Self {
+        let uniform = curvatures.iter().all(|&d| d == curvatures[0]).then(|| curvatures[0]);
+        let ColumnSums { means, diagonal } = sums;
+        Self {
+            columns,
+            curvatures,
+            total_curvature: sum(curvatures),
+            means,
+            diagonal,
+            slopes: slopes.to_vec(),
+            offset: 0.0,
+            uniform,
+            work: 0,
+        }
+    }
+
+    /// The work of one sweep, which runs on one thread.
+    pub fn sweep_work(columns: Columns) -> usize {
+        columns.work() * if columns.matrix().order() == Order::RowMajor { 6 } else { 2 }
+            + 64 * columns.count()
+    }
+
+    /// Solves a subproblem at δ = 0. Gives up as soon as reaching the goal is expected to take
+    /// more work than `limit`, and then returns that estimate.
+    pub fn solve(
+        &mut self,
+        subproblem: &mut Subproblem,
+        goal: Goal,
+        limit: usize,
+        rng: &mut Rng,
+        watch: &Watch,
+    ) -> Option<usize> {
+        subproblem.solve_intercept(self.means, self.total_curvature);
+        self.offset = subproblem.intercept_step;
+        let has_kinks = (0..subproblem.len())
+            .any(|k| subproblem.piece(k).is_none_or(|piece| piece.span.excess(0.0) == 0.0));
+        let estimate = if has_kinks {
+            self.sweep_until(subproblem, goal, limit, rng, watch)
+        } else {
+            let solved = self.conjugate_gradients(subproblem, goal.movement, limit, watch);
+            (!solved && self.work >= limit).then(|| 2 * self.work)
+        };
+        subproblem.solve_intercept(self.means, self.total_curvature);
+        estimate
+    }
+
+    fn sweep_until(
+        &mut self,
+        subproblem: &mut Subproblem,
+        goal: Goal,
+        limit: usize,
+        rng: &mut Rng,
+        watch: &Watch,
+    ) -> Option<usize> {
+        let sweep_work = Self::sweep_work(self.columns);
+        let mut order: Vec<usize> = (0..subproblem.len()).collect();
+        let mut movements = Vec::new();
+        for _ in 0..MOST_SWEEPS {
+            let movement = self.sweep(subproblem, &mut order, sweep_work, rng, watch);
+            self.work += sweep_work;
+            let spare = self.work < goal.spare_work;
+            if movement <= goal.noise
+                || (movement <= goal.movement && !spare)
+                || watch.should_stop()
+            {
+                break;
+            }
+            movements.push(movement);
+            let [_, .., earlier, _, _] = movements[..] else { continue };
+            let rate = (movement / earlier).sqrt().min(0.99);
+            let sweeps_left = (goal.movement / movement).ln() / rate.ln();
+            let estimate = self.work.saturating_add((sweeps_left * sweep_work as f64) as usize);
+            if estimate > limit && movement > goal.movement {
+                return Some(estimate);
+            }
+            if rate > SLOW_RATE {
+                let allowance = self.work + self.work.max(8 * sweep_work);
+                self.conjugate_gradients(
+                    subproblem,
+                    (1e-3 * movement).max(0.1 * goal.movement),
+                    allowance,
+                    watch,
+                );
+                movements.clear();
+            }
+        }
+        None
+    }
+
+    /// One step on each coordinate, in a fresh random order: columns that share a strong component
+    /// make any fixed order crawl. Returns the movement.
+    fn sweep(
+        &mut self,
+        subproblem: &mut Subproblem,
+        order: &mut [usize],
+        work: usize,
+        rng: &mut Rng,
+        watch: &Watch,
+    ) -> f64 {
+        let (columns, rows) = (self.columns, self.slopes.len());
+        let by_rows = columns.matrix().order() == Order::RowMajor;
+        let (mut movement, mut copy) = (0.0, Vec::new());
+        order.shuffle(rng);
+        for batch in order.chunks(order.len().div_ceil((1 + work / POLL_WORK).max(if by_rows {
+            8
+        } else {
+            1
+        }))) {
+            if by_rows {
+                copy.resize(rows * batch.len(), 0.0);
+                columns.with_subset(batch, |batch| batch.copy_to(&mut copy));
+                let copy = Matrix::dense(&copy, rows, batch.len(), Order::ColumnMajor)
+                    .expect("sized above");
+                let (places, centres): (Vec<usize>, _) =
+                    ((0..batch.len()).collect(), vec![0.0; batch.len()]);
+                let copy = Columns::new(&copy, &places, &centres);
+                movement += batch
+                    .iter()
+                    .zip(0..)
+                    .map(|(&k, place)| self.step(subproblem, k, copy, place))
+                    .sum::<f64>();
+            } else {
+                movement +=
+                    batch.iter().map(|&k| self.step(subproblem, k, columns, k)).sum::<f64>();
+            }
+            if watch.should_stop() {
+                break;
+            }
+        }
+        movement
+    }
+
+    /// A step on position `k`, whose column is at `place` in `columns`. Returns its movement.
+    #[inline]
+    fn step(
+        &mut self,
+        subproblem: &mut Subproblem,
+        k: usize,
+        columns: Columns,
+        place: usize,
+    ) -> f64 {
+        let slope =
+            columns.dot(place, &self.slopes) + self.offset * self.total_curvature * self.means[k];
+        let change =
+            subproblem.move_to(k, subproblem.coordinate_optimum(k, slope, self.diagonal[k]));
+        if change != 0.0 {
+            match self.uniform {
+                Some(curvature) => {
+                    columns.add_column(place, change * curvature, None, &mut self.slopes)
+                }
+                None => columns.add_column(place, change, Some(self.curvatures), &mut self.slopes),
+            }
+            self.offset -= change * self.means[k];
+        }
+        self.diagonal[k] * change * change
+    }
+}

@@ -1,0 +1,256 @@
+//! A point, with everything that the data says about it.
+
+use fenchel_core::{CoordinatePenalty, Status, Step};
+use fenchel_kernels::Columns;
+use fenchel_kernels::vector::sum;
+
+use super::LinearModel;
+use super::subproblem::Subproblem;
+
+/// The share of the predicted decrease that a step must deliver (Armijo's rule).
+const SUFFICIENT_DECREASE: f64 = 1e-4;
+const MOST_HALVINGS: usize = 50;
+
+/// The point (w, b), the predictions z = Xw + b, the loss's slopes u there, and the gradient Xᵀu.
+pub struct Iterate<'a> {
+    pub(super) model: LinearModel<'a>,
+    pub(super) w: Vec<f64>,
+    pub(super) intercept: f64,
+    /// Where w is not zero.
+    pub(super) support: Vec<usize>,
+    pub(super) z: Vec<f64>,
+    pub(super) slopes: Vec<f64>,
+    pub(super) gradient: Vec<f64>,
+    /// The columns where zero is not strictly optimal, given the gradient.
+    pub(super) violations: Vec<usize>,
+    pub(super) loss: f64,
+    pub(super) penalty: f64,
+    /// The loss at z = 0, which is the scale of the objective.
+    pub(super) scale: f64,
+    pub(super) sensitivity: f64,
+    trial_z: Vec<f64>,
+    trial_slopes: Vec<f64>,
+}
+
+impl<'a> Iterate<'a> {
+    /// The iterate at `x`. A `gradient` that is given saves a pass over the data.
+    pub fn new(model: LinearModel<'a>, x: &[f64], gradient: Option<&[f64]>) -> Self {
+        let columns = model.design.columns();
+        let (w, intercept) = x.split_at(columns.count());
+        let per_row = || vec![0.0; columns.matrix().rows()];
+        let mut iterate = Self {
+            model,
+            w: w.to_vec(),
+            intercept: intercept.first().copied().unwrap_or(0.0),
+            support: (0..w.len()).filter(|&j| w[j] != 0.0).collect(),
+            z: per_row(),
+            slopes: per_row(),
+            gradient: gradient.map_or_else(|| vec![0.0; w.len()], <[f64]>::to_vec),
+            violations: Vec::new(),
+            loss: 0.0,
+            penalty: 0.0,
+            scale: 0.0,
+            sensitivity: 0.0,
+            trial_z: per_row(),
+            trial_slopes: per_row(),
+        };
+        iterate.scale = model.loss.slopes(0, &iterate.z, &mut iterate.slopes);
+        iterate.loss = iterate.scale;
+        if iterate.intercept != 0.0 || !iterate.support.is_empty() {
+            columns.multiply(w, &mut iterate.z);
+            iterate.shift_predictions(iterate.intercept);
+        }
+        iterate.sensitivity = model.loss.sensitivity(&iterate.z);
+        if gradient.is_none() {
+            iterate.settle_intercept();
+            columns.correlate(&iterate.slopes, &mut iterate.gradient);
+        }
+        iterate.retarget(model.penalty);
+        iterate
+    }
+
+    /// A copy without the vectors over rows.
+    pub(super) fn without_rows(&self) -> Self {
+        Self {
+            w: self.w.clone(),
+            support: self.support.clone(),
+            gradient: self.gradient.clone(),
+            violations: self.violations.clone(),
+            z: Vec::new(),
+            slopes: Vec::new(),
+            trial_z: Vec::new(),
+            trial_slopes: Vec::new(),
+            ..*self
+        }
+    }
+
+    pub(super) fn objective(&self) -> f64 {
+        self.loss + self.penalty
+    }
+
+    pub(super) fn point(&self) -> Vec<f64> {
+        let intercept = self.model.design.has_intercept().then_some(self.intercept);
+        [&self.w[..], intercept.as_slice()].concat()
+    }
+
+    pub(super) fn retarget(&mut self, penalty: &'a dyn CoordinatePenalty) {
+        self.model.penalty = penalty;
+        self.penalty = self.support.iter().map(|&j| penalty.value_at(j, self.w[j])).sum();
+        self.find_violations();
+    }
+
+    pub(super) fn find_violations(&mut self) {
+        self.model.penalty.violations(
+            &self.gradient,
+            self.model.design.norms(),
+            0.0,
+            &mut self.violations,
+        );
+    }
+
+    /// The size of the terms that add up to z.
+    pub(super) fn magnitude(&self) -> f64 {
+        let norms = self.model.design.norms();
+        self.intercept.abs() + self.support.iter().map(|&j| self.w[j].abs() * norms[j]).sum::<f64>()
+    }
+
+    /// The rounding error of the objective.
+    pub(super) fn rounding(&self) -> f64 {
+        let slope_size = self.sensitivity.min((2.0 * self.loss).sqrt());
+        f64::EPSILON * (16.0 * self.objective() + 2.0 * slope_size * self.magnitude())
+    }
+
+    /// The rounding error of the gradient, for a column of unit size.
+    pub(super) fn gradient_rounding(&self) -> f64 {
+        32.0 * f64::EPSILON * self.sensitivity
+    }
+
+    /// The derivative by the intercept, which is zero if there is none.
+    pub(super) fn intercept_slope(&self) -> f64 {
+        if self.model.design.has_intercept() { sum(&self.slopes) } else { 0.0 }
+    }
+
+    /// The curvatures for a Newton model. A floor keeps steps finite where the loss is almost straight.
+    pub(super) fn curvatures(&self, curvatures: &mut Vec<f64>) {
+        curvatures.resize(self.z.len(), 0.0);
+        self.model.loss.curvatures(&self.z, curvatures);
+        if !self.model.loss.is_quadratic() {
+            let least = 1e-30 * self.objective() / self.z.len() as f64;
+            for (curvature, slope) in curvatures.iter_mut().zip(&self.slopes) {
+                let floor = if *curvature > 0.0 { (1e-6 * slope.abs()).max(least) } else { 0.0 };
+                *curvature = curvature.max(floor);
+            }
+        }
+    }
+
+    fn shift_predictions(&mut self, shift: f64) {
+        self.z.iter_mut().for_each(|z| *z += shift);
+        self.loss = self.model.loss.slopes(0, &self.z, &mut self.slopes);
+    }
+
+    /// Minimizes over the intercept alone. The slopes then sum to zero, as a dual point must.
+    pub(super) fn settle_intercept(&mut self) {
+        let mut curvatures = std::mem::take(&mut self.trial_slopes);
+        for _ in 0..50 {
+            let slope = self.intercept_slope();
+            if slope.abs() <= 0.25 * self.gradient_rounding() {
+                break;
+            }
+            self.curvatures(&mut curvatures);
+            let mut shift = -slope / sum(&curvatures);
+            if !self.model.loss.is_quadratic() {
+                // The damped step of Bach (2010), which never overshoots a logistic loss.
+                shift = shift.abs().ln_1p().copysign(shift);
+            }
+            self.intercept += shift;
+            self.shift_predictions(shift);
+        }
+        self.trial_slopes = curvatures;
+    }
+
+    /// Moves towards the solution of `subproblem`, whose features are `columns` and cover the
+    /// support. Returns the share of the way taken. The gradient is left as it was.
+    pub(super) fn advance(&mut self, subproblem: &Subproblem, columns: Columns) -> f64 {
+        columns.multiply(&subproblem.point, &mut self.trial_z);
+        let intercept = self.intercept + subproblem.intercept_step;
+        self.trial_z.iter_mut().for_each(|z| *z += intercept);
+        let loss = self.model.loss.slopes(0, &self.trial_z, &mut self.trial_slopes);
+        self.search(subproblem, loss)
+    }
+
+    /// As [`Self::advance`] for a subproblem on all columns, but also brings the gradient up to
+    /// date, in the same pass over the data if the whole step is taken.
+    pub(super) fn advance_with_gradient(&mut self, subproblem: &Subproblem) -> f64 {
+        let (columns, loss) = (self.model.design.columns(), self.model.loss);
+        let intercept = self.intercept + subproblem.intercept_step;
+        let slopes = |first: usize, z: &mut [f64], slopes: &mut [f64]| {
+            z.iter_mut().for_each(|z| *z += intercept);
+            loss.slopes(first, z, slopes)
+        };
+        let mut gradient = vec![0.0; columns.count()];
+        let loss = columns.round_trip(
+            &subproblem.point,
+            &mut self.trial_z,
+            &slopes,
+            &mut self.trial_slopes,
+            &mut gradient,
+        );
+        let share = self.search(subproblem, loss);
+        if share == 1.0 {
+            self.gradient = gradient;
+        } else if share > 0.0 {
+            columns.correlate(&self.slopes, &mut self.gradient);
+        }
+        self.find_violations();
+        share
+    }
+
+    /// Backtracks from the whole step, whose predictions and slopes are in the trial vectors.
+    fn search(&mut self, subproblem: &Subproblem, mut loss: f64) -> f64 {
+        let (features, model) = (subproblem.features, self.model);
+        let penalty_at = |point: &[f64]| -> f64 {
+            features.iter().zip(point).map(|(&j, &t)| model.penalty.value_at(j, t)).sum()
+        };
+        let mut point = subproblem.point.clone();
+        let mut penalty = penalty_at(&point);
+        let linear: f64 =
+            features.iter().zip(&subproblem.step).map(|(&j, step)| self.gradient[j] * step).sum();
+        let predicted = (linear + self.intercept_slope() * subproblem.intercept_step + penalty
+            - self.penalty)
+            .min(0.0);
+        let (ceiling, mut share) = (self.objective() + 4.0 * self.rounding(), 1.0);
+        for _ in 0..MOST_HALVINGS {
+            if loss + penalty <= ceiling + SUFFICIENT_DECREASE * share * predicted {
+                self.set_coefficients(features, &point);
+                self.intercept += share * subproblem.intercept_step;
+                (self.loss, self.penalty) = (loss, penalty);
+                std::mem::swap(&mut self.z, &mut self.trial_z);
+                std::mem::swap(&mut self.slopes, &mut self.trial_slopes);
+                self.sensitivity = model.loss.sensitivity(&self.z);
+                return share;
+            }
+            share /= 2.0;
+            point.iter_mut().zip(features).for_each(|(t, &j)| *t = t.midpoint(self.w[j]));
+            self.trial_z.iter_mut().zip(&self.z).for_each(|(trial, z)| *trial = trial.midpoint(*z));
+            (loss, penalty) =
+                (model.loss.slopes(0, &self.trial_z, &mut self.trial_slopes), penalty_at(&point));
+        }
+        0.0
+    }
+
+    /// Sets w on `features`, which cover the support, and nothing that follows from it.
+    pub(super) fn set_coefficients(&mut self, features: &[usize], values: &[f64]) {
+        features.iter().zip(values).for_each(|(&j, &t)| self.w[j] = t);
+        self.support.clear();
+        self.support.extend(features.iter().filter(|&&j| self.w[j] != 0.0));
+    }
+
+    /// Ends a run in which a loss that never reaches zero vanishes at no cost in penalty, as for
+    /// separable classes.
+    pub(super) fn outlook(&self) -> Step {
+        let runs_off = !self.model.loss.attains_zero()
+            && self.penalty == 0.0
+            && self.loss < 1e-12 * self.scale;
+        if runs_off { Step::Finish(Status::Unbounded) } else { Step::Continue }
+    }
+}

@@ -1,0 +1,143 @@
+//! Which columns are in the working set.
+
+use fenchel_kernels::vector::gather;
+use fenchel_kernels::{Columns, Design, Matrix, Order};
+
+use super::iterate::Iterate;
+
+/// The support and its likeliest newcomers. Members keep their order, so that caches stay valid.
+pub struct Members {
+    pub features: Vec<usize>,
+    is_member: Vec<bool>,
+    /// The centred columns of a row-major matrix, one after another, if there is room.
+    copy: Vec<f64>,
+}
+
+/// What [`Members::revise`] did.
+pub struct Revision {
+    /// The old positions of the members that stayed.
+    pub kept: Vec<usize>,
+    /// Whether every column that wants to move is now a member.
+    pub has_all_violations: bool,
+    /// The number of those that had to be let in.
+    pub violations: usize,
+}
+
+impl Members {
+    pub fn new(features: usize) -> Self {
+        Self { features: Vec::new(), is_member: vec![false; features], copy: Vec::new() }
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.copy[..])
+    }
+
+    /// Admits the worst violations, at most doubling the support, and drops idle members.
+    pub fn revise(&mut self, iterate: &Iterate) -> Revision {
+        let (design, penalty) = (iterate.model.design, iterate.model.penalty);
+        let (norms, support) = (design.norms(), iterate.support.len());
+        // How far a column is from being content at zero, in units that compare across columns.
+        let score =
+            |j: usize| penalty.subgradients_at(j, 0.0).excess(-iterate.gradient[j]) / norms[j];
+        let by_rows = design.matrix().order() == Order::RowMajor;
+        let is_smooth = |j: usize| penalty.piece_at(j, 0.0).is_some();
+
+        // A column that varies nowhere joins only to keep the rows of a row-major matrix whole.
+        let outside = || {
+            iterate
+                .violations
+                .iter()
+                .copied()
+                .filter(|&j| !self.is_member[j] && (norms[j] > 0.0 || by_rows))
+        };
+        let mut entering: Vec<usize> =
+            iterate.support.iter().copied().filter(|&j| !self.is_member[j]).collect();
+        entering.extend(outside().filter(|&j| iterate.w[j] == 0.0 && is_smooth(j)));
+        let is_candidate = |j: &usize| {
+            !self.is_member[*j] && norms[*j] > 0.0 && iterate.w[*j] == 0.0 && !is_smooth(*j)
+        };
+        let mut candidates: Vec<(f64, usize)> =
+            outside().filter(is_candidate).map(|j| (score(j), j)).collect();
+        candidates.retain(|&(score, _)| score > iterate.gradient_rounding());
+
+        let violations = candidates.len();
+        let most = support.max(first_size(design));
+        let admitted =
+            if violations == 0 { 0 } else { (2 * violations + support / 8 + 8).min(most) };
+        if admitted > violations {
+            // As in the strong rules: those as near to violating as the worst is past it may be next.
+            let reach = 3.0 * candidates.iter().fold(0.0, |worst, &(score, _)| score.max(worst));
+            let mut near = Vec::new();
+            penalty.violations(&iterate.gradient, norms, reach, &mut near);
+            candidates = near.into_iter().filter(is_candidate).map(|j| (score(j), j)).collect();
+        }
+        keep_highest(&mut candidates, admitted);
+        entering.extend(candidates.iter().map(|&(_, j)| j));
+        entering.sort_unstable();
+
+        let mut kept: Vec<usize> = (0..self.features.len()).collect();
+        let is_idle = |j: usize| iterate.w[j] == 0.0 && !is_smooth(j) && score(j) < 0.0;
+        if !entering.is_empty()
+            && kept.len() + entering.len() > support + support / 2 + most / 4 + 32
+        {
+            let mut idle: Vec<(f64, usize)> =
+                self.features.iter().filter(|&&j| is_idle(j)).map(|&j| (score(j), j)).collect();
+            idle.iter().for_each(|&(_, j)| self.is_member[j] = false);
+            keep_highest(&mut idle, support / 4 + 8);
+            idle.iter().for_each(|&(_, j)| self.is_member[j] = true);
+            kept.retain(|&k| self.is_member[self.features[k]]);
+        }
+        self.replace(&kept, &entering, iterate);
+        Revision { kept, has_all_violations: admitted >= violations, violations }
+    }
+
+    fn replace(&mut self, kept: &[usize], entering: &[usize], iterate: &Iterate) {
+        let design = iterate.model.design;
+        let rows = design.matrix().rows();
+        self.features = gather(&self.features, kept);
+        self.features.extend(entering);
+        entering.iter().for_each(|&j| self.is_member[j] = true);
+
+        let entries = rows * self.features.len();
+        let is_scattered = design.matrix().order() == Order::RowMajor
+            && self.features.len() < self.is_member.len();
+        if !is_scattered || entries * size_of::<f64>() > iterate.model.spare_bytes() / 2 {
+            self.copy = Vec::new();
+            return;
+        }
+        let copied = if self.copy.is_empty() { &[] } else { kept };
+        for (k, &old) in copied.iter().enumerate().filter(|&(k, &old)| k != old) {
+            self.copy.copy_within(old * rows..(old + 1) * rows, k * rows);
+        }
+        self.copy.resize(entries, 0.0);
+        let (known, copy) = (copied.len(), &mut self.copy);
+        if known < self.features.len() {
+            design.columns().with_subset(&self.features[known..], |columns| {
+                columns.copy_to(&mut copy[known * rows..])
+            });
+        }
+    }
+
+    /// Calls `action` with the members' columns.
+    pub fn with_columns<R>(&self, design: &Design, action: impl FnOnce(Columns) -> R) -> R {
+        let count = self.features.len();
+        match Matrix::dense(&self.copy, design.matrix().rows(), count, Order::ColumnMajor) {
+            Ok(copy) => {
+                action(Columns::new(&copy, &(0..count).collect::<Vec<_>>(), &vec![0.0; count]))
+            }
+            Err(_) => design.columns().with_subset(&self.features, action),
+        }
+    }
+}
+
+/// Large enough that solving on it is not dwarfed by the pass over all columns that follows.
+fn first_size(design: &Design) -> usize {
+    (design.matrix().columns() / 64).max(32)
+}
+
+fn keep_highest(scored: &mut Vec<(f64, usize)>, count: usize) {
+    if count < scored.len() {
+        scored.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+        scored.truncate(count);
+    }
+}

@@ -1,0 +1,76 @@
+//! Linear models: minimize f(Xw + b) + g(w), with f a sum over samples and g a sum over columns.
+//!
+//! All three solvers take proximal Newton steps: they minimize g plus a quadratic model of f, and
+//! search along the result. They differ in which columns and rows the model covers.
+//!
+//! Choices between methods weigh *work*, counted in dense entries read from memory, and never
+//! the clock.
+
+mod conjugate_gradient;
+mod covariance;
+mod data_model;
+mod face_newton;
+mod gap;
+mod gram_model;
+mod iterate;
+mod members;
+mod sampled_newton;
+mod subproblem;
+mod working_set;
+
+pub use covariance::Covariance;
+use fenchel_core::{CoordinatePenalty, Error, Problem, Result, SampleLoss, Solver};
+use fenchel_kernels::Design;
+pub use gram_model::gram_bytes;
+pub use iterate::Iterate;
+pub use sampled_newton::{SampledNewton, sample_size};
+pub use working_set::WorkingSet;
+
+type Rng = rand_xoshiro::Xoshiro256PlusPlus;
+
+/// The parts of a [`Problem`] that is a linear model.
+#[derive(Clone, Copy)]
+pub struct LinearModel<'a> {
+    /// X, with the intercept.
+    pub design: &'a Design<'a>,
+    /// f
+    pub loss: &'a dyn SampleLoss,
+    /// g
+    pub penalty: &'a dyn CoordinatePenalty,
+}
+
+impl<'a> LinearModel<'a> {
+    /// Finds the parts by the capabilities of the problem's terms.
+    pub fn recognize(problem: &'a Problem<f64>) -> Result<Self> {
+        let terms = problem.terms();
+        let fit = terms.iter().find_map(|term| {
+            Some((term.function.as_sample_loss()?, term.operator.as_ref()?.as_design()?))
+        });
+        let penalty = terms
+            .iter()
+            .filter(|term| term.operator.is_none())
+            .find_map(|term| term.function.as_coordinate_penalty());
+        match (fit, penalty, terms.len()) {
+            (Some((loss, design)), Some(penalty), 2)
+                if penalty.penalized() == design.matrix().columns() =>
+            {
+                Ok(Self { design, loss, penalty })
+            }
+            _ => Err(Error::invalid(
+                "objective",
+                "must be a smooth loss of a design matrix plus a separable penalty on its columns",
+            )),
+        }
+    }
+
+    /// The memory that caches may take: under half of a large matrix.
+    pub(crate) fn spare_bytes(&self) -> usize {
+        (self.design.matrix().bytes() / 5 * 2).max(32 << 20)
+    }
+}
+
+/// A solver that can go on from where it stands, with all it has cached, under a new penalty.
+pub trait LinearSolver<'a>: Solver<f64> {
+    /// Replaces the penalty. The current point must lie in its domain.
+    fn retarget(&mut self, penalty: &'a dyn CoordinatePenalty);
+}

@@ -1,0 +1,204 @@
+//! Proximal Newton on all columns of tall data, with exact gradients and the Hessian of a sample
+//! of the rows (Roosta-Khorasani, Mahoney 2019).
+//!
+//! A step is one pass over the data. The sample grows, up to all rows, whenever it misleads.
+
+use fenchel_core::{Certificate, CoordinatePenalty, Result, Solver, Step, Watch};
+use fenchel_kernels::vector::sum;
+use fenchel_kernels::{Columns, Interrupted, WeightedRows};
+use rand::{RngExt, SeedableRng};
+
+use super::gram_model::GramModel;
+use super::iterate::Iterate;
+use super::subproblem::{Goal, Subproblem};
+use super::{LinearSolver, Rng};
+
+/// Consecutive rows drawn together, so that a column-major matrix is read in whole cache lines.
+const RUN: usize = 32;
+/// The relative change in the rows' curvatures that outdates the Hessian.
+const STALE_ABOVE: f64 = 0.1;
+/// The most that a step may leave of the Newton decrement before the sample grows.
+const SLOW_RATE: f64 = 0.2;
+
+/// The rows to begin with: their Hessian costs little more than a pass, and gains a factor of 30.
+pub fn sample_size(columns: Columns) -> usize {
+    let (rows, count) = (columns.matrix().rows(), columns.count().max(1));
+    let size = (32 * count).max(24 * rows / count).min(256 * count).max(2048);
+    if 2 * size > rows || columns.matrix().is_sparse() { rows } else { size }
+}
+
+pub struct SampledNewton<'a> {
+    iterate: Iterate<'a>,
+    sample_size: usize,
+    hessian: Option<Hessian>,
+    /// The Newton step from the iterate, and its decrement.
+    plan: Option<(Subproblem<'a>, f64)>,
+    certificate: Certificate,
+    rng: Rng,
+}
+
+struct Hessian {
+    model: GramModel,
+    rows: WeightedRows,
+    /// Those of all rows, when it was formed.
+    curvatures: Vec<f64>,
+}
+
+impl<'a> SampledNewton<'a> {
+    pub fn new(iterate: Iterate<'a>, seed: u64) -> Self {
+        let sample_size = sample_size(iterate.model.design.columns());
+        Self {
+            sample_size,
+            hessian: None,
+            plan: None,
+            certificate: iterate.certificate(),
+            rng: Rng::seed_from_u64(seed),
+            iterate,
+        }
+    }
+
+    /// One run from each of equal stretches of rows, weighted to stand for all of them.
+    fn draw(&mut self, curvatures: &[f64]) -> WeightedRows {
+        let rows = curvatures.len();
+        if 2 * self.sample_size > rows {
+            return WeightedRows::new(curvatures);
+        }
+        let stretch = rows / RUN * RUN / self.sample_size;
+        let starts = (0..rows / RUN / stretch)
+            .map(|k| RUN * (k * stretch + self.rng.random_range(0..stretch)));
+        let runs: Vec<_> = starts
+            .map(|start| start..start + RUN)
+            .filter(|run| sum(&curvatures[run.clone()]) > 0.0)
+            .collect();
+        let drawn: f64 = runs.iter().map(|run| sum(&curvatures[run.clone()])).sum();
+        WeightedRows::in_runs(runs.into_iter(), curvatures, sum(curvatures) / drawn)
+    }
+
+    fn form_hessian(
+        &mut self,
+        curvatures: Vec<f64>,
+        watch: &Watch,
+    ) -> Result<Hessian, Interrupted> {
+        let design = self.iterate.model.design;
+        loop {
+            let (rows, mut model) = (self.draw(&curvatures), GramModel::default());
+            model.extend(design.columns(), &rows, design.has_intercept(), watch)?;
+            // A sample may miss the few rows where a column lives.
+            let sees =
+                |(k, norm): (usize, &f64)| model.diagonal(k) >= 1e-3 * rows.total() * norm * norm;
+            if 2 * self.sample_size > curvatures.len()
+                || (rows.count() > 0 && design.norms().iter().enumerate().all(sees))
+            {
+                return Ok(Hessian { model, rows, curvatures });
+            }
+            self.sample_size *= 4;
+        }
+    }
+
+    /// Forms the Hessian if there is none or it is out of date, and says whether it did.
+    fn refresh_hessian(&mut self, watch: &Watch) -> Result<bool, Interrupted> {
+        if self.hessian.is_some() && self.iterate.model.loss.is_quadratic() {
+            return Ok(false);
+        }
+        let mut curvatures = Vec::new();
+        self.iterate.curvatures(&mut curvatures);
+        if let Some(hessian) = &mut self.hessian {
+            let change: f64 = curvatures
+                .iter()
+                .zip(&hessian.curvatures)
+                .map(|(new, old)| (new - old).abs())
+                .sum();
+            if change <= STALE_ABOVE * sum(&curvatures) {
+                return Ok(false);
+            }
+        }
+        self.hessian = None;
+        self.hessian = Some(self.form_hessian(curvatures, watch)?);
+        Ok(true)
+    }
+
+    /// Plans the Newton step. If its decrement exceeds `expected`, tries a better Hessian.
+    fn make_plan(&mut self, expected: f64, watch: &Watch) -> Result<(), Interrupted> {
+        let is_fresh = self.refresh_hessian(watch)?;
+        let Some(Hessian { model, rows, .. }) = &mut self.hessian else {
+            return Ok(());
+        };
+        let iterate = &self.iterate;
+        let mut subproblem = Subproblem::new(iterate, iterate.model.design.features());
+        model.solve(&mut subproblem, Goal::exact(iterate, rows.total()), &mut self.rng, watch);
+        let curved = subproblem
+            .gradient
+            .iter()
+            .zip(&iterate.gradient)
+            .zip(&subproblem.step)
+            .map(|((after, before), step)| (after - before) * step);
+        let decrement =
+            (curved.sum::<f64>() - iterate.intercept_slope() * subproblem.intercept_step).abs();
+        self.plan = Some((subproblem, decrement));
+
+        let is_exact = 2 * self.sample_size > iterate.z.len() && iterate.model.loss.is_quadratic();
+        if decrement > expected && !is_fresh && !is_exact {
+            self.sample_size = iterate.z.len().min(4 * self.sample_size);
+            self.hessian = None;
+            return self.make_plan(f64::INFINITY, watch);
+        }
+        Ok(())
+    }
+
+    fn newton_step(&mut self, watch: &Watch) -> Result<(), Interrupted> {
+        if self.plan.is_none() {
+            self.make_plan(f64::INFINITY, watch)?;
+        }
+        let (subproblem, decrement) = self.plan.take().ok_or(Interrupted)?;
+        let share = self.iterate.advance_with_gradient(&subproblem);
+        self.certificate = self.iterate.certificate();
+        if !self.certificate.meets(watch.control.tol) {
+            self.make_plan(if share < 1.0 { 0.0 } else { SLOW_RATE * decrement }, watch)?;
+            // The dual point moves only the sampled rows, each as much further as they are fewer.
+            let inflation = (self.iterate.z.len() as f64 / self.sample_size as f64).max(1.0);
+            if self.plan.as_ref().is_some_and(|(_, decrement)| {
+                0.4 * inflation * decrement <= self.certificate.target(watch.control.tol)
+            }) {
+                self.tighten();
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Solver<f64> for SampledNewton<'_> {
+    fn name(&self) -> &'static str {
+        "newton"
+    }
+
+    fn step(&mut self, watch: &Watch) -> Result<Step> {
+        // The driver sees for itself why a step was interrupted.
+        Ok(self.newton_step(watch).map_or(Step::Continue, |()| self.iterate.outlook()))
+    }
+
+    fn certificate(&self) -> Certificate {
+        self.certificate
+    }
+
+    fn tighten(&mut self) {
+        if let (Some((subproblem, _)), Some(hessian)) = (&self.plan, &self.hessian) {
+            let certificate = self.iterate.newton_certificate(
+                subproblem,
+                self.iterate.model.design.columns(),
+                &hessian.rows,
+            );
+            self.certificate.gap = self.certificate.gap.min(certificate.gap);
+        }
+    }
+
+    fn point(&self) -> Vec<f64> {
+        self.iterate.point()
+    }
+}
+
+impl<'a> LinearSolver<'a> for SampledNewton<'a> {
+    fn retarget(&mut self, penalty: &'a dyn CoordinatePenalty) {
+        self.iterate.retarget(penalty);
+        (self.plan, self.certificate) = (None, self.iterate.certificate());
+    }
+}

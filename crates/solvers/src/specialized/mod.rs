@@ -1,0 +1,3 @@
+//! Fast paths for problems of a known structure.
+
+pub mod linear;
