@@ -1,0 +1,27 @@
+//! Large-scale optimization that proves its answer and needs no tuning.
+//!
+//! Every result carries a duality gap: a bound on how far its objective is above the optimum.
+//!
+//! ```
+//! use fenchel::linear::{Dataset, Estimator, Lasso};
+//! use fenchel::{Matrix, Order, Status};
+//!
+//! let values = [1.0, 1.0, 1.0, -1.0, -1.0, 1.0, -1.0, -1.0];
+//! let x = Matrix::dense(&values, 4, 2, Order::RowMajor)?;
+//! let fit = Lasso { alpha: 0.5 }.fit(&Dataset::new(x, &[4.0, 2.0, -2.0, -4.0]))?;
+//!
+//! assert_eq!(fit.status, Status::Converged);
+//! assert!(fit.gap <= 1e-6 * fit.objective);
+//! let w = fit.coefficients.to_dense();
+//! assert!((w[0] - 2.5).abs() < 1e-9 && (w[1] - 0.5).abs() < 1e-9);
+//! # Ok::<(), fenchel::Error>(())
+//! ```
+//!
+//! [`linear`] has the ready-made models. They build a [`Problem`] from [`functions`], which you
+//! can also do yourself and hand to [`minimize`].
+
+pub use fenchel_core::*;
+pub use fenchel_functions as functions;
+pub use fenchel_kernels::{Design, Matrix, MatrixError, Order, Real, SparseIndex, math, threads};
+pub use fenchel_models::linear;
+pub use fenchel_solvers::{Method, minimize};

@@ -1,0 +1,3 @@
+//! Ready-made models. Each checks its input, builds a problem and calls a solver.
+
+pub mod linear;

@@ -1,0 +1,78 @@
+use fenchel_core::{Error, Progress, Result, Status};
+use fenchel_kernels::{Matrix, threads};
+
+/// The nonzero coefficients of a linear model and its intercept, in the data's own units.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Coefficients {
+    /// The number of features, zero or not.
+    pub features: usize,
+    /// The features with a nonzero coefficient, in increasing order.
+    pub indices: Vec<usize>,
+    /// Their coefficients.
+    pub values: Vec<f64>,
+    /// The intercept.
+    pub intercept: f64,
+}
+
+impl Coefficients {
+    /// The nonzero entries of `w`.
+    pub fn from_dense(w: &[f64], intercept: f64) -> Self {
+        let (indices, values) =
+            w.iter().copied().enumerate().filter(|&(_, value)| value != 0.0).unzip();
+        Self { features: w.len(), indices, values, intercept }
+    }
+
+    /// One coefficient for each feature.
+    pub fn to_dense(&self) -> Vec<f64> {
+        let mut w = vec![0.0; self.features];
+        self.nonzeros().for_each(|(j, value)| w[j] = value);
+        w
+    }
+
+    /// Each nonzero coefficient, after its feature.
+    pub fn nonzeros(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.indices.iter().copied().zip(self.values.iter().copied())
+    }
+
+    /// Xw + b
+    pub fn predict(&self, x: &Matrix) -> Result<Vec<f64>> {
+        self.check_width("X", x.columns())?;
+        let mut predictions = threads::install(None, x.stored(), || x.multiply(&self.to_dense()))?;
+        predictions.iter_mut().for_each(|z| *z += self.intercept);
+        Ok(predictions)
+    }
+
+    pub(super) fn check_width(&self, argument: &str, columns: usize) -> Result<()> {
+        if self.features != columns || self.indices.iter().any(|&j| j >= columns) {
+            return Err(Error::invalid(
+                argument,
+                format!("the data has {columns} features, but the model has {}", self.features),
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// A fitted linear model, with its certificate.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fit {
+    /// The coefficients. For `f32` data they are `f32` values, unless the tolerance needs more
+    /// digits than those have.
+    pub coefficients: Coefficients,
+    /// The strength of the penalty beside the mean loss.
+    pub alpha: f64,
+    /// The objective: per sample, except under [`Strength::Summed`](super::Strength::Summed).
+    pub objective: f64,
+    /// A proven bound on the excess of the coefficients' objective over the optimum.
+    pub gap: f64,
+    /// Why the solver ended.
+    pub status: Status,
+    /// The iterations it took. Each checks all the data once.
+    pub iterations: usize,
+    /// The method that ran.
+    pub method: &'static str,
+    /// A sentence on how it ended.
+    pub message: String,
+    /// The per-sample objective and gap of each iteration, if the trace was asked for.
+    pub trace: Vec<Progress>,
+}

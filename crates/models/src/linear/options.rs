@@ -1,0 +1,42 @@
+use fenchel_core::Control;
+use fenchel_solvers::Method;
+
+use super::{Coefficients, Fit};
+
+/// What the linear models share, besides their loss and penalty.
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    /// Whether there is an intercept. On by default.
+    pub fit_intercept: bool,
+    /// Penalize each coefficient as if its column had unit variance. Coefficients are still
+    /// reported in the data's own units.
+    pub standardize: bool,
+    /// Allow no negative coefficient.
+    pub positive: bool,
+    /// A factor on each coefficient's penalty: 0 frees it, and infinity leaves its column out.
+    pub penalty_weights: Option<&'a [f64]>,
+    /// A point to start from. It is ignored if it is worse than having no features.
+    pub start: Option<&'a Coefficients>,
+    /// The solver.
+    pub method: Method,
+    /// The tolerance, limits, threads and observers. The time limit covers a whole path or
+    /// cross-validation.
+    pub control: Control<'a>,
+    /// Called after each fit of a path or a fold, from any thread.
+    pub on_fit: Option<&'a (dyn Fn(&Fit) + Sync)>,
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Self {
+            fit_intercept: true,
+            standardize: false,
+            positive: false,
+            penalty_weights: None,
+            start: None,
+            method: Method::Auto,
+            control: Control::default(),
+            on_fit: None,
+        }
+    }
+}
