@@ -1,0 +1,43 @@
+//! Results go to standard output; remarks and progress go to standard error.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+use std::time::Duration;
+
+use fenchel_io::printable;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::failure::{Failure, Result};
+
+/// Writes a result. A reader that has seen enough, such as `head`, is no fault.
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::Input(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes a note, a warning or an error. If that fails there is nowhere left to say so.
+pub fn say(kind: &str, message: impl Display) {
+    let _ = writeln!(io::stderr(), "{kind}: {}", printable(&message.to_string()));
+}
+
+/// Shows work of `steps` steps, or of unknown length, if standard error is a terminal. It is
+/// cleared when dropped.
+pub fn progress(task: &'static str, steps: Option<usize>) -> ProgressBar {
+    let template = match steps {
+        Some(_) => "{spinner} {prefix} {bar:24} {pos}/{len} fits, {elapsed}",
+        None => "{spinner} {prefix}, {elapsed} {wide_msg}",
+    };
+    let bar = ProgressBar::new(steps.unwrap_or(0) as u64)
+        .with_style(ProgressStyle::with_template(template).expect("the template is valid"))
+        .with_prefix(task)
+        .with_finish(ProgressFinish::AndClear);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(100));
+    }
+    bar
+}

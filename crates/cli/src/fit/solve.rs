@@ -1,0 +1,157 @@
+//! Runs the fits that the options ask for, and shows their progress.
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use fenchel::linear::{
+    self, CrossValidation, Dataset, Estimator, Fit, Fold, Loss, Objective, Options, Rule, Scoring,
+    Strength, Validation,
+};
+use fenchel::{Progress, Status};
+
+use super::Args;
+use crate::console;
+use crate::failure::{Failure, Result};
+use crate::numbers::{counted, rounded};
+
+const ALPHAS: usize = 100;
+const FOLDS: usize = 5;
+
+/// All that was computed.
+pub struct Outcome {
+    pub fit: Fit,
+    pub validation: Option<CrossValidation>,
+    /// The fits on all rows along the grid, if a plot needs them.
+    pub path: Vec<Fit>,
+}
+
+impl Outcome {
+    pub fn unconverged_folds(&self) -> impl Iterator<Item = &Fit> {
+        let fits =
+            self.validation.iter().flat_map(|validation| validation.fold_fits.iter().flatten());
+        fits.filter(|fit| fit.status != Status::Converged)
+    }
+
+    /// Converged only if the fits that chose the strength are too.
+    pub fn status(&self) -> Status {
+        match (self.fit.status, self.unconverged_folds().next()) {
+            (Status::Converged, Some(fold)) => fold.status,
+            (status, _) => status,
+        }
+    }
+}
+
+/// The strengths that were cross-validated.
+pub fn alphas(validation: &CrossValidation) -> Vec<f64> {
+    validation.fold_fits[0].iter().map(|fit| fit.alpha).collect()
+}
+
+pub fn solve(args: &Args, l1_ratio: f64, data: &Dataset) -> Result<Outcome> {
+    let solver = Solver { args, l1_ratio, data, start: Instant::now() };
+    let grid =
+        if args.alpha.is_none() || args.plot.is_some() { solver.grid()? } else { Vec::new() };
+    let (fit, validation) = match args.alpha {
+        Some(alpha) if args.folds.is_none() && args.predictions.is_none() => {
+            (solver.fit(alpha)?, None)
+        }
+        alpha => {
+            let validation =
+                solver.cross_validate(if alpha.is_some() { alpha.as_slice() } else { &grid })?;
+            (validation.fit.clone(), Some(validation))
+        }
+    };
+    let path = if args.plot.is_some() { solver.path(&grid)? } else { Vec::new() };
+    Ok(Outcome { fit, validation, path })
+}
+
+struct Solver<'a> {
+    args: &'a Args,
+    l1_ratio: f64,
+    data: &'a Dataset<'a>,
+    start: Instant,
+}
+
+impl Solver<'_> {
+    /// The user's options, with the time that is left.
+    fn options<'o>(&self) -> Options<'o> {
+        let mut options = self.args.options();
+        options.control.time_limit =
+            self.args.time_limit.map(|limit| limit.saturating_sub(self.start.elapsed()));
+        options
+    }
+
+    fn objective(&self, alpha: f64) -> Objective {
+        Objective {
+            loss: self.args.model.loss(),
+            strength: Strength::PerSample(alpha),
+            l1_ratio: self.l1_ratio,
+        }
+    }
+
+    fn objectives(&self, alphas: &[f64]) -> Vec<Objective> {
+        alphas.iter().map(|&alpha| self.objective(alpha)).collect()
+    }
+
+    fn grid(&self) -> Result<Vec<f64>> {
+        let depth = if self.data.x.columns() > self.data.x.rows() { 1e-2 } else { 1e-3 };
+        // With next to no l1, the grid starts far higher and shrinkage fades far more slowly.
+        let depth = if self.l1_ratio < 0.01 { depth * 1e-4 } else { depth };
+        Ok(linear::alpha_grid(
+            self.args.model.loss(),
+            self.l1_ratio,
+            ALPHAS,
+            depth,
+            self.data,
+            &self.options(),
+        )?)
+    }
+
+    fn fit(&self, alpha: f64) -> Result<Fit> {
+        let bar = console::progress("fitting", None);
+        let show = |progress: &Progress| {
+            let gap = rounded(progress.gap.unwrap_or(f64::INFINITY), 2);
+            bar.set_message(format!("iteration {}, gap {gap}", progress.iteration));
+            Ok(ControlFlow::Continue(()))
+        };
+        let mut options = self.options();
+        options.control.callback = Some(&show);
+        Ok(self.objective(alpha).fit_with(self.data, &options)?)
+    }
+
+    fn cross_validate(&self, alphas: &[f64]) -> Result<CrossValidation> {
+        let (rows, seed) = (self.data.y.len(), self.args.seed);
+        let count = self.args.folds.map_or(FOLDS.min(rows).max(2), usize::from);
+        if count > rows {
+            let rows = counted(rows, "row");
+            return Err(Failure::Input(format!(
+                "{rows} cannot make {count} folds; lower --folds, or pass --alpha"
+            )));
+        }
+        let folds = match self.args.model.loss() {
+            Loss::Logistic => Fold::stratified(self.data.y, count, seed)?,
+            Loss::Squared => Fold::shuffled(rows, count, seed)?,
+        };
+        let rule = if self.args.one_se { Rule::OneStandardError } else { Rule::Best };
+        let validation = Validation { folds: &folds, scoring: Scoring::Deviance, rule };
+        self.counting("cross-validating", count * alphas.len() + 1, |options| {
+            linear::cross_validate(&self.objectives(alphas), self.data, &validation, options)
+        })
+    }
+
+    fn path(&self, alphas: &[f64]) -> Result<Vec<Fit>> {
+        self.counting("tracing the path", alphas.len(), |options| {
+            linear::path(&self.objectives(alphas), self.data, options)
+        })
+    }
+
+    /// Runs a job of `fits` fits under a progress bar.
+    fn counting<T>(
+        &self,
+        task: &'static str,
+        fits: usize,
+        job: impl FnOnce(&Options) -> fenchel::Result<T>,
+    ) -> Result<T> {
+        let bar = console::progress(task, Some(fits));
+        Ok(job(&Options { on_fit: Some(&|_| bar.inc(1)), ..self.options() })?)
+    }
+}

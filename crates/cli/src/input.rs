@@ -1,0 +1,106 @@
+//! The options that say which files to read, and how.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use fenchel::threads;
+use fenchel_io::{Data, DecimalMark, Dialect, Encoding, Format, Request};
+
+use crate::console;
+use crate::failure::Result;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading")]
+pub struct Input {
+    /// CSV or LIBSVM files, perhaps .gz, .bz2 or .xz; - is standard input
+    #[arg(required = true, value_name = "FILE", help_heading = "Arguments")]
+    pub files: Vec<PathBuf>,
+    /// Leave a column out, by name or position; may be repeated
+    #[arg(long, value_name = "COLUMN")]
+    ignore: Vec<String>,
+    /// The kind of file [default: from its name or its contents]
+    #[arg(long, value_parser = choice([("table", Format::Table), ("libsvm", Format::Libsvm)]))]
+    format: Option<Format>,
+    /// The character between fields, or tab or space [default: detected]
+    #[arg(long, value_name = "CHAR", value_parser = delimiter)]
+    delimiter: Option<u8>,
+    /// The decimal mark; the other mark may then separate thousands [default: detected]
+    #[arg(long, value_name = "MARK")]
+    #[arg(value_parser = choice([("point", DecimalMark::Point), ("comma", DecimalMark::Comma)]))]
+    decimal: Option<DecimalMark>,
+    /// The first row holds the columns' names [default: detected]
+    #[arg(long, conflicts_with = "no_header")]
+    header: bool,
+    /// The first row is data, and the columns are called 1, 2, 3...
+    #[arg(long)]
+    no_header: bool,
+    /// Pass over this many lines at the top of each file
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    skip_lines: usize,
+    /// The encoding of a file with no byte-order mark, such as windows-1252 [default: utf-8]
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    encoding: Option<&'static Encoding>,
+    /// The index of a LIBSVM file's first feature [default: detected, or the model's]
+    #[arg(long, value_name = "BASE", value_parser = choice([("0", 0_u8), ("1", 1)]))]
+    index_base: Option<u8>,
+    /// The number of threads, which never changes the result [default: all cores]
+    #[arg(long, value_name = "N", help_heading = "Options")]
+    threads: Option<NonZeroUsize>,
+}
+
+impl Input {
+    pub fn threads(&self) -> Option<usize> {
+        self.threads.map(NonZeroUsize::get)
+    }
+
+    /// What these options ask for, which a command adds to.
+    pub fn request(&self) -> Request {
+        let dialect = Dialect {
+            format: self.format,
+            encoding: self.encoding,
+            delimiter: self.delimiter,
+            decimal: self.decimal,
+            header: (self.header || self.no_header).then_some(self.header),
+            skip_lines: self.skip_lines,
+            index_base: self.index_base,
+        };
+        Request { dialect, ignore: self.ignore.clone(), ..Request::default() }
+    }
+
+    /// Runs a job of unknown size on the threads that the user allows.
+    pub fn in_parallel<R: Send>(&self, job: impl FnOnce() -> R + Send) -> R {
+        threads::install(self.threads(), usize::MAX, job)
+    }
+
+    /// Reads the files, and shows what was assumed about them.
+    pub fn read(&self, request: &Request) -> Result<Data> {
+        let progress = console::progress("reading", None);
+        let data = fenchel_io::read(&self.files, request)?;
+        drop(progress);
+        data.notes.iter().for_each(|note| console::say("note", note));
+        Ok(data)
+    }
+}
+
+/// Parses one of two words, which the help lists.
+fn choice<T: Copy + Send + Sync + 'static>(
+    choices: [(&'static str, T); 2],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.map(|(word, _)| word))
+        .map(move |word| choices[usize::from(word == choices[1].0)].1)
+}
+
+fn delimiter(text: &str) -> std::result::Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" | b"\t" => Ok(b'\t'),
+        b"space" | b" " => Ok(b' '),
+        &[byte] if byte.is_ascii_punctuation() && !b"\".+-".contains(&byte) => Ok(byte),
+        _ => Err("expected tab, space, or one mark of punctuation that numbers do not use"),
+    }
+}
+
+fn encoding(label: &str) -> std::result::Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(label.as_bytes())
+        .ok_or("expected a name such as utf-8, utf-16le, windows-1252 or shift_jis")
+}

@@ -1,0 +1,61 @@
+//! The `fenchel` command, as a function that the binary and the Python package both call.
+
+mod console;
+mod failure;
+mod fit;
+mod input;
+mod matrix;
+mod numbers;
+mod predict;
+mod predictions;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+
+const EXAMPLES: &str = "\
+Examples:
+  fenchel fit patients.csv --target progression -o model.json
+  fenchel fit train.svm.bz2 --model logistic --alpha 1e-4 --no-standardize --json
+  fenchel predict model.json new.csv
+
+Exit status: 0 converged, 1 bad input, 2 bad usage, 3 not converged.";
+
+/// Optimization that proves its answer and needs no tuning
+#[derive(Parser)]
+#[command(name = "fenchel", version, after_help = EXAMPLES, max_term_width = 100)]
+enum Command {
+    /// Fit a penalized linear model to CSV or LIBSVM files
+    #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
+    Fit(fit::Args),
+    /// Apply a saved model to new rows
+    Predict(predict::Args),
+}
+
+/// How a command ended.
+#[derive(Clone, Copy)]
+enum Exit {
+    Success = 0,
+    BadInput = 1,
+    BadUsage = 2,
+    NotConverged = 3,
+}
+
+/// Runs the command line `args`, whose first item is the program's name, and returns its exit
+/// status: 0 converged, 1 bad input, 2 bad usage, 3 not converged.
+pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let outcome = match Command::try_parse_from(args) {
+        Ok(Command::Fit(args)) => fit::run(&args),
+        Ok(Command::Predict(args)) => predict::run(&args),
+        // Help and the version arrive as errors too.
+        Err(message) => {
+            let _ = message.print();
+            Ok(if message.use_stderr() { Exit::BadUsage } else { Exit::Success })
+        }
+    };
+    let exit = outcome.unwrap_or_else(|failure| {
+        console::say("error", &failure);
+        failure.exit()
+    });
+    exit as u8
+}
