@@ -1,0 +1,136 @@
+"""Saved results as Markdown tables and as a chart."""
+
+import io
+from collections.abc import Iterable
+from typing import Any
+
+from contenders import FENCHEL, LIBRARIES
+
+
+def fastest_peer(timings: dict[str, Any]) -> str | None:
+    peers = [name for name, timing in timings.items() if name != FENCHEL and "seconds" in timing]
+    return min(peers, key=lambda name: timings[name]["seconds"], default=None)
+
+
+def describe(timing: dict[str, Any]) -> str:
+    return f"{_time(timing)} ({_setting(timing)})" if "seconds" in timing else _time(timing)
+
+
+def tables(results: dict[str, Any]) -> str:
+    fits = [row for row in results.values() if "timings" in row]
+    startups = [row for row in results.values() if "timings" not in row]
+    parts = [
+        _table([_summary(row) for row in _contested(fits)]),
+        _table([_all_times(row) for row in fits]),
+        _table([_settings(row) for row in _contested(fits)]),
+        _table([_startup(row) for row in startups]),
+    ]
+    return "\n\n".join(part for part in parts if part)
+
+
+def chart(results: dict[str, Any]) -> bytes:
+    """Bars of Fenchel's speed at its default tolerance, as a multiple of the fastest peer's."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    rows = _contested(row for row in results.values() if "timings" in row)
+    ratios, labels = [], []
+    for row in rows:
+        name, peer, ours = _rivals(row)
+        ratios.append(peer["seconds"] / ours["default_seconds"])
+        times = f"{_duration(ours['default_seconds'])}; {name} {_time(peer)}"
+        labels.append(f"{ratios[-1]:.1f}×  ({times})")
+
+    figure = Figure(figsize=(9, 0.9 + 0.36 * len(rows)), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.barh([row["title"] for row in rows], ratios, height=0.62, color="#2f7d5b")
+    background = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+    axes.bar_label(bars, labels, padding=5, fontsize=9, bbox=background)
+    axes.axvline(1, color="#444444", linewidth=1, linestyle="--")
+    axes.set_xticks([1], ["fastest peer"])
+    axes.set_xlim(0, 1.9 * max([1, *ratios]))
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    axes.set_title("Speed to a relative suboptimality of 1e-6, default settings", loc="left")
+    svg = io.BytesIO()
+    with matplotlib.rc_context({"svg.hashsalt": FENCHEL}):  # the same results give the same file
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return svg.getvalue()
+
+
+def _contested(rows: Iterable[Any]) -> list[Any]:
+    return [
+        row
+        for row in rows
+        if "seconds" in row["timings"].get(FENCHEL, {}) and fastest_peer(row["timings"])
+    ]
+
+
+def _rivals(row: Any) -> tuple[str, Any, Any]:
+    timings = row["timings"]
+    name = str(fastest_peer(timings))
+    return name, timings[name], timings[FENCHEL]
+
+
+def _summary(row: Any) -> dict[str, str]:
+    name, peer, ours = _rivals(row)
+    return {
+        "workload": row["title"],
+        "fastest peer": f"{name} {_time(peer)}",
+        FENCHEL: _time(ours),
+        "ratio": f"**{peer['seconds'] / ours['seconds']:.1f}×**",
+        "target": f"{row['target']}×",
+        "at default `tol`": _duration(ours["default_seconds"]),
+        "its ratio": f"{peer['seconds'] / ours['default_seconds']:.1f}×",
+        "extra memory": _memory(ours),
+        "the peer's": _memory(peer),
+    }
+
+
+def _all_times(row: Any) -> dict[str, str]:
+    timings = row["timings"]
+    times = {name: _time(timings[name]) if name in timings else "" for name in LIBRARIES}
+    return {"workload": row["title"], **times}
+
+
+def _settings(row: Any) -> dict[str, str]:
+    name, peer, ours = _rivals(row)
+    return {
+        "workload": row["title"],
+        "the fastest peer's setting": f"{name}: {_setting(peer)}",
+        "Fenchel's": _setting(ours),
+    }
+
+
+def _startup(row: Any) -> dict[str, str]:
+    return {
+        "task": row["title"],
+        "compared with": f"`{row['peer']}` {_duration(row['peer_seconds'])}",
+        FENCHEL: _duration(row[FENCHEL]),
+        "ratio": f"{row['peer_seconds'] / row[FENCHEL]:.1f}×",
+    }
+
+
+def _table(rows: list[dict[str, str]]) -> str:
+    if not rows:
+        return ""
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _time(timing: Any) -> str:
+    return _duration(timing["seconds"]) if "seconds" in timing else "cut off"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
+
+
+def _memory(timing: Any) -> str:
+    return "" if timing["memory"] is None else f"{timing['memory'] / 1e6:.0f} MB"
+
+
+def _setting(timing: Any) -> str:
+    threads = f"{timing['threads']} thread{'s' * (timing['threads'] > 1)}"
+    return f"{timing['variant']}, tol {timing['tol']:.0e}, X by {timing['order']}, {threads}"

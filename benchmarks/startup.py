@@ -1,0 +1,81 @@
+"""Times of reading files with the `fenchel` command, and of importing the package."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.datasets import dump_svmlight_file, load_svmlight_file
+
+from contenders import FENCHEL
+from measure import best_time
+from problems import dense_logistic, text
+from rows import CACHE
+
+
+def read_csv() -> dict[str, Any]:
+    def write(path: Path) -> None:
+        problem = dense_logistic()
+        table = pd.DataFrame(problem.X).add_prefix("x").assign(y=problem.y)
+        table.to_csv(path, index=False, float_format="%.6g")
+
+    path = _cached("table.csv", write)
+    return {
+        "title": f"read CSV, {path.stat().st_size / 1e6:.0f} MB",
+        "peer": "pandas.read_csv",
+        "peer_seconds": best_time(lambda: pd.read_csv(path), budget=3),
+        FENCHEL: _fit_time(path, "--target", "y"),
+    }
+
+
+def read_libsvm() -> dict[str, Any]:
+    def write(path: Path) -> None:
+        problem = text("lasso")
+        dump_svmlight_file(problem.X.tocsr(), problem.y, str(path), zero_based=False)
+
+    path = _cached("text.svm", write)
+    return {
+        "title": f"read LIBSVM, {path.stat().st_size / 1e6:.0f} MB",
+        "peer": "load_svmlight_file",
+        "peer_seconds": best_time(lambda: load_svmlight_file(path), budget=3),
+        FENCHEL: _fit_time(path),
+    }
+
+
+def import_time() -> dict[str, Any]:
+    return {
+        "title": "import fenchel, after NumPy",
+        "peer": "import numpy",
+        "peer_seconds": _import_time("sys", "numpy"),
+        FENCHEL: _import_time("numpy", "fenchel"),
+    }
+
+
+STARTUP_ROWS = {"read-csv": read_csv, "read-libsvm": read_libsvm, "import": import_time}
+
+
+def _cached(name: str, write: Callable[[Path], None]) -> Path:
+    path = CACHE / name
+    if not path.exists():
+        CACHE.mkdir(exist_ok=True)
+        draft = path.with_suffix(".partial")
+        write(draft)
+        draft.replace(path)
+    return path
+
+
+def _fit_time(path: Path, *options: str) -> float:
+    """The whole command, from its start to its exit, at an alpha that leaves nothing to solve."""
+    fenchel = Path(sys.executable).with_name("fenchel")
+    command = [str(fenchel), "fit", str(path), *options, "--alpha", "1e6", "--no-standardize"]
+    return best_time(lambda: subprocess.run(command, check=True, capture_output=True), budget=2)
+
+
+def _import_time(loaded: str, module: str) -> float:
+    script = (
+        f"import time, {loaded}; start = time.perf_counter(); import {module};"
+        "print(time.perf_counter() - start)"
+    )
+    return min(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(7))
