@@ -1,0 +1,33 @@
+//! `fenchel._native`: borrows NumPy's arrays, releases the GIL and calls the library.
+//!
+//! `python/fenchel/_native.pyi` gives the signatures as Python sees them.
+
+mod arrays;
+mod call;
+mod linear;
+mod request;
+mod results;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    use std::ffi::OsString;
+
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::linear::{alpha_grid, cross_validate, fit, path, predict, probabilities};
+    #[pymodule_export]
+    use crate::results::{CrossValidation, Fit};
+
+    #[pymodule_export]
+    #[expect(non_upper_case_globals, reason = "Python's name for it")]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+
+    /// Runs the `fenchel` command, and returns its exit status.
+    #[pyfunction]
+    fn command_line(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| fenchel_cli::run(arguments))
+    }
+}

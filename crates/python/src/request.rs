@@ -1,0 +1,133 @@
+//! The tuples of `fenchel.linear_model._request`, as the library's types.
+
+use std::time::Duration;
+
+use fenchel::Control;
+use fenchel::linear::{self, Coefficients, Loss, Strength};
+use numpy::PyReadonlyArray1;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+
+use crate::arrays::{AnyMatrix, optional};
+use crate::call::{Place, interruptible, to_python};
+
+#[derive(FromPyObject)]
+pub struct Objective {
+    loss: PyBackedStr,
+    scale: PyBackedStr,
+    strength: f64,
+    l1_ratio: f64,
+}
+
+impl Objective {
+    pub fn parse(&self) -> PyResult<linear::Objective> {
+        let losses = [("squared", Loss::Squared), ("logistic", Loss::Logistic)];
+        let strengths = [
+            ("per-sample", Strength::PerSample(self.strength)),
+            ("summed", Strength::Summed(self.strength)),
+            ("inverse", Strength::Inverse(self.strength)),
+        ];
+        Ok(linear::Objective {
+            loss: choose("loss", &self.loss, losses)?,
+            strength: choose("scale", &self.scale, strengths)?,
+            l1_ratio: self.l1_ratio,
+        })
+    }
+}
+
+#[derive(FromPyObject)]
+pub struct Dataset<'py> {
+    x: AnyMatrix<'py>,
+    y: PyReadonlyArray1<'py, f64>,
+    weights: Option<PyReadonlyArray1<'py, f64>>,
+}
+
+impl Dataset<'_> {
+    pub fn view(&self) -> PyResult<linear::Dataset<'_>> {
+        Ok(linear::Dataset {
+            x: self.x.view()?,
+            y: self.y.as_slice()?,
+            weights: optional(&self.weights)?,
+        })
+    }
+}
+
+#[derive(FromPyObject)]
+pub struct Options<'py> {
+    fit_intercept: bool,
+    standardize: bool,
+    positive: bool,
+    penalty_weights: Option<PyReadonlyArray1<'py, f64>>,
+    start: Option<(PyReadonlyArray1<'py, f64>, f64)>,
+    method: PyBackedStr,
+    tol: f64,
+    max_iter: Option<usize>,
+    time_limit: Option<f64>,
+    threads: Option<usize>,
+    seed: u64,
+}
+
+impl Options<'_> {
+    pub fn pool(&self) -> Place {
+        Place::Pool(self.threads)
+    }
+
+    /// Runs `work` with these options, without the GIL and until Ctrl-C.
+    pub fn run<R: Send>(
+        &self,
+        py: Python<'_>,
+        place: Place,
+        work: impl FnOnce(&linear::Options) -> fenchel::Result<R> + Send,
+    ) -> PyResult<R> {
+        let start = match &self.start {
+            Some((w, intercept)) => Some(Coefficients::from_dense(w.as_slice()?, *intercept)),
+            None => None,
+        };
+        let options = linear::Options {
+            fit_intercept: self.fit_intercept,
+            standardize: self.standardize,
+            positive: self.positive,
+            penalty_weights: optional(&self.penalty_weights)?,
+            start: start.as_ref(),
+            method: self.method.parse().map_err(to_python)?,
+            control: Control {
+                tol: self.tol,
+                max_iter: self.max_iter,
+                time_limit: self.time_limit()?,
+                threads: self.threads,
+                seed: self.seed,
+                ..Control::default()
+            },
+            ..linear::Options::default()
+        };
+        interruptible(py, place, |cancel| {
+            let control = Control { cancel: Some(cancel), ..options.control };
+            work(&linear::Options { control, ..options })
+        })
+    }
+
+    /// A limit too long to represent, such as infinity, is no limit.
+    fn time_limit(&self) -> PyResult<Option<Duration>> {
+        match self.time_limit {
+            None => Ok(None),
+            Some(seconds) if seconds >= 0.0 => Ok(Duration::try_from_secs_f64(seconds).ok()),
+            Some(seconds) => Err(PyValueError::new_err(format!(
+                "time_limit: must be at least 0 seconds, not {seconds}"
+            ))),
+        }
+    }
+}
+
+/// The choice called `name`, or an error that lists the names.
+pub fn choose<T, const N: usize>(
+    argument: &str,
+    name: &str,
+    choices: [(&str, T); N],
+) -> PyResult<T> {
+    let names = choices.each_ref().map(|choice| choice.0);
+    let found = choices.into_iter().find(|choice| choice.0 == name);
+    found.map(|choice| choice.1).ok_or_else(|| {
+        PyValueError::new_err(format!("{argument}: must be one of {names:?}, not {name:?}"))
+    })
+}

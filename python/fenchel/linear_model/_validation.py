@@ -1,0 +1,38 @@
+"""What the cross-validated estimators share."""
+
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.model_selection import check_cv
+
+from fenchel._arrays import Indices, Vector
+from fenchel._native import CrossValidation, Fit
+from fenchel.linear_model._base import LinearModel
+
+
+@dataclass(repr=False, eq=False)
+class CrossValidated(LinearModel):
+    _: KW_ONLY
+    cv: Any = None
+    rule: Literal["best", "one-standard-error"] = "best"
+    verbose: int = 0
+    cv_predictions_: Vector = field(init=False)
+
+    def _folds(self, X: Any, y: Any, rows: int, groups: Any) -> list[tuple[Indices, Indices]]:
+        if len(y) != rows:
+            raise ValueError(f"y: has {len(y)} entries, but X has {rows} rows")
+        every_row = np.arange(rows, dtype=np.uintp)
+        try:
+            splitter = check_cv(self.cv, y, classifier=is_classifier(self))
+            splits = splitter.split(X, y) if groups is None else splitter.split(X, y, groups)
+            # Indexing turns masks and negative indices into plain ones.
+            return [(every_row[train], every_row[test]) for train, test in splits]
+        except (IndexError, ValueError) as error:
+            raise ValueError(f"cv: {error}") from None
+
+
+def every_fit(result: CrossValidation) -> list[Fit]:
+    """The fit on all rows, then those on the folds."""
+    return [result.fit, *(fit for fold in result.fold_fits for fit in fold)]
