@@ -14,7 +14,7 @@ use crate::failure::Result;
 #[command(next_help_heading = "Reading")]
 pub struct Input {
     /// CSV or LIBSVM files, perhaps .gz, .bz2 or .xz; - is standard input
-    #[arg(required = true, value_name = "FILE", help_heading = "Arguments")]
+    #[arg(required = true, value_name = "FILE", help_heading = None)]
     pub files: Vec<PathBuf>,
     /// Leave a column out, by name or position; may be repeated
     #[arg(long, value_name = "COLUMN")]
@@ -45,7 +45,7 @@ pub struct Input {
     #[arg(long, value_name = "BASE", value_parser = choice([("0", 0_u8), ("1", 1)]))]
     index_base: Option<u8>,
     /// The number of threads, which never changes the result [default: all cores]
-    #[arg(long, value_name = "N", help_heading = "Options")]
+    #[arg(long, value_name = "N", help_heading = None)]
     threads: Option<NonZeroUsize>,
 }
 

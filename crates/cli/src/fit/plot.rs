@@ -16,7 +16,7 @@ use super::report::Report;
 use super::solve::alphas;
 use crate::numbers::rounded;
 
-const WIDTH: u32 = 900;
+const WIDTH: u32 = 940;
 const PATH_HEIGHT: u32 = 470;
 const CURVE_HEIGHT: u32 = 330;
 const MOST_LINES: usize = 200;
@@ -102,7 +102,7 @@ fn axes<'a, 'b>(
     let decades = ((across.end - across.start) as usize + 1).min(10);
     let mut chart = ChartBuilder::on(area)
         .margin_top(64)
-        .margin_right(170)
+        .margin_right(210)
         .margin_left(10)
         .margin_bottom(8)
         .x_label_area_size(48)
@@ -192,7 +192,7 @@ fn draw_path(area: &Area, report: &Report, data: &Dataset, across: Range<f64>) -
     for (((column, end), name, colour), row) in labels.into_iter().zip(rows) {
         area.draw(&PathElement::new([(column + 3, end), (column + 15, row)], colour))?;
         area.draw_text(
-            &shortened(&printable(&name), 18),
+            &shortened(&printable(&name), 24),
             &font(16, colour, HPos::Left),
             (column + 18, row),
         )?;
