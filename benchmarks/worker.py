@@ -23,10 +23,7 @@ def answer(library: str, row: str, tuned: list[Any] | None, cutoff: float) -> di
     trial = Trial(module.variants(problem), problem, optima)
     if not trial.variants:
         return None
-    if tuned is None:
-        settings = trial.tune(cutoff)
-    else:
-        settings = [Setting(**fields) for fields in tuned]
+    settings = trial.tune(cutoff) if tuned is None else [Setting(**fields) for fields in tuned]
     result: dict[str, Any] = {"tuned": [asdict(setting) for setting in settings]}
     timings = (trial.reach(threaded) for setting in settings for threaded in setting.by_threads())
     reached = [timing for timing in timings if timing]

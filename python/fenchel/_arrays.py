@@ -11,6 +11,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
+from fenchel._parameters import naming
+
 Floats = NDArray[np.floating[Any]]
 Vector = NDArray[np.float64]
 Indices = NDArray[np.uintp]
@@ -106,8 +108,5 @@ def _numbers(name: str, values: Any, dtype: Any, ensure_2d: bool = False) -> Any
     if np.ma.is_masked(values):
         place = np.argwhere(np.ma.getmaskarray(values))[0].tolist()
         raise ValueError(f"{name}: the entry at {place} is masked; fill it in or drop its row")
-    try:
+    with naming(name):
         return check_array(values, dtype=dtype, ensure_2d=ensure_2d, ensure_all_finite=False)
-    except (TypeError, ValueError) as error:
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"{name}: {error}") from None

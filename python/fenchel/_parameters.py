@@ -1,10 +1,23 @@
 """Checks of scalar parameters. The ranges of real numbers are the extension's to check."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Puts an argument's name before the complaints of the libraries that read it."""
+    try:
+        yield
+    except TypeError as error:
+        raise TypeError(f"{name}: {error}") from error
+    except (IndexError, ValueError) as error:
+        raise ValueError(f"{name}: {error}") from error
 
 
 def real(name: str, value: Any) -> float:

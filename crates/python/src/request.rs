@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use fenchel::Control;
 use fenchel::linear::{self, Coefficients, Loss, Strength};
+use fenchel::{Control, Method};
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
 use crate::arrays::{AnyMatrix, optional};
-use crate::call::{Place, interruptible, to_python};
+use crate::call::{Place, interruptible};
 
 #[derive(FromPyObject)]
 pub struct Objective {
@@ -60,7 +60,7 @@ pub struct Options<'py> {
     positive: bool,
     penalty_weights: Option<PyReadonlyArray1<'py, f64>>,
     start: Option<(PyReadonlyArray1<'py, f64>, f64)>,
-    method: PyBackedStr,
+    solver: PyBackedStr,
     tol: f64,
     max_iter: Option<usize>,
     time_limit: Option<f64>,
@@ -90,7 +90,10 @@ impl Options<'_> {
             positive: self.positive,
             penalty_weights: optional(&self.penalty_weights)?,
             start: start.as_ref(),
-            method: self.method.parse().map_err(to_python)?,
+            method: self
+                .solver
+                .parse()
+                .map_err(|_| unknown("solver", &self.solver, Method::NAMES))?,
             control: Control {
                 tol: self.tol,
                 max_iter: self.max_iter,
@@ -127,7 +130,9 @@ pub fn choose<T, const N: usize>(
 ) -> PyResult<T> {
     let names = choices.each_ref().map(|choice| choice.0);
     let found = choices.into_iter().find(|choice| choice.0 == name);
-    found.map(|choice| choice.1).ok_or_else(|| {
-        PyValueError::new_err(format!("{argument}: must be one of {names:?}, not {name:?}"))
-    })
+    found.map(|choice| choice.1).ok_or_else(|| unknown(argument, name, &names))
+}
+
+fn unknown(argument: &str, name: &str, names: &[&str]) -> PyErr {
+    PyValueError::new_err(format!("{argument}: must be one of {}, not {name:?}", names.join(", ")))
 }

@@ -1,5 +1,6 @@
 """What every linear model shares: its solver settings, its reporting and its linear predictor."""
 
+import sys
 import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -110,7 +111,7 @@ class LinearModel(Fitted, BaseEstimator):
         if short:
             which = "The fit" if len(fits) == 1 else f"{len(short)} of {len(fits)} fits"
             message = f"{which} did not converge: {short[0].message}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(message, ConvergenceWarning, stacklevel=_callers_level())
 
     def _linear_predictor(self, X: Any) -> Floats:
         """Xw + b, with a column for each target if there are several."""
@@ -132,3 +133,11 @@ def coefficients(fits: Sequence[Fit], x: Matrix) -> Floats:
     for row, fit in enumerate(fits):
         dense[row][fit.indices] = fit.values
     return dense
+
+
+def _callers_level() -> int:
+    """The `stacklevel` that points a warning at the first line outside this package."""
+    level = 1
+    while sys._getframe(level).f_globals.get("__package__") == __package__:
+        level += 1
+    return level

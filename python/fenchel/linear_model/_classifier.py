@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, assert_all_finite, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from fenchel import _native
 from fenchel._arrays import Floats, Matrix, Vector, as_vector
 from fenchel._native import Fit
+from fenchel._parameters import naming
 from fenchel.linear_model._base import LinearModel, coefficients
-from fenchel.linear_model._request import Dataset, require_target
+from fenchel.linear_model._request import Dataset, single_target
 
 Self = TypeVar("Self", bound="Classifier")
 
@@ -104,10 +105,11 @@ def _two_classes(y: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         are_whole = low < high and float(low).is_integer() and float(high).is_integer()
         if are_whole and ((y == low) | (y == high)).all():
             return y, np.array([low, high])
-    labels = column_or_1d(require_target(y), warn=True)
-    assert_all_finite(labels, input_name="y")
-    check_classification_targets(labels)
-    classes = np.unique(labels)
+    labels = single_target(y)
+    with naming("y"):
+        assert_all_finite(labels)
+        check_classification_targets(labels)
+        classes = np.unique(labels)
     if len(classes) > 2:
         raise ValueError(f"y: has {len(classes)} classes. Only binary classification is supported.")
     if len(classes) < 2:

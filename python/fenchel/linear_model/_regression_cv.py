@@ -5,13 +5,12 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import column_or_1d
 
 from fenchel import _native
-from fenchel._arrays import Vector, as_doubles, as_matrix, as_vector
+from fenchel._arrays import Vector, as_matrix, as_vector
 from fenchel.linear_model._path import alpha_grid, candidates, is_count
 from fenchel.linear_model._regression import Regressor
-from fenchel.linear_model._request import Dataset, require_target, sample_weights
+from fenchel.linear_model._request import Dataset, sample_weights, single_target
 from fenchel.linear_model._validation import CrossValidated, every_fit
 
 Self = TypeVar("Self", bound="_LeastSquaresCV")
@@ -38,10 +37,8 @@ class _LeastSquaresCV(Regressor, CrossValidated):
         groups: ArrayLike | None = None,
     ) -> Self:
         """Fits a path on each fold, then all rows at the chosen strength. `groups` go to `cv`."""
-        x, y = as_matrix(X), as_doubles("y", require_target(y))
-        if y.ndim > 1:
-            y = column_or_1d(y, warn=True)
-        data = Dataset(x, np.asarray(y), sample_weights(sample_weight, x.shape[0]))
+        x, y = as_matrix(X), as_vector("y", single_target(y))
+        data = Dataset(x, y, sample_weights(sample_weight, x.shape[0]))
         options = self._options()
         folds = self._folds(X, y, x.shape[0], groups)
 

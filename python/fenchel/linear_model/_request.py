@@ -3,8 +3,11 @@
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import column_or_1d
 
 from fenchel._arrays import Matrix, Vector, as_vector
+from fenchel._parameters import naming
 
 
 class Objective(NamedTuple):
@@ -27,7 +30,7 @@ class Options(NamedTuple):
     positive: bool
     penalty_weights: Vector | None
     start: tuple[Vector, float] | None
-    method: str
+    solver: str
     tol: float
     max_iter: int | None
     time_limit: float | None
@@ -51,3 +54,11 @@ def require_target(y: Any) -> Any:
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
     return y
+
+
+def single_target(y: Any) -> NDArray[Any]:
+    """y as a vector of any type. A single column is accepted with a warning, as in scikit-learn."""
+    require_target(y)
+    with naming("y"):
+        vector: NDArray[Any] = column_or_1d(y, warn=True)
+    return vector

@@ -9,6 +9,7 @@ from sklearn.model_selection import check_cv
 
 from fenchel._arrays import Indices, Vector
 from fenchel._native import CrossValidation, Fit
+from fenchel._parameters import naming
 from fenchel.linear_model._base import LinearModel
 
 
@@ -24,13 +25,11 @@ class CrossValidated(LinearModel):
         if len(y) != rows:
             raise ValueError(f"y: has {len(y)} entries, but X has {rows} rows")
         every_row = np.arange(rows, dtype=np.uintp)
-        try:
+        with naming("cv"):
             splitter = check_cv(self.cv, y, classifier=is_classifier(self))
             splits = splitter.split(X, y) if groups is None else splitter.split(X, y, groups)
             # Indexing turns masks and negative indices into plain ones.
             return [(every_row[train], every_row[test]) for train, test in splits]
-        except (IndexError, ValueError) as error:
-            raise ValueError(f"cv: {error}") from None
 
 
 def every_fit(result: CrossValidation) -> list[Fit]:
