@@ -3,6 +3,9 @@
 use crate::decimal;
 use crate::error::quote;
 
+/// What may stand between thousands with either decimal mark.
+const THOUSANDS_SPACES: [&str; 5] = [" ", "\u{a0}", "\u{202f}", "'", "’"];
+
 /// What separates a number's whole part from its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DecimalMark {
@@ -41,7 +44,7 @@ impl DecimalMark {
 #[derive(Clone, Copy)]
 pub(crate) struct Notation {
     pub mark: DecimalMark,
-    /// Whether the other mark may stand between thousands.
+    /// Whether the other mark may stand between the thousands of a whole number.
     pub grouped: bool,
 }
 
@@ -60,16 +63,29 @@ impl Notation {
         {
             return Some(value);
         }
-        if field.contains(&separator) && !(self.grouped && is_grouped(field, separator)) {
-            return None;
-        }
         let mut plain = [0; 64];
         let mut length = 0;
-        for &byte in field.iter().filter(|&&byte| byte != separator) {
-            *plain.get_mut(length)? = if byte == mark { b'.' } else { byte };
-            length += 1;
+        let mut rest = field;
+        while let [byte, after @ ..] = rest {
+            let space =
+                THOUSANDS_SPACES.iter().find_map(|space| rest.strip_prefix(space.as_bytes()));
+            *plain.get_mut(length)? = if space.is_some() { separator } else { *byte };
+            (rest, length) = (space.unwrap_or(after), length + 1);
         }
-        parse_plain(&plain[..length])
+        // The other mark is in no doubt if the decimal mark is there too.
+        let may_group = self.grouped || field.contains(&mark) || !field.contains(&separator);
+        if plain[..length].contains(&separator)
+            && !(may_group && is_grouped(&plain[..length], separator))
+        {
+            return None;
+        }
+        let mut kept = 0;
+        for at in 0..length {
+            let byte = plain[at];
+            plain[kept] = if byte == mark { b'.' } else { byte };
+            kept += usize::from(byte != separator);
+        }
+        parse_plain(&plain[..kept])
     }
 
     /// As [`parse`](Self::parse), with `true` and `false` for 1 and 0.

@@ -38,7 +38,7 @@ pub(super) struct Selection {
 /// A name without its letter case, spaces and underscores.
 pub(super) fn fold(name: &str) -> String {
     let kept = name.chars().filter(|&c| !c.is_whitespace() && c != '_');
-    kept.flat_map(char::to_lowercase).collect()
+    kept.flat_map(char::to_uppercase).collect()
 }
 
 /// The role of each column. `earlier` is what the first of several files selected.

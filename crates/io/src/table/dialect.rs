@@ -1,6 +1,6 @@
 //! Works out a table's delimiter and decimal mark.
 
-use memchr::memchr;
+use memchr::{memchr, memchr_iter};
 
 use super::columns::Role;
 use super::header::{Header, TOP_ROWS};
@@ -8,9 +8,32 @@ use super::record::{self, Record};
 use crate::error::{Result, quote};
 use crate::number::{DecimalMark, Notation, is_number};
 use crate::request::Request;
-use crate::text::Text;
+use crate::text::{Text, line_length};
 
-/// The delimiter that splits the most numbers out of `sample`.
+const MOST_COLUMNS: usize = 5_000_000;
+/// The last wins a tie: commas may be decimal marks, and the others may not.
+const DELIMITERS: [u8; 4] = *b",|;\t";
+
+/// Refuses a line with too many columns before memory is spent on splitting it.
+pub(super) fn check_width(text: &Text, given: Option<u8>) -> Result<()> {
+    let sample = &text.pending;
+    let mut start = 0;
+    while start + MOST_COLUMNS <= sample.len() {
+        let line = &sample[start..][..line_length(&sample[start..])];
+        let is_too_wide = |delimiter| memchr_iter(delimiter, line).count() >= MOST_COLUMNS;
+        if given.map_or_else(|| DELIMITERS.into_iter().chain([b' ']).any(is_too_wide), is_too_wide)
+        {
+            return Err(text.error(
+                start,
+                format!("the row has more than the limit of {MOST_COLUMNS} columns"),
+            ));
+        }
+        start += line.len() + 1;
+    }
+    Ok(())
+}
+
+/// The delimiter under which the most of `sample` reads as numbers.
 pub(super) fn delimiter(sample: &[u8]) -> u8 {
     // Fields count only to break a tie at no numbers, in a table of text or a lone header.
     let score = |delimiter: u8| {
@@ -23,13 +46,12 @@ pub(super) fn delimiter(sample: &[u8]) -> u8 {
             return (0, 0);
         }
         let fields = || split.iter().flat_map(|row| row.fields());
-        match fields().filter(|field| is_number(field)).count() {
+        match fields().filter(|field| is_number(field)).map(<[u8]>::len).sum() {
             0 => (0, fields().count()),
             numbers => (numbers, 0),
         }
     };
-    // The last wins a tie: commas may be decimal marks, and the others may not.
-    let scores = [b',', b'|', b';', b'\t'].map(|delimiter| (score(delimiter), delimiter));
+    let scores = DELIMITERS.map(|delimiter| (score(delimiter), delimiter));
     match scores.into_iter().max_by_key(|&(score, _)| score) {
         // Text is full of spaces, so they are the last resort.
         Some(((0, _), _)) if score(b' ').0 > 0 => b' ',

@@ -11,7 +11,6 @@ use crate::text::{Text, to_name};
 
 /// The number of rows from which the shape of a table is judged.
 pub(super) const TOP_ROWS: usize = 200;
-const MOST_COLUMNS: usize = 5_000_000;
 
 /// The top of a table.
 pub(super) struct Header {
@@ -32,10 +31,6 @@ impl Header {
         let records = &records[..records.len().min(TOP_ROWS)];
         if records.is_empty() {
             return Err(text.error(0, "the file starts with a long run of blank rows"));
-        }
-        if let Some(wide) = records.iter().find(|row| row.fields().nth(MOST_COLUMNS).is_some()) {
-            let reason = format!("the row has more than the limit of {MOST_COLUMNS} columns");
-            return Err(text.error(wide.start, reason));
         }
         let row = match request.dialect.header {
             Some(present) => present.then_some(0),

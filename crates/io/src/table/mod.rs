@@ -33,7 +33,9 @@ impl<'a> TableReader<'a> {
 impl Reader for TableReader<'_> {
     fn read(&mut self, mut text: Text) -> Result<()> {
         let request = self.request;
-        let sample = text.sample()?;
+        let length = text.sample()?.len();
+        dialect::check_width(&text, request.dialect.delimiter)?;
+        let sample = &text.pending[..length];
         let delimiter = request.dialect.delimiter.unwrap_or_else(|| dialect::delimiter(sample));
         let records = record::sample(sample, delimiter, usize::MAX);
         if records.is_empty() && text.ended {

@@ -70,7 +70,9 @@ fn a_libsvm_file_keeps_its_order_and_its_bits() {
 }
 
 #[test]
-fn an_endless_line_is_refused() {
+fn lines_past_the_limits_are_refused() {
+    let wide = format!("title\n{}y\n", ",".repeat(5_000_000));
+    assert_error(read("t.csv", wide, &regression("y")), &["line 2", "limit of 5000000 columns"]);
     let text = [b"a,y\n1,2\n3,4\n".to_vec(), vec![b'7'; 130 << 20]].concat();
     assert_error(read("t.csv", text, &regression("y")), &["line 4", "limit of 64 MiB"]);
 }

@@ -1,5 +1,6 @@
 //! Files as users have them, read and written through the public interface.
 
+mod damaged;
 mod large;
 mod libsvm;
 mod model;

@@ -8,6 +8,7 @@ use crate::{asking, assert_error, read, read_all, regression};
 fn a_bad_cell_is_named_on_any_row() {
     let cases = [
         ("1.2.3", "\"1.2.3\" is not a number"),
+        ("12 34", "\"12 34\" is not a number"),
         ("2020-01-02", "\"2020-01-02\" is not a number"),
         ("", "missing"),
         ("NaN", "missing"),

@@ -141,6 +141,14 @@ fn a_named_decimal_mark_allows_thousands() {
 }
 
 #[test]
+fn thousands_that_are_in_no_doubt_need_no_option() {
+    for row in ["1,234.5;-2,000,000.0", "1.234,5;-2 000 000", "1\u{a0}234,5;-2'000'000"] {
+        let data = read("t.csv", format!("größe;y\n{row}\n"), &regression("GRÖSSE")).unwrap();
+        assert_eq!((data.target[0], dense(&data).1[0]), (1234.5, -2e6), "{row}");
+    }
+}
+
+#[test]
 fn ignored_columns_may_hold_anything() {
     let text = "id,a,note,b,y\nx1,1.5,\"two,\n\"\"lines\"\"\",2,10\n,-3,5\" nail; 1;2,4.25,20\nx3,5,,6,30\n";
     let request = Request { ignore: vec!["ID".into(), "3".into()], ..regression("y") };
