@@ -50,7 +50,8 @@ impl Status {
             Self::Diverged => return "diverged: the objective is no longer finite".into(),
             Self::Infeasible => return "infeasible: no point meets the constraints".into(),
             Self::Unbounded => {
-                return "no minimizer exists: the objective keeps falling as the point grows".into();
+                return "no minimizer exists: the objective keeps falling as the point grows"
+                    .into();
             }
         };
         match gap {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use faer::{MatMut, MatRef};
+use faer::MatMut;
 
 use crate::vector::{axpy, gather, pieces, split};
 use crate::{Matrix, Order, threads};
@@ -240,13 +240,15 @@ impl<'a> Columns<'a> {
         runs: &[Range<usize>],
         factors: &[f64],
         buffer: &'b mut Vec<f64>,
-    ) -> MatRef<'b, f64> {
+    ) -> MatMut<'b, f64> {
         let (rows, count) = (factors.len(), self.count());
         buffer.resize(rows * count, 0.0);
         self.matrix.storage.pack(runs, self.indices, self.centres, factors, buffer);
         match self.matrix.order() {
-            Order::RowMajor => MatRef::from_row_major_slice(buffer, rows, count),
-            Order::ColumnMajor => MatRef::from_column_major_slice(buffer, rows, count),
+            Order::RowMajor => {
+                MatMut::from_column_major_slice_mut(buffer, count, rows).transpose_mut()
+            }
+            Order::ColumnMajor => MatMut::from_column_major_slice_mut(buffer, rows, count),
         }
     }
 
@@ -254,6 +256,15 @@ impl<'a> Columns<'a> {
     pub fn copy_to(self, out: &mut [f64]) {
         const BLOCK: usize = 32;
         let rows = self.matrix.rows();
+        if self.matrix.order() == Order::ColumnMajor {
+            return self.matrix.storage.pack(
+                std::slice::from_ref(&(0..rows)),
+                self.indices,
+                self.centres,
+                &vec![1.0; rows],
+                out,
+            );
+        }
         let out = MatMut::from_column_major_slice_mut(out, rows, self.count());
         let (band, mut rest) = ((rows / 16).next_multiple_of(BLOCK).max(BLOCK), Some(out));
         let tasks = pieces(0..rows, band).filter_map(|rows| {

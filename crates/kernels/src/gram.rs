@@ -26,6 +26,23 @@ pub struct WeightedRows {
 struct Panel {
     runs: Vec<Range<usize>>,
     roots: Vec<f64>,
+    /// Subtracted from each weighted row, unless empty.
+    offsets: Vec<f64>,
+}
+
+impl Panel {
+    fn pack<'b>(&self, columns: Columns, buffer: &'b mut Vec<f64>) -> MatRef<'b, f64> {
+        let mut block = columns.pack(&self.runs, &self.roots, buffer);
+        if !self.offsets.is_empty() {
+            block -= MatRef::from_column_major_slice_with_stride(
+                &self.offsets,
+                self.offsets.len(),
+                columns.count(),
+                0,
+            );
+        }
+        block.into_const()
+    }
 }
 
 impl WeightedRows {
@@ -59,6 +76,11 @@ impl WeightedRows {
     /// The number of rows.
     pub fn count(&self) -> usize {
         self.count
+    }
+
+    /// The number of rows that have weight, which bounds the rank of a Gram matrix.
+    pub fn with_weight(&self) -> usize {
+        self.panels.iter().flat_map(|panel| &panel.roots).filter(|&&root| root > 0.0).count()
     }
 
     /// The sum of the weights.
@@ -143,6 +165,40 @@ impl Columns<'_> {
         Ok(())
     }
 
+    /// The work of [`Self::row_gram`], in dense entries.
+    pub fn row_gram_work(self) -> usize {
+        self.stored().saturating_mul(2 + self.matrix.rows() / (2 * PRODUCTS_PER_ENTRY))
+    }
+
+    /// XWXᵀ, for one weight a column. The matrix must be dense.
+    pub fn row_gram(self, weights: &[f64], stop: Stop) -> Result<Square, Interrupted> {
+        let transposed = self.matrix.transposed().expect("the matrix is dense");
+        let [mut all_weights, mut centres] = [(); 2].map(|()| vec![0.0; transposed.rows()]);
+        for ((&j, &weight), &centre) in self.indices.iter().zip(weights).zip(self.centres) {
+            (all_weights[j], centres[j]) = (weight, centre);
+        }
+        let mut rows = WeightedRows::new(&all_weights);
+        if centres.iter().any(|&centre| centre != 0.0) {
+            for Panel { runs, roots, offsets } in &mut rows.panels {
+                offsets.extend(
+                    runs.iter()
+                        .flat_map(Range::clone)
+                        .zip(&*roots)
+                        .map(|(j, root)| root * centres[j]),
+                );
+            }
+        }
+        let (all, mut gram): (Vec<usize>, _) =
+            ((0..transposed.columns()).collect(), Square::default());
+        Columns::new(&transposed, &all, &vec![0.0; all.len()]).extend_gram(
+            &rows,
+            &mut gram,
+            &mut Vec::new(),
+            stop,
+        )?;
+        Ok(gram)
+    }
+
     /// out ← out + D(Xw + shift), with the weights D of `rows`.
     pub fn add_curvature_product(
         self,
@@ -201,11 +257,11 @@ impl Columns<'_> {
         let outcomes = threads::map(tasks, work, |(left, right, mut tile, mut sums)| {
             let (mut left_buffer, mut right_buffer) = (Vec::new(), Vec::new());
             tile.fill(0.0);
-            for Panel { runs, roots } in panels {
+            for panel in panels {
                 if stop() {
                     return Err(Interrupted);
                 }
-                let b = self.slice(right.clone()).pack(runs, roots, &mut right_buffer);
+                let b = panel.pack(self.slice(right.clone()), &mut right_buffer);
                 if let Some(sums) = &mut sums {
                     matmul(
                         tile.rb_mut(),
@@ -220,11 +276,11 @@ impl Columns<'_> {
                     );
                     let (sums, roots) = (
                         ColMut::from_slice_mut(sums).as_mat_mut(),
-                        ColRef::from_slice(roots).as_mat(),
+                        ColRef::from_slice(&panel.roots).as_mat(),
                     );
                     matmul(sums, full, Accum::Add, b.transpose(), full, roots, full, 1.0, Par::Seq);
                 } else {
-                    let a = self.slice(left.clone()).pack(runs, roots, &mut left_buffer);
+                    let a = panel.pack(self.slice(left.clone()), &mut left_buffer);
                     matmul(
                         tile.rb_mut(),
                         full,

@@ -12,6 +12,7 @@ pub mod math;
 mod matrix;
 mod real;
 pub mod simd;
+mod sketch;
 mod square;
 pub mod threads;
 pub mod vector;
@@ -22,6 +23,7 @@ pub use design::Design;
 pub use gram::WeightedRows;
 pub use matrix::{Matrix, MatrixError, Order, SparseIndex};
 pub use real::Real;
+pub use sketch::Sketch;
 pub use square::Square;
 
 /// Polled by long kernels, which give up with [`Interrupted`] once it returns `true`.

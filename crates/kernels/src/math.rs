@@ -8,7 +8,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 const LN_2_HIGH: f64 = f64::from_bits(0x3fe6_2e42_fee0_0000);
 const LN_2_LOW: f64 = f64::from_bits(0x3dea_39ef_3579_3c76);
 /// Adding 1.5·2⁵² rounds to an integer and leaves it in the low bits.
-const ROUNDER: f64 = 6_755_399_441_055_744.0;
+pub(crate) const ROUNDER: f64 = 6_755_399_441_055_744.0;
 const MANTISSA_BITS: u32 = 52;
 
 /// 1/k!

@@ -28,18 +28,27 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 /// Σ aᵢ
 pub fn sum(values: &[f64]) -> f64 {
+    sum_of(values, |value| value)
+}
+
+/// Σ |aᵢ|
+pub fn absolute_sum(values: &[f64]) -> f64 {
+    sum_of(values, f64::abs)
+}
+
+fn sum_of(values: &[f64], term: impl Fn(f64) -> f64 + Copy) -> f64 {
     // Halving keeps the rounding error from growing with the length.
     if values.len() > 1024 {
         let (head, tail) = values.split_at(values.len() / 2);
-        return sum(head) + sum(tail);
+        return sum_of(head, term) + sum_of(tail, term);
     }
     vectorized!(simd => {
-        let (body, tail) = values.as_chunks();
+        let (body, tail) = values.as_chunks::<WIDTH>();
         let mut total = splat(simd, 0.0);
         for chunk in body {
-            total += load(simd, chunk);
+            total += load(simd, &chunk.map(term));
         }
-        total.reduce_sum() + tail.iter().sum::<f64>()
+        total.reduce_sum() + tail.iter().map(|&value| term(value)).sum::<f64>()
     })
 }
 

@@ -139,7 +139,8 @@ impl<P: ScalarPenalty> CoordinatePenalty for SumOfPenalties<'_, P> {
             let mut marks = 0u64;
             for (k, (&gradient, &norm)) in gradient[block.clone()].iter().zip(&norms[block.clone()]).enumerate() {
                 let excess = self.at(block.start + k).subgradients(0.0).excess(-gradient);
-                marks |= u64::from(excess + reach * norm >= 0.0) << k;
+                let is_content = excess + reach * norm < 0.0;
+                marks |= u64::from(!is_content) << k;
             }
             while marks != 0 {
                 found.push(block.start + marks.trailing_zeros() as usize);

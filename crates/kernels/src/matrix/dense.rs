@@ -1,6 +1,7 @@
 //! Dense storage in either order.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::lines::{PerEntry, PerLine, column_moments, combine, dots, row_moments};
 use super::{Moments, Order, Storage};
@@ -200,6 +201,15 @@ impl<T: Real> Storage for Dense<'_, T> {
                 }
             }
         }
+    }
+
+    fn transposed_view(&self) -> Option<Arc<dyn Storage + '_>> {
+        Some(Arc::new(Dense {
+            values: self.values,
+            rows: self.columns,
+            columns: self.rows,
+            order: self.order.other(),
+        }))
     }
 
     fn first_not_finite(&self) -> Option<(usize, usize, f64)> {

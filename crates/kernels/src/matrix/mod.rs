@@ -12,7 +12,7 @@ use std::sync::Arc;
 pub use compressed::SparseIndex;
 pub(crate) use storage::{Moments, Storage};
 
-use crate::{Columns, Interrupted, Real, Stop};
+use crate::{Columns, Interrupted, Real, Sketch, Stop};
 use compressed::Compressed;
 use dense::Dense;
 
@@ -23,6 +23,12 @@ pub enum Order {
     RowMajor,
     /// Those of a column: Fortran order, or CSC.
     ColumnMajor,
+}
+
+impl Order {
+    fn other(self) -> Self {
+        if self == Self::RowMajor { Self::ColumnMajor } else { Self::RowMajor }
+    }
 }
 
 /// A matrix that cannot be used.
@@ -56,6 +62,7 @@ pub struct Matrix<'a> {
     order: Order,
     sparse: bool,
     entry_bytes: usize,
+    sketch: Option<Arc<Sketch>>,
 }
 
 impl<'a> Matrix<'a> {
@@ -73,7 +80,15 @@ impl<'a> Matrix<'a> {
             )));
         }
         let storage = Arc::new(Dense { values, rows, columns, order });
-        Ok(Self { storage, rows, columns, order, sparse: false, entry_bytes: size_of::<T>() })
+        Ok(Self {
+            storage,
+            rows,
+            columns,
+            order,
+            sparse: false,
+            entry_bytes: size_of::<T>(),
+            sketch: None,
+        })
     }
 
     /// Borrows a CSR ([`Order::RowMajor`]) or CSC matrix. Indices may be unsorted, and entries
@@ -91,7 +106,15 @@ impl<'a> Matrix<'a> {
             Order::ColumnMajor => (columns, rows),
         };
         let storage = Arc::new(Compressed::checked(values, indices, offsets, lines, length)?);
-        Ok(Self { storage, rows, columns, order, sparse: true, entry_bytes: size_of::<T>() })
+        Ok(Self {
+            storage,
+            rows,
+            columns,
+            order,
+            sparse: true,
+            entry_bytes: size_of::<T>(),
+            sketch: None,
+        })
     }
 
     /// The number of rows.
@@ -137,9 +160,25 @@ impl<'a> Matrix<'a> {
     /// that is not CSC with increasing indices is copied.
     pub fn by_columns(&self, stop: Stop) -> Result<Self, Interrupted> {
         Ok(match self.storage.rearranged(self.is_csr(), stop)? {
-            Some(storage) => Self { storage, order: Order::ColumnMajor, ..*self },
+            Some(storage) => Self { storage, order: Order::ColumnMajor, sketch: None, ..*self },
             None => self.clone(),
         })
+    }
+
+    /// The same dense matrix, with a [`Sketch`] that its clones share.
+    pub fn sketched(self, stop: Stop) -> Result<Self, Interrupted> {
+        Ok(Self { sketch: Some(Arc::new(Sketch::new(&self, stop)?)), ..self })
+    }
+
+    /// Its sketch, if it has one.
+    pub fn sketch(&self) -> Option<&Sketch> {
+        self.sketch.as_deref()
+    }
+
+    /// A view of the transpose of a dense matrix.
+    pub(crate) fn transposed(&self) -> Option<Matrix<'_>> {
+        let (storage, rows, columns) = (self.storage.transposed_view()?, self.columns, self.rows);
+        Some(Matrix { storage, rows, columns, order: self.order.other(), sketch: None, ..*self })
     }
 
     /// Xw, or the place of an entry that is not finite.

@@ -85,6 +85,11 @@ pub(crate) trait Storage: Send + Sync {
     /// Row, column and value.
     fn first_not_finite(&self) -> Option<(usize, usize, f64)>;
 
+    /// The transpose, if that needs no copy.
+    fn transposed_view(&self) -> Option<Arc<dyn Storage + '_>> {
+        None
+    }
+
     /// A copy with increasing indices, transposed if asked, or `None` if this one already is that.
     fn rearranged(
         &self,

@@ -2,6 +2,8 @@ use fenchel_core::{Error, Result, Watch};
 use fenchel_kernels::Matrix;
 use fenchel_kernels::vector::sum;
 
+use super::Objective;
+
 /// The data of a fit, borrowed from the caller.
 #[derive(Clone, Debug)]
 pub struct Dataset<'a> {
@@ -19,8 +21,8 @@ impl<'a> Dataset<'a> {
         Self { x, y, weights: None }
     }
 
-    /// The same data, checked but for the entries of X, and with X readable by columns.
-    pub(super) fn prepared(&self, watch: &Watch) -> Result<Self> {
+    /// The same data, checked but for the entries of X, and with X in the form that suits these fits.
+    pub(super) fn prepared(&self, objectives: &[Objective], watch: &Watch) -> Result<Self> {
         let (rows, columns) = (self.x.rows(), self.x.columns());
         if rows == 0 || columns == 0 {
             return Err(Error::invalid(
@@ -52,7 +54,14 @@ impl<'a> Dataset<'a> {
                 format!("must not be negative, but is {weight} at row {row} (counted from 0)"),
             ));
         }
-        Ok(Self { x: self.x.by_columns(&|| watch.is_cancelled())?, ..*self })
+        let stop = || watch.is_cancelled();
+        let mut x = self.x.by_columns(&stop)?;
+        // A path of sparse fits checks all columns again and again, and finds few to move.
+        let sparse_fits = objectives.iter().filter(|objective| objective.l1_ratio > 0.0).count();
+        if !x.is_sparse() && sparse_fits >= 8 && rows >= 32 && columns >= 512.max(rows / 4) {
+            x = x.sketched(&stop)?;
+        }
+        Ok(Self { x, ..*self })
     }
 
     /// The weight of a row.

@@ -34,7 +34,7 @@ pub fn alpha_grid(
     }
     let watch = options.control.start()?;
     let top = threads::install(options.control.threads, work(data, 1), || {
-        let setting = Setting::new(loss, &data.prepared(&watch)?, options)?;
+        let setting = Setting::new(loss, &data.prepared(&[], &watch)?, options)?;
         let gradient = entry_gradient(&setting, loss, options)?;
         let threshold = |(j, gradient): (usize, &f64)| {
             let pull = if options.positive { -gradient } else { gradient.abs() };

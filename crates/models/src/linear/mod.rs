@@ -15,6 +15,7 @@ mod grid;
 mod loss;
 mod options;
 mod path;
+mod rounding;
 mod setting;
 mod validation;
 

@@ -1,19 +1,17 @@
-use fenchel_core::{Error, Result, Watch, drive};
+use fenchel_core::{Error, Result, Solution, Watch, drive};
 use fenchel_kernels::threads;
 use fenchel_solvers::{LinearModel, Start, linear_solver};
 
+use super::rounding::Rounding;
 use super::setting::Setting;
 use super::{Dataset, Estimator, Fit, Objective, Options};
-
-/// The solver aims this much lower than the tolerance, to leave room for rounding its answer.
-const TOLERANCE_SHARE: f64 = 0.95;
 
 /// Fits each of `candidates`, which share a loss, starting from the one before. Strongest penalty
 /// first is fastest.
 pub fn path<E: Estimator>(candidates: &[E], data: &Dataset, options: &Options) -> Result<Vec<Fit>> {
     let (objectives, watch) = (objectives(candidates)?, options.control.start()?);
     threads::install(options.control.threads, work(data, objectives.len()), || {
-        follow(&objectives, &data.prepared(&watch)?, options, &watch)
+        follow(&objectives, &data.prepared(&objectives, &watch)?, options, &watch)
     })
 }
 
@@ -58,15 +56,21 @@ pub(super) fn follow(
         watch.control.seed,
     )?;
 
-    let (tol, mut watch) = (watch.control.tol, *watch);
-    watch.control.tol *= TOLERANCE_SHARE;
     let mut fits = Vec::with_capacity(problems.len());
     for (objective, problem) in objectives.iter().zip(&problems) {
         if !fits.is_empty() {
             solver.retarget(LinearModel::recognize(problem)?.penalty);
         }
-        let solution = drive(&mut *solver, &watch)?;
-        let fit = setting.report(objective, solution, solver.certificate(), tol)?;
+        let mut solver =
+            Rounding { solver: &mut *solver, setting: &setting, tol: watch.control.tol };
+        let Solution { status, iterations, method, trace, .. } = drive(&mut solver, watch)?;
+        let (coefficients, certificate) = solver.result();
+        let (alpha, factor) =
+            (objective.alpha(setting.total_weight)?, objective.report_factor(setting.total_weight));
+        let (objective, gap) = (factor * certificate.objective, factor * certificate.gap);
+        let message = status.describe(objective, Some(gap));
+        let fit =
+            Fit { coefficients, alpha, objective, gap, status, iterations, method, message, trace };
         options.on_fit.inspect(|on_fit| on_fit(&fit));
         fits.push(fit);
     }

@@ -79,7 +79,7 @@ pub fn cross_validate<E: Estimator>(
     let folds = validation.folds;
     let work = work(data, 16 * objectives.len() * folds.len());
     threads::install(options.control.threads, work, || {
-        let data = data.prepared(&watch)?;
+        let data = data.prepared(&objectives, &watch)?;
         check(&objectives, &data, folds, options)?;
         let paths: Vec<&[Objective]> =
             objectives.chunk_by(|a, b| a.l1_ratio == b.l1_ratio).collect();

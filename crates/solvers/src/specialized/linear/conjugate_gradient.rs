@@ -6,12 +6,54 @@ use fenchel_kernels::Columns;
 use fenchel_kernels::vector::{axpy, dot, gather};
 
 use super::data_model::DataModel;
+use super::gram_model::gram_bytes;
 use super::subproblem::Subproblem;
+use super::woodbury::{RowGram, Woodbury};
 
 /// Iterations in one call; the caller then refreshes the gradient from the data.
 const MOST_ITERATIONS: usize = 1000;
 
 impl DataModel<'_> {
+    /// Solves a subproblem without kinks. On wide data, iterations that grow dearer than an
+    /// inverse through the rows give way to it.
+    pub(super) fn solve_smooth(
+        &mut self,
+        subproblem: &mut Subproblem,
+        goal: f64,
+        limit: usize,
+        row_gram: &mut RowGram,
+        watch: &Watch,
+    ) -> bool {
+        let (model, rows) = (self.iterate.model, self.slopes.len());
+        if self.columns.matrix().is_sparse()
+            || rows >= subproblem.len()
+            || gram_bytes(rows, rows) > model.spare_bytes()
+        {
+            return self.conjugate_gradients(subproblem, goal, limit, None, watch);
+        }
+        // A free column gets a faint curvature, which the iterations then take out again.
+        let inverse = |(k, &j): (usize, &usize)| {
+            let curvature = subproblem.piece(k).map_or(0.0, |piece| piece.curvature);
+            let norm = model.design.norms()[j];
+            if norm > 0.0 { curvature.max(1e-9 * norm * norm).recip() } else { 0.0 }
+        };
+        let inverse: Vec<f64> = subproblem.features.iter().enumerate().map(inverse).collect();
+        let price = row_gram.work(self.columns, &inverse);
+        if price > 16 * self.columns.work()
+            && self.conjugate_gradients(subproblem, goal, price.min(limit), None, watch)
+        {
+            return true;
+        }
+        let woodbury = row_gram.invert(
+            self.columns,
+            inverse,
+            self.curvatures,
+            model.design.has_intercept(),
+            watch,
+        );
+        self.conjugate_gradients(subproblem, goal, limit, woodbury.as_ref(), watch)
+    }
+
     /// Descends on the current face until the movement left is below `goal`, which it reports, or
     /// the model's work reaches `limit`.
     pub(super) fn conjugate_gradients(
@@ -19,6 +61,7 @@ impl DataModel<'_> {
         subproblem: &mut Subproblem,
         goal: f64,
         limit: usize,
+        woodbury: Option<&Woodbury>,
         watch: &Watch,
     ) -> bool {
         let (positions, pieces): (Vec<usize>, Vec<Piece>) =
@@ -29,6 +72,7 @@ impl DataModel<'_> {
                 means: gather(self.means, &positions),
                 pieces,
                 curvatures: self.curvatures,
+                woodbury,
             };
             let mut residual = vec![0.0; positions.len()];
             columns.correlate(&self.slopes, &mut residual);
@@ -108,6 +152,8 @@ struct Face<'f> {
     means: Vec<f64>,
     pieces: Vec<Piece>,
     curvatures: &'f [f64],
+    /// The preconditioner, in place of the diagonal.
+    woodbury: Option<&'f Woodbury>,
 }
 
 impl Face<'_> {
@@ -151,21 +197,24 @@ impl Face<'_> {
                 .zip(&residual)
                 .zip(&inverse)
                 .for_each(|((scaled, residual), inverse)| *scaled = residual * inverse);
-            let movement = dot(&residual, &scaled);
-            if movement <= goal || watch.should_stop() {
+            if dot(&residual, &scaled) <= goal || watch.should_stop() {
                 return (solution, iteration);
             }
+            if let Some(woodbury) = self.woodbury {
+                woodbury.apply(self.columns, &residual, &mut scratch[0], &mut scaled);
+            }
+            let energy = dot(&residual, &scaled);
             direction.iter_mut().zip(&scaled).for_each(|(direction, scaled)| {
-                *direction = scaled + movement / previous * *direction
+                *direction = scaled + energy / previous * *direction
             });
             self.apply(&direction, &mut scratch, &mut image);
-            let length = movement / dot(&direction, &image);
+            let length = energy / dot(&direction, &image);
             if !(length > 0.0 && length.is_finite()) {
                 return (solution, iteration);
             }
             axpy(length, &direction, &mut solution);
             axpy(-length, &image, &mut residual);
-            previous = movement;
+            previous = energy;
         }
         (solution, iterations)
     }

@@ -130,6 +130,10 @@ impl Solver<f64> for Covariance<'_> {
 }
 
 impl<'a> LinearSolver<'a> for Covariance<'a> {
+    fn coefficients(&self) -> (&[usize], &[f64], f64) {
+        self.successor.as_ref().map_or(self.iterate.coefficients(), LinearSolver::coefficients)
+    }
+
     fn retarget(&mut self, penalty: &'a dyn CoordinatePenalty) {
         if let Some(successor) = &mut self.successor {
             return successor.retarget(penalty);

@@ -6,7 +6,9 @@ use fenchel_kernels::{Columns, Matrix, Order};
 use rand::seq::SliceRandom;
 
 use super::Rng;
+use super::iterate::Iterate;
 use super::subproblem::{Goal, Subproblem};
+use super::woodbury::RowGram;
 
 /// Work between two polls of the watch.
 const POLL_WORK: usize = 1 << 25;
@@ -45,6 +47,7 @@ impl ColumnSums {
 /// The model's slopes are `slopes` + `offset`·`curvatures`. The offset carries the intercept, so
 /// that a step on a sparse column touches only its rows.
 pub struct DataModel<'m> {
+    pub(super) iterate: &'m Iterate<'m>,
     pub(super) columns: Columns<'m>,
     pub(super) curvatures: &'m [f64],
     pub(super) total_curvature: f64,
@@ -54,6 +57,8 @@ pub struct DataModel<'m> {
     pub(super) offset: f64,
     /// The curvature, if all rows have the same.
     uniform: Option<f64>,
+    /// The coordinates that the last sweep moved to or from zero.
+    crossings: usize,
     /// The work done so far.
     pub work: usize,
 }
@@ -62,20 +67,22 @@ impl<'m> DataModel<'m> {
     pub fn new(
         columns: Columns<'m>,
         sums: &'m ColumnSums,
-        slopes: &[f64],
+        iterate: &'m Iterate<'m>,
         curvatures: &'m [f64],
     ) -> Self {
         let uniform = curvatures.iter().all(|&d| d == curvatures[0]).then(|| curvatures[0]);
         let ColumnSums { means, diagonal } = sums;
         Self {
+            iterate,
             columns,
             curvatures,
             total_curvature: sum(curvatures),
             means,
             diagonal,
-            slopes: slopes.to_vec(),
+            slopes: iterate.slopes.clone(),
             offset: 0.0,
             uniform,
+            crossings: 0,
             work: 0,
         }
     }
@@ -93,6 +100,7 @@ impl<'m> DataModel<'m> {
         subproblem: &mut Subproblem,
         goal: Goal,
         limit: usize,
+        row_gram: &mut RowGram,
         rng: &mut Rng,
         watch: &Watch,
     ) -> Option<usize> {
@@ -103,7 +111,7 @@ impl<'m> DataModel<'m> {
         let estimate = if has_kinks {
             self.sweep_until(subproblem, goal, limit, rng, watch)
         } else {
-            let solved = self.conjugate_gradients(subproblem, goal.movement, limit, watch);
+            let solved = self.solve_smooth(subproblem, goal.movement, limit, row_gram, watch);
             (!solved && self.work >= limit).then(|| 2 * self.work)
         };
         subproblem.solve_intercept(self.means, self.total_curvature);
@@ -139,12 +147,18 @@ impl<'m> DataModel<'m> {
             if estimate > limit && movement > goal.movement {
                 return Some(estimate);
             }
-            if rate > SLOW_RATE {
+            let is_settled = self.crossings * 500 < subproblem.len() && sweeps_left > 8.0;
+            if rate > SLOW_RATE || is_settled {
                 let allowance = self.work + self.work.max(8 * sweep_work);
                 self.conjugate_gradients(
                     subproblem,
-                    (1e-3 * movement).max(0.1 * goal.movement),
+                    if is_settled {
+                        goal.movement
+                    } else {
+                        (1e-3 * movement).max(0.1 * goal.movement)
+                    },
                     allowance,
+                    None,
                     watch,
                 );
                 movements.clear();
@@ -166,6 +180,7 @@ impl<'m> DataModel<'m> {
         let (columns, rows) = (self.columns, self.slopes.len());
         let by_rows = columns.matrix().order() == Order::RowMajor;
         let (mut movement, mut copy) = (0.0, Vec::new());
+        self.crossings = 0;
         order.shuffle(rng);
         for batch in order.chunks(order.len().div_ceil((1 + work / POLL_WORK).max(if by_rows {
             8
@@ -210,6 +225,8 @@ impl<'m> DataModel<'m> {
         let change =
             subproblem.move_to(k, subproblem.coordinate_optimum(k, slope, self.diagonal[k]));
         if change != 0.0 {
+            self.crossings +=
+                usize::from(subproblem.point[k] == 0.0 || subproblem.point[k] == change);
             match self.uniform {
                 Some(curvature) => {
                     columns.add_column(place, change * curvature, None, &mut self.slopes)

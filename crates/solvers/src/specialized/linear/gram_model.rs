@@ -12,9 +12,12 @@ use super::subproblem::{Goal, Subproblem};
 /// Sweeps in one call; the caller then refreshes the gradient from the data.
 const MOST_SWEEPS: usize = 200;
 
-/// The memory for the Hessian of `columns` columns and its factor.
-pub fn gram_bytes(columns: usize) -> usize {
-    columns.saturating_mul(columns).saturating_mul(2 * size_of::<f64>())
+/// The memory for the Hessian of `columns` columns, and the factor on `support` of them.
+pub fn gram_bytes(columns: usize, support: usize) -> usize {
+    columns
+        .saturating_pow(2)
+        .saturating_add(support.saturating_pow(2))
+        .saturating_mul(size_of::<f64>())
 }
 
 #[derive(Default)]
@@ -63,7 +66,8 @@ impl GramModel {
         columns
             .extend_gram(rows, &mut self.hessian, &mut self.means, &|| watch.should_stop())
             .inspect_err(|_| *self = Self::default())?;
-        (self.total_curvature, self.rank_bound) = (rows.total(), rows.count());
+        (self.total_curvature, self.rank_bound) =
+            (rows.total(), rows.with_weight().saturating_sub(usize::from(intercept)));
         self.means[known..]
             .iter_mut()
             .for_each(|sum| *sum = if intercept { *sum / rows.total() } else { 0.0 });
@@ -137,9 +141,13 @@ impl GramModel {
                     break;
                 }
             }
-            order.shuffle(rng);
             let steps;
-            (movement, steps) = self.sweep(subproblem, &order, face_is_solved);
+            (movement, steps) = if face_is_solved {
+                self.sweep(subproblem, &self.entering(subproblem))
+            } else {
+                order.shuffle(rng);
+                self.sweep(subproblem, &order)
+            };
             (work, credit) = (work + (steps + 32) * size, credit + (steps + 32) * size);
             if movement <= goal.noise || watch.should_stop() {
                 break;
@@ -149,18 +157,33 @@ impl GramModel {
         work
     }
 
+    /// The coordinates that want to leave their kinks, the keenest first, and no more than will
+    /// leave the face well inside the rank.
+    fn entering(&self, subproblem: &Subproblem) -> Vec<usize> {
+        let (mut wishes, mut flat) = (Vec::new(), 0);
+        for k in 0..self.size() {
+            match subproblem.piece(k) {
+                Some(piece) => flat += usize::from(piece.curvature == 0.0),
+                None => {
+                    let change =
+                        subproblem.coordinate_optimum(k, subproblem.gradient[k], self.diagonal(k))
+                            - subproblem.point[k];
+                    wishes.extend((change != 0.0).then(|| (self.diagonal(k) * change * change, k)));
+                }
+            }
+        }
+        wishes.sort_by(|a, b| b.0.total_cmp(&a.0));
+        wishes
+            .into_iter()
+            .map(|(_, k)| k)
+            .take(4.max(self.rank_bound.saturating_sub(flat) / 2))
+            .collect()
+    }
+
     /// Returns the movement and the number of coordinates that moved.
-    fn sweep(
-        &self,
-        subproblem: &mut Subproblem,
-        order: &[usize],
-        only_kinks: bool,
-    ) -> (f64, usize) {
+    fn sweep(&self, subproblem: &mut Subproblem, order: &[usize]) -> (f64, usize) {
         let (mut movement, mut steps) = (0.0, 0);
         for &k in order {
-            if only_kinks && subproblem.piece(k).is_some() {
-                continue;
-            }
             let column = self.hessian.column(k);
             let change = subproblem
                 .move_to(k, subproblem.coordinate_optimum(k, subproblem.gradient[k], column[k]));

@@ -2,14 +2,14 @@
 
 use fenchel_core::{CoordinatePenalty, Status, Step};
 use fenchel_kernels::Columns;
-use fenchel_kernels::vector::sum;
+use fenchel_kernels::vector::{absolute_sum, sum};
 
 use super::LinearModel;
 use super::subproblem::Subproblem;
 
 /// The share of the predicted decrease that a step must deliver (Armijo's rule).
 const SUFFICIENT_DECREASE: f64 = 1e-4;
-const MOST_HALVINGS: usize = 50;
+const MOST_HALVINGS: usize = 80;
 
 /// The point (w, b), the predictions z = Xw + b, the loss's slopes u there, and the gradient Xᵀu.
 pub struct Iterate<'a> {
@@ -88,6 +88,10 @@ impl<'a> Iterate<'a> {
         self.loss + self.penalty
     }
 
+    pub(super) fn coefficients(&self) -> (&[usize], &[f64], f64) {
+        (&self.support, &self.w, self.intercept)
+    }
+
     pub(super) fn point(&self) -> Vec<f64> {
         let intercept = self.model.design.has_intercept().then_some(self.intercept);
         [&self.w[..], intercept.as_slice()].concat()
@@ -97,6 +101,13 @@ impl<'a> Iterate<'a> {
         self.model.penalty = penalty;
         self.penalty = self.support.iter().map(|&j| penalty.value_at(j, self.w[j])).sum();
         self.find_violations();
+    }
+
+    /// Brings the gradient up to date on `features`, which are `columns`.
+    pub(super) fn refresh_gradient(&mut self, features: &[usize], columns: Columns) {
+        let mut products = vec![0.0; features.len()];
+        columns.correlate(&self.slopes, &mut products);
+        features.iter().zip(products).for_each(|(&j, product)| self.gradient[j] = product);
     }
 
     pub(super) fn find_violations(&mut self) {
@@ -116,8 +127,8 @@ impl<'a> Iterate<'a> {
 
     /// The rounding error of the objective.
     pub(super) fn rounding(&self) -> f64 {
-        let slope_size = self.sensitivity.min((2.0 * self.loss).sqrt());
-        f64::EPSILON * (16.0 * self.objective() + 2.0 * slope_size * self.magnitude())
+        f64::EPSILON
+            * (16.0 * self.objective() + 2.0 * absolute_sum(&self.slopes) * self.magnitude())
     }
 
     /// The rounding error of the gradient, for a column of unit size.
@@ -130,16 +141,16 @@ impl<'a> Iterate<'a> {
         if self.model.design.has_intercept() { sum(&self.slopes) } else { 0.0 }
     }
 
-    /// The curvatures for a Newton model. A floor keeps steps finite where the loss is almost straight.
+    /// The curvatures for a Newton model. Where the loss is straight to working precision, a floor
+    /// keeps steps finite.
     pub(super) fn curvatures(&self, curvatures: &mut Vec<f64>) {
         curvatures.resize(self.z.len(), 0.0);
         self.model.loss.curvatures(&self.z, curvatures);
         if !self.model.loss.is_quadratic() {
-            let least = 1e-30 * self.objective() / self.z.len() as f64;
-            for (curvature, slope) in curvatures.iter_mut().zip(&self.slopes) {
-                let floor = if *curvature > 0.0 { (1e-6 * slope.abs()).max(least) } else { 0.0 };
-                *curvature = curvature.max(floor);
-            }
+            curvatures
+                .iter_mut()
+                .zip(&self.slopes)
+                .for_each(|(curvature, slope)| *curvature = curvature.max(1e-17 * slope.abs()));
         }
     }
 
@@ -212,15 +223,17 @@ impl<'a> Iterate<'a> {
             features.iter().zip(point).map(|(&j, &t)| model.penalty.value_at(j, t)).sum()
         };
         let mut point = subproblem.point.clone();
-        let mut penalty = penalty_at(&point);
+        let (mut penalty, inflation) = (penalty_at(&point), subproblem.inflation);
         let linear: f64 =
             features.iter().zip(&subproblem.step).map(|(&j, step)| self.gradient[j] * step).sum();
-        let predicted = (linear + self.intercept_slope() * subproblem.intercept_step + penalty
-            - self.penalty)
+        let predicted = (linear
+            + self.intercept_slope() * subproblem.intercept_step
+            + inflation * (penalty - self.penalty))
             .min(0.0);
-        let (ceiling, mut share) = (self.objective() + 4.0 * self.rounding(), 1.0);
+        let (ceiling, mut share) =
+            (self.loss + inflation * (self.penalty + 4.0 * self.rounding()), 1.0);
         for _ in 0..MOST_HALVINGS {
-            if loss + penalty <= ceiling + SUFFICIENT_DECREASE * share * predicted {
+            if loss + inflation * penalty <= ceiling + SUFFICIENT_DECREASE * share * predicted {
                 self.set_coefficients(features, &point);
                 self.intercept += share * subproblem.intercept_step;
                 (self.loss, self.penalty) = (loss, penalty);

@@ -5,6 +5,9 @@ use fenchel_kernels::{Columns, Design, Matrix, Order};
 
 use super::iterate::Iterate;
 
+/// A stage's penalty, beside the one that would just keep out every column left outside.
+const INFLATION_SHARE: f64 = 0.8;
+
 /// The support and its likeliest newcomers. Members keep their order, so that caches stay valid.
 pub struct Members {
     pub features: Vec<usize>,
@@ -21,6 +24,8 @@ pub struct Revision {
     pub has_all_violations: bool,
     /// The number of those that had to be let in.
     pub violations: usize,
+    /// A factor on the penalty under which the members are about enough.
+    pub inflation: f64,
 }
 
 impl Members {
@@ -33,7 +38,7 @@ impl Members {
     }
 
     /// Admits the worst violations, at most doubling the support, and drops idle members.
-    pub fn revise(&mut self, iterate: &Iterate) -> Revision {
+    pub fn revise(&mut self, iterate: &Iterate, rank: usize) -> Revision {
         let (design, penalty) = (iterate.model.design, iterate.model.penalty);
         let (norms, support) = (design.norms(), iterate.support.len());
         // How far a column is from being content at zero, in units that compare across columns.
@@ -61,7 +66,13 @@ impl Members {
         candidates.retain(|&(score, _)| score > iterate.gradient_rounding());
 
         let violations = candidates.len();
-        let most = support.max(first_size(design));
+        // Without curvature in the penalty a support cannot outgrow the rank, and must near it slowly.
+        let is_flat = iterate.support.first().is_none_or(|&j| {
+            penalty.piece_at(j, iterate.w[j]).is_none_or(|piece| piece.curvature == 0.0)
+        });
+        let headroom =
+            if is_flat { rank.saturating_sub(support).max(rank / 4).max(32) } else { usize::MAX };
+        let most = support.max(first_size(design)).min(headroom);
         let admitted =
             if violations == 0 { 0 } else { (2 * violations + support / 8 + 8).min(most) };
         if admitted > violations {
@@ -72,6 +83,16 @@ impl Members {
             candidates = near.into_iter().filter(is_candidate).map(|j| (score(j), j)).collect();
         }
         keep_highest(&mut candidates, admitted);
+        let overshoot = |&(_, j): &(f64, usize)| {
+            iterate.gradient[j] / -penalty.subgradients_at(j, 0.0).clamp(-iterate.gradient[j])
+        };
+        let is_crowded = admitted < violations && is_flat && 2 * (support + admitted) > rank;
+        let inflation = if is_crowded {
+            INFLATION_SHARE * candidates.iter().map(overshoot).fold(f64::INFINITY, f64::min)
+        } else {
+            1.0
+        };
+        let inflation = if inflation.is_finite() { inflation.max(1.0) } else { 1.0 };
         entering.extend(candidates.iter().map(|&(_, j)| j));
         entering.sort_unstable();
 
@@ -88,7 +109,7 @@ impl Members {
             kept.retain(|&k| self.is_member[self.features[k]]);
         }
         self.replace(&kept, &entering, iterate);
-        Revision { kept, has_all_violations: admitted >= violations, violations }
+        Revision { kept, has_all_violations: admitted >= violations, violations, inflation }
     }
 
     fn replace(&mut self, kept: &[usize], entering: &[usize], iterate: &Iterate) {

@@ -15,7 +15,9 @@ mod gram_model;
 mod iterate;
 mod members;
 mod sampled_newton;
+mod screening;
 mod subproblem;
+mod woodbury;
 mod working_set;
 
 pub use covariance::Covariance;
@@ -65,12 +67,17 @@ impl<'a> LinearModel<'a> {
 
     /// The memory that caches may take: under half of a large matrix.
     pub(crate) fn spare_bytes(&self) -> usize {
-        (self.design.matrix().bytes() / 5 * 2).max(32 << 20)
+        let matrix = self.design.matrix();
+        let sketch = if matrix.sketch().is_some() { matrix.stored() } else { 0 };
+        (matrix.bytes() / 20 * 9 - sketch).max(32 << 20)
     }
 }
 
 /// A solver that can go on from where it stands, with all it has cached, under a new penalty.
 pub trait LinearSolver<'a>: Solver<f64> {
+    /// Where w is not zero, w, and the intercept.
+    fn coefficients(&self) -> (&[usize], &[f64], f64);
+
     /// Replaces the penalty. The current point must lie in its domain.
     fn retarget(&mut self, penalty: &'a dyn CoordinatePenalty);
 }

@@ -197,6 +197,10 @@ impl Solver<f64> for SampledNewton<'_> {
 }
 
 impl<'a> LinearSolver<'a> for SampledNewton<'a> {
+    fn coefficients(&self) -> (&[usize], &[f64], f64) {
+        self.iterate.coefficients()
+    }
+
     fn retarget(&mut self, penalty: &'a dyn CoordinatePenalty) {
         self.iterate.retarget(penalty);
         (self.plan, self.certificate) = (None, self.iterate.certificate());

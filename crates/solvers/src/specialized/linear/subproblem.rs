@@ -10,6 +10,8 @@ use super::iterate::Iterate;
 /// The columns' numbers are *features*; their places in a subproblem are *positions*.
 pub struct Subproblem<'s> {
     penalty: &'s dyn CoordinatePenalty,
+    /// A factor on the penalty, for the stages that lead up to the real problem.
+    pub inflation: f64,
     pub features: &'s [usize],
     /// w + δ, with exact zeros.
     pub point: Vec<f64>,
@@ -45,6 +47,7 @@ impl<'s> Subproblem<'s> {
     pub fn new<'a: 's>(iterate: &Iterate<'a>, features: &'s [usize]) -> Self {
         Self {
             penalty: iterate.model.penalty,
+            inflation: 1.0,
             features,
             point: gather(&iterate.w, features),
             step: vec![0.0; features.len()],
@@ -75,8 +78,8 @@ impl<'s> Subproblem<'s> {
             // The loss does not see this column, and every penalty is least at zero.
             return 0.0;
         }
-        let step = curvature.recip();
-        self.penalty.prox_at(self.features[k], self.point[k] - step * slope, step)
+        let step = curvature.max(1e-280).recip();
+        self.penalty.prox_at(self.features[k], self.point[k] - step * slope, self.inflation * step)
     }
 
     /// Sets position `k` to `value`, and returns the change.
@@ -98,7 +101,12 @@ impl<'s> Subproblem<'s> {
     /// The penalty's piece at position `k`; `None` at a kink.
     #[inline]
     pub fn piece(&self, k: usize) -> Option<Piece> {
-        self.penalty.piece_at(self.features[k], self.point[k])
+        let piece = self.penalty.piece_at(self.features[k], self.point[k])?;
+        Some(Piece {
+            slope: self.inflation * piece.slope,
+            curvature: self.inflation * piece.curvature,
+            ..piece
+        })
     }
 
     /// The positions that are off their kinks and have curvature, with their pieces. On this

@@ -13,7 +13,9 @@ use super::face_newton::factor_work;
 use super::gram_model::{GramModel, gram_bytes};
 use super::iterate::Iterate;
 use super::members::{Members, Revision};
+use super::screening::Screening;
 use super::subproblem::{Goal, Subproblem};
+use super::woodbury::RowGram;
 use super::{LinearSolver, Rng};
 
 /// Newton steps between two passes over all columns.
@@ -25,6 +27,9 @@ pub struct WorkingSet<'a> {
     iterate: Iterate<'a>,
     members: Members,
     models: Models,
+    screening: Screening,
+    /// A bound on the rank of the design.
+    rank: usize,
     certificate: Certificate,
 }
 
@@ -34,6 +39,7 @@ struct Models {
     rows: Option<WeightedRows>,
     gram: GramModel,
     sums: ColumnSums,
+    row_gram: RowGram,
     /// Work spent on the data that a Hessian, had it been there, would have saved.
     rent: usize,
     /// The sweeps that a subproblem is expected to take.
@@ -45,18 +51,23 @@ impl<'a> WorkingSet<'a> {
     /// A solver for `fits` penalties in turn.
     pub fn new(iterate: Iterate<'a>, fits: usize, seed: u64) -> Self {
         let reuses = if iterate.model.loss.is_quadratic() { fits.div_ceil(4) } else { 1 };
-        let models = Models {
+        let mut models = Models {
             curvatures: Vec::new(),
             rows: None,
             gram: GramModel::default(),
             sums: ColumnSums::default(),
+            row_gram: RowGram::default(),
             rent: 0,
             sweeps: FEWEST_SWEEPS * reuses,
             rng: Rng::seed_from_u64(seed),
         };
+        models.reweigh(&iterate);
+        let rank = models.curvatures.iter().filter(|&&curvature| curvature > 0.0).count();
         Self {
             members: Members::new(iterate.w.len()),
             models,
+            screening: Screening::new(&iterate),
+            rank,
             certificate: iterate.certificate(),
             iterate,
         }
@@ -80,7 +91,7 @@ impl<'a> WorkingSet<'a> {
     }
 
     /// Proximal Newton steps on the members, until the movement has shrunk by `reduction`.
-    fn descend(&mut self, reduction: f64, watch: &Watch) {
+    fn descend(&mut self, reduction: f64, inflation: f64, watch: &Watch) {
         let Self { iterate, members, models, .. } = self;
         let (design, is_quadratic) = (iterate.model.design, iterate.model.loss.is_quadratic());
         let (pass_work, room) =
@@ -88,10 +99,11 @@ impl<'a> WorkingSet<'a> {
         members.with_columns(design, |columns| {
             let (mut work, mut target) = (0, None);
             for _ in 0..MOST_NEWTON_STEPS {
-                if !is_quadratic || models.curvatures.is_empty() {
+                if !is_quadratic {
                     models.reweigh(iterate);
                 }
                 let mut subproblem = Subproblem::new(iterate, &members.features);
+                subproblem.inflation = inflation;
                 let total = sum(&models.curvatures);
                 let movement = movement(&subproblem, design.norms(), total);
                 let noise = Goal::exact(iterate, total).noise * (1 + columns.count() / 64) as f64;
@@ -118,12 +130,7 @@ impl<'a> WorkingSet<'a> {
                 if finished || share == 0.0 || watch.should_stop() {
                     break;
                 }
-                columns.correlate(&iterate.slopes, &mut subproblem.gradient);
-                members
-                    .features
-                    .iter()
-                    .zip(&subproblem.gradient)
-                    .for_each(|(&j, &slope)| iterate.gradient[j] = slope);
+                iterate.refresh_gradient(&members.features, columns);
             }
         });
     }
@@ -185,15 +192,16 @@ impl Models {
     ) -> (usize, bool) {
         let (intercept, count) = (iterate.model.design.has_intercept(), columns.count());
         let sweep_work = DataModel::sweep_work(columns);
-        let price = if gram_bytes(count) <= room {
-            let known = self.gram.size();
-            columns.gram_work(iterate.z.len(), known)
-                + factor_work(known, count) / 2
-                + 8 * count * (count - known)
-        } else {
-            self.gram = GramModel::default();
-            usize::MAX
-        };
+        let price =
+            if gram_bytes(count, count.min(iterate.support.len() * 5 / 4).max(count / 2)) <= room {
+                let known = self.gram.size();
+                columns.gram_work(iterate.z.len(), known)
+                    + factor_work(known, count) / 2
+                    + 8 * count * (count - known)
+            } else {
+                self.gram = GramModel::default();
+                usize::MAX
+            };
         if price
             <= self
                 .sweeps
@@ -209,9 +217,15 @@ impl Models {
             return (price + self.gram.solve(subproblem, goal, &mut self.rng, watch), true);
         }
         self.sums.extend(columns, &self.curvatures, intercept);
-        let mut model = DataModel::new(columns, &self.sums, &iterate.slopes, &self.curvatures);
-        let estimate =
-            model.solve(subproblem, goal, price.saturating_sub(self.rent), &mut self.rng, watch);
+        let mut model = DataModel::new(columns, &self.sums, iterate, &self.curvatures);
+        let estimate = model.solve(
+            subproblem,
+            goal,
+            price.saturating_sub(self.rent),
+            &mut self.row_gram,
+            &mut self.rng,
+            watch,
+        );
         self.rent += model.work;
         self.sweeps = self.sweeps.max(estimate.map_or(0, |work| work / sweep_work + 1));
         (model.work, estimate.is_none())
@@ -225,18 +239,16 @@ impl Solver<f64> for WorkingSet<'_> {
 
     fn step(&mut self, watch: &Watch) -> Result<Step> {
         let before = self.iterate.objective();
-        let revision = self.members.revise(&self.iterate);
+        let revision = self.members.revise(&self.iterate, self.rank);
         self.models.retain(&revision.kept);
         if !self.members.features.is_empty() {
-            self.descend(self.reduction(&revision, watch.control.tol), watch);
+            self.descend(self.reduction(&revision, watch.control.tol), revision.inflation, watch);
         }
         self.iterate.settle_intercept();
-        self.iterate
-            .model
-            .design
-            .columns()
-            .correlate(&self.iterate.slopes, &mut self.iterate.gradient);
-        self.iterate.find_violations();
+        let Self { iterate, members, screening, .. } = self;
+        members.with_columns(iterate.model.design, |columns| {
+            screening.refresh(iterate, &members.features, columns)
+        });
         self.certificate = self.iterate.certificate();
 
         let only_the_proof_is_missing =
@@ -258,8 +270,13 @@ impl Solver<f64> for WorkingSet<'_> {
 }
 
 impl<'a> LinearSolver<'a> for WorkingSet<'a> {
+    fn coefficients(&self) -> (&[usize], &[f64], f64) {
+        self.iterate.coefficients()
+    }
+
     fn retarget(&mut self, penalty: &'a dyn CoordinatePenalty) {
         self.iterate.retarget(penalty);
+        self.screening.resolve(&mut self.iterate);
         self.certificate = self.iterate.certificate();
     }
 }
