@@ -52,7 +52,7 @@ def chart(results: dict[str, Any]) -> bytes:
     axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    axes.set_title("Speed to a relative suboptimality of 1e-6, default settings", loc="left")
+    axes.set_title("Speed to 1e-6 of the optimum, Fenchel at its default tolerance", loc="left")
     svg = io.BytesIO()
     with matplotlib.rc_context({"svg.hashsalt": FENCHEL}):  # the same results give the same file
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})

@@ -77,8 +77,8 @@ class Problem:
     def optimum(self):
         """The objective at Clarabel's solution, or at that point polished if that is lower."""
         w, b = self._clarabel()
-        polished, intercept = self._polish(w, b)
-        return min(self.objective(w, b), self.objective(self._feasible(polished), intercept))
+        points = [(w, b), *(self._polish(w, b, zero) for zero in (1e-8, 1e-6, 1e-4))]
+        return min(self.objective(*point) for point in points)
 
     def _shares(self):
         weights = np.ones(len(self.y)) if self.weights is None else self.weights
@@ -108,9 +108,9 @@ class Problem:
             problem.solve(cp.CLARABEL, tol_gap_abs=1e-11, tol_gap_rel=1e-11, tol_feas=1e-11)
         return self._feasible(w.value), float(b.value) * self.fit_intercept
 
-    def _polish(self, w, b):
+    def _polish(self, w, b, zero):
         """Newton's method on the support, where the objective is smooth."""
-        free = np.append(np.abs(w) > 1e-7, self.fit_intercept)
+        free = np.append(np.abs(w) > zero, self.fit_intercept)
         point = np.append(w, b) * free
         A = np.column_stack([self.X, np.ones(len(self.y))])[:, free]
         l1, l2 = (np.append(strengths, 0)[free] for strengths in self._strengths())
@@ -122,7 +122,7 @@ class Problem:
             gradient = A.T @ (self._shares() * (mean - self.y)) + slope + l2 * point[free]
             hessian = (A.T * curvature) @ A + np.diag(l2)
             point[free] -= np.linalg.lstsq(hessian, gradient, rcond=1e-13)[0]
-        return point[:-1], point[-1]
+        return self._feasible(point[:-1]), point[-1]
 
 
 def assert_optimal(problem, model, optimum=None):

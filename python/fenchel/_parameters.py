@@ -26,11 +26,11 @@ def real(name: str, value: Any) -> float:
     return float(value)
 
 
-def integer(name: str, value: Any, least: int = 0) -> int:
+def integer(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -> int:
     if not is_integer(value):
         raise TypeError(f"{name}: must be an integer, not {value!r}")
-    if not least <= value < 2**63:
-        raise ValueError(f"{name}: must be at least {least} and below 2**63, not {value}")
+    if not least <= value <= most:
+        raise ValueError(f"{name}: must be from {least} to {most}, not {value}")
     return int(value)
 
 

@@ -16,9 +16,11 @@ from fenchel._arrays import Floats, Matrix, Vector, as_vector
 from fenchel._native import Fit
 from fenchel._parameters import naming
 from fenchel.linear_model._base import LinearModel, coefficients
-from fenchel.linear_model._request import Dataset, single_target
+from fenchel.linear_model._request import Dataset, check_length, single_target
 
 Self = TypeVar("Self", bound="Classifier")
+
+_SIGNS = np.array([-1.0, 1.0])
 
 
 @dataclass(repr=False, eq=False)
@@ -68,8 +70,7 @@ class Classifier(ClassifierMixin, LinearModel):
     def _dataset(self, x: Matrix, y: Any, weights: Vector | None) -> tuple[Dataset, NDArray[Any]]:
         """The data with labels of ±1 and with class weights applied, and the two classes."""
         labels, classes = _two_classes(y)
-        if len(labels) != x.shape[0]:
-            raise ValueError(f"y: has {len(labels)} entries, but X has {x.shape[0]} rows")
+        check_length("y", labels, x.shape[0])
         is_second = labels == classes[1]
         if self.class_weight is not None:
             by_class = compute_class_weight(
@@ -85,9 +86,6 @@ class Classifier(ClassifierMixin, LinearModel):
         self.coef_ = coefficients([fit], x)
         self.intercept_ = np.array([fit.intercept], x.dtype)
         self.dual_gap_ = fit.gap
-
-
-_SIGNS = np.array([-1.0, 1.0])
 
 
 def fixed_l1_ratio(penalty: Any) -> float | None:

@@ -10,11 +10,10 @@ from sklearn.metrics import get_scorer
 from fenchel import _native
 from fenchel._arrays import Indices, Matrix, Vector, as_matrix, as_vector, take_rows
 from fenchel._native import Fit
-from fenchel._parameters import flag, is_integer
+from fenchel._parameters import flag, integer, is_integer
 from fenchel.linear_model._base import coefficients
 from fenchel.linear_model._classifier import Classifier, fixed_l1_ratio
 from fenchel.linear_model._logistic import LogisticRegression
-from fenchel.linear_model._path import grid_size
 from fenchel.linear_model._request import Dataset, Objective, sample_weights
 from fenchel.linear_model._validation import CrossValidated, every_fit
 
@@ -61,7 +60,7 @@ class LogisticRegressionCV(Classifier, CrossValidated):
         x = as_matrix(X)
         weights = sample_weights(sample_weight, x.shape[0])
         data, classes = self._dataset(x, y, weights)
-        folds = self._folds(X, classes.take(data.y > 0), x.shape[0], groups)
+        folds = self._folds(X, classes.take(data.y > 0), groups)
         scoring, score_of = self._fold_scoring(data._replace(weights=weights), classes, folds)
 
         Cs, ratios = self._Cs(), self._l1_ratios()
@@ -90,7 +89,7 @@ class LogisticRegressionCV(Classifier, CrossValidated):
 
     def _Cs(self) -> Vector:
         if is_integer(self.Cs):
-            return np.logspace(-4, 4, grid_size("Cs", self.Cs))
+            return np.logspace(-4, 4, integer("Cs", self.Cs, least=1, most=10**6))
         return as_vector("Cs", self.Cs).copy()
 
     def _l1_ratios(self) -> Vector:

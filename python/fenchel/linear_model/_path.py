@@ -18,8 +18,6 @@ from fenchel.linear_model._request import (
     sample_weights,
 )
 
-_MOST_ALPHAS = 1_000_000
-
 
 def enet_path(
     X: Any,
@@ -82,20 +80,14 @@ def alpha_grid(
             raise ValueError("alphas: is empty")
         return grid
     if n_alphas != "deprecated":
-        count = grid_size("n_alphas", n_alphas)
+        count = integer("n_alphas", n_alphas, least=1)
     else:
-        count = grid_size("alphas", alphas) if is_integer(alphas) else 100
+        count = integer("alphas", alphas, least=1) if is_integer(alphas) else 100
     return _native.alpha_grid(l1_ratio, count, real("eps", eps), data, options)
 
 
 def is_count(alphas: Any) -> bool:
     return alphas is None or is_integer(alphas) or (isinstance(alphas, str) and alphas == "warn")
-
-
-def grid_size(name: str, count: Any) -> int:
-    if integer(name, count, least=1) > _MOST_ALPHAS:
-        raise ValueError(f"{name}: a grid has at most {_MOST_ALPHAS:,} points, not {count:,}")
-    return int(count)
 
 
 def candidates(alphas: Vector, l1_ratio: float) -> list[Objective]:

@@ -10,7 +10,7 @@ from fenchel import _native
 from fenchel._arrays import Vector, as_matrix, as_vector
 from fenchel.linear_model._path import alpha_grid, candidates, is_count
 from fenchel.linear_model._regression import Regressor
-from fenchel.linear_model._request import Dataset, sample_weights, single_target
+from fenchel.linear_model._request import Dataset, check_length, sample_weights, single_target
 from fenchel.linear_model._validation import CrossValidated, every_fit
 
 Self = TypeVar("Self", bound="_LeastSquaresCV")
@@ -38,9 +38,10 @@ class _LeastSquaresCV(Regressor, CrossValidated):
     ) -> Self:
         """Fits a path on each fold, then all rows at the chosen strength. `groups` go to `cv`."""
         x, y = as_matrix(X), as_vector("y", single_target(y))
+        check_length("y", y, x.shape[0])
         data = Dataset(x, y, sample_weights(sample_weight, x.shape[0]))
         options = self._options()
-        folds = self._folds(X, y, x.shape[0], groups)
+        folds = self._folds(X, y, groups)
 
         ratios = as_vector("l1_ratio", self.l1_ratio).tolist()
         grids = [alpha_grid(self.alphas, self.n_alphas, self.eps, r, data, options) for r in ratios]

@@ -45,9 +45,13 @@ def sample_weights(sample_weight: Any, rows: int) -> Vector | None:
     weights = as_vector("sample_weight", sample_weight)
     if np.isscalar(sample_weight):
         return np.full(rows, weights[0])
-    if len(weights) != rows:
-        raise ValueError(f"sample_weight: has {len(weights)} entries, but X has {rows} rows")
+    check_length("sample_weight", weights, rows)
     return weights
+
+
+def check_length(name: str, values: NDArray[Any], rows: int) -> None:
+    if len(values) != rows:
+        raise ValueError(f"{name}: has {len(values)} entries, but X has {rows} rows")
 
 
 def require_target(y: Any) -> Any:

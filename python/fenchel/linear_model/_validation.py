@@ -21,10 +21,8 @@ class CrossValidated(LinearModel):
     verbose: int = 0
     cv_predictions_: Vector = field(init=False)
 
-    def _folds(self, X: Any, y: Any, rows: int, groups: Any) -> list[tuple[Indices, Indices]]:
-        if len(y) != rows:
-            raise ValueError(f"y: has {len(y)} entries, but X has {rows} rows")
-        every_row = np.arange(rows, dtype=np.uintp)
+    def _folds(self, X: Any, y: Any, groups: Any) -> list[tuple[Indices, Indices]]:
+        every_row = np.arange(len(y), dtype=np.uintp)
         with naming("cv"):
             splitter = check_cv(self.cv, y, classifier=is_classifier(self))
             splits = splitter.split(X, y) if groups is None else splitter.split(X, y, groups)
