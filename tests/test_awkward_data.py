@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
+from sklearn.datasets import load_breast_cancer
+from sklearn.model_selection import StratifiedKFold
 
-from fenchel.linear_model import Lasso, LassoCV, Ridge
+from fenchel.linear_model import Lasso, LassoCV, LogisticRegression, Ridge
 from reference import MODELS, Problem, assert_optimal, data
 
 every_model = pytest.mark.parametrize("model", MODELS)
@@ -98,3 +100,12 @@ def test_separable_classes_under_a_light_penalty(model):
     problem = Problem.of(model, alpha=5e-5)
     problem.y = (problem.X[:, 0] > problem.X[:, 1] + 0.2).astype(int)
     assert_optimal(problem, problem.fit())
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_rows_with_huge_margins_do_not_spoil_the_certificate(l1_ratio):
+    X, y = load_breast_cancer(return_X_y=True)  # unscaled, and nearly separable
+    for rows, _ in StratifiedKFold().split(X, y):
+        for C in np.logspace(0, 4, 19):
+            model = LogisticRegression(C=C, l1_ratio=l1_ratio).fit(X[rows], y[rows])
+            assert model.status_ == "converged"
