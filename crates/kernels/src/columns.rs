@@ -68,6 +68,31 @@ impl<'a> Columns<'a> {
         self.with_subset(&support, |columns| action(columns, &gather(w, &support)))
     }
 
+    /// Calls `action` with all columns if these are scattered over rows that are read faster whole.
+    /// It gets `w` with zeros between, and its output is gathered into `out`.
+    fn with_whole_rows<O: Copy + Default, R>(
+        self,
+        w: &[f64],
+        out: &mut [O],
+        action: impl FnOnce(Columns, &[f64], &mut [O]) -> R,
+    ) -> R {
+        let width = self.matrix.columns();
+        let by_rows = self.matrix.order() == Order::RowMajor && !self.matrix.is_sparse();
+        if !by_rows || 8 * self.count() < width || self.indices.iter().copied().eq(0..width) {
+            return action(self, w, out);
+        }
+        let spread = |values: &[f64]| {
+            let mut whole = vec![0.0; width];
+            self.indices.iter().zip(values).for_each(|(&j, &value)| whole[j] = value);
+            whole
+        };
+        let (all, mut whole): (Vec<usize>, _) = ((0..width).collect(), vec![O::default(); width]);
+        let result =
+            action(Columns::new(self.matrix, &all, &spread(self.centres)), &spread(w), &mut whole);
+        out.iter_mut().zip(self.indices).for_each(|(out, &j)| *out = whole[j]);
+        result
+    }
+
     /// Bands of rows, and groups of columns, that cut the `rows` rows into tasks.
     pub(crate) fn tasks(self, rows: usize) -> (Vec<Range<usize>>, Vec<Range<usize>>) {
         let stored = self.stored();
@@ -83,6 +108,20 @@ impl<'a> Columns<'a> {
         (pieces(0..rows, band.max(1)).collect(), pieces(0..self.count(), group.max(1)).collect())
     }
 
+    /// At most `count` groups of consecutive columns, with about as many entries each.
+    fn balanced_groups(self, count: usize) -> Vec<Range<usize>> {
+        let (share, mut groups) = (self.stored().div_ceil(count), Vec::new());
+        let (mut start, mut entries) = (0, 0);
+        for piece in pieces(0..self.count(), 4) {
+            entries += self.slice(piece.clone()).stored();
+            if entries >= share || piece.end == self.count() {
+                groups.push(start..piece.end);
+                (start, entries) = (piece.end, 0);
+            }
+        }
+        groups
+    }
+
     /// The work of one product, in dense entries.
     pub fn work(self) -> usize {
         if self.matrix.is_sparse() { 4 * self.stored() + 16 * self.count() } else { self.stored() }
@@ -90,7 +129,9 @@ impl<'a> Columns<'a> {
 
     /// out ← Xw
     pub fn multiply(self, w: &[f64], out: &mut [f64]) {
-        self.with_support(w, |columns, w| columns.multiply_all(w, out));
+        self.with_support(w, |support, w| {
+            support.with_whole_rows(w, &mut [(); 0], |columns, w, _| columns.multiply_all(w, out))
+        });
     }
 
     pub(crate) fn multiply_all(self, w: &[f64], out: &mut [f64]) {
@@ -111,12 +152,11 @@ impl<'a> Columns<'a> {
         if groups == 1 {
             return self.add_rows(0..rows, w, out);
         }
-        let parts =
-            threads::map(pieces(0..self.count(), self.count().div_ceil(groups)), work, |group| {
-                let mut part = vec![0.0; rows];
-                self.slice(group.clone()).add_rows(0..rows, &w[group], &mut part);
-                part
-            });
+        let parts = threads::map(self.balanced_groups(groups), work, |group| {
+            let mut part = vec![0.0; rows];
+            self.slice(group.clone()).add_rows(0..rows, &w[group], &mut part);
+            part
+        });
         parts.iter().for_each(|part| axpy(1.0, part, out));
     }
 
@@ -127,6 +167,10 @@ impl<'a> Columns<'a> {
 
     /// out ← Xᵀu
     pub fn correlate(self, u: &[f64], out: &mut [f64]) {
+        self.with_whole_rows(&[], out, |columns, _, out| columns.correlate_in_tasks(u, out));
+    }
+
+    fn correlate_in_tasks(self, u: &[f64], out: &mut [f64]) {
         out.fill(0.0);
         let (bands, groups) = self.tasks(u.len());
         let work = self.work();
@@ -160,7 +204,20 @@ impl<'a> Columns<'a> {
         self,
         w: &[f64],
         z: &mut [f64],
-        map: &(dyn Fn(usize, &mut [f64], &mut [f64]) -> f64 + Sync),
+        map: impl Fn(usize, &mut [f64], &mut [f64]) -> f64 + Sync,
+        u: &mut [f64],
+        out: &mut [f64],
+    ) -> f64 {
+        self.with_whole_rows(w, out, |columns, w, out| {
+            columns.round_trip_in_blocks(w, z, map, u, out)
+        })
+    }
+
+    fn round_trip_in_blocks(
+        self,
+        w: &[f64],
+        z: &mut [f64],
+        map: impl Fn(usize, &mut [f64], &mut [f64]) -> f64 + Sync,
         u: &mut [f64],
         out: &mut [f64],
     ) -> f64 {
@@ -200,7 +257,8 @@ impl<'a> Columns<'a> {
 
     /// out ← [Σ dᵢxᵢ, Σ dᵢxᵢ²] for each column x
     pub fn weighted_sums(self, d: &[f64], out: &mut [[f64; 2]]) {
-        let size = self.count().div_ceil(4 * threads::available()).max(16);
+        let shares = if self.matrix.order() == Order::RowMajor { 1 } else { 8 };
+        let size = self.count().div_ceil(shares * threads::available()).max(16);
         let tasks =
             self.indices.chunks(size).zip(self.centres.chunks(size)).zip(out.chunks_mut(size));
         threads::map(tasks, self.work(), |((indices, centres), out)| {
@@ -250,38 +308,5 @@ impl<'a> Columns<'a> {
             }
             Order::ColumnMajor => MatMut::from_column_major_slice_mut(buffer, rows, count),
         }
-    }
-
-    /// Writes the columns to `out`, one after another.
-    pub fn copy_to(self, out: &mut [f64]) {
-        const BLOCK: usize = 32;
-        let rows = self.matrix.rows();
-        if self.matrix.order() == Order::ColumnMajor {
-            return self.matrix.storage.pack(
-                std::slice::from_ref(&(0..rows)),
-                self.indices,
-                self.centres,
-                &vec![1.0; rows],
-                out,
-            );
-        }
-        let out = MatMut::from_column_major_slice_mut(out, rows, self.count());
-        let (band, mut rest) = ((rows / 16).next_multiple_of(BLOCK).max(BLOCK), Some(out));
-        let tasks = pieces(0..rows, band).filter_map(|rows| {
-            let (head, tail) = rest.take()?.split_at_row_mut(rows.len());
-            rest = Some(tail);
-            Some((rows, head))
-        });
-        threads::map(tasks, 8 * self.work(), |(band, mut out)| {
-            let mut buffer = Vec::new();
-            for rows in pieces(band.clone(), BLOCK) {
-                let block = self.pack(
-                    std::slice::from_ref(&rows),
-                    &[1.0; BLOCK][..rows.len()],
-                    &mut buffer,
-                );
-                out.as_mut().subrows_mut(rows.start - band.start, rows.len()).copy_from(block);
-            }
-        });
     }
 }

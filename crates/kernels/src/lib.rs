@@ -6,6 +6,7 @@
 
 mod cholesky;
 mod columns;
+mod copy;
 mod design;
 mod gram;
 pub mod math;
@@ -19,6 +20,7 @@ pub mod vector;
 
 pub use cholesky::{Cholesky, FactorError};
 pub use columns::Columns;
+pub use copy::ColumnCopy;
 pub use design::Design;
 pub use gram::WeightedRows;
 pub use matrix::{Matrix, MatrixError, Order, SparseIndex};

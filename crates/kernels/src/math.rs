@@ -31,16 +31,21 @@ const ATANH_SERIES: [f64; 10] = {
     series
 };
 
-/// Even and odd powers are summed apart, which halves the chain of dependent operations.
+/// Estrin's scheme: neighbouring terms are paired level by level, so few operations wait on others.
 #[inline(always)]
-fn polynomial<const N: usize>(coefficients: &[f64; N], x: f64) -> f64 {
-    let square = x * x;
-    let (mut even, mut odd) = (coefficients[N - 2], coefficients[N - 1]);
-    for pair in (0..N / 2 - 1).rev() {
-        even = even * square + coefficients[2 * pair];
-        odd = odd * square + coefficients[2 * pair + 1];
+fn polynomial<const N: usize>(mut terms: [f64; N], x: f64) -> f64 {
+    let (mut power, mut count) = (x, N);
+    for _ in 0..N.next_power_of_two().ilog2() {
+        for k in 0..count.div_ceil(2) {
+            terms[k] = if 2 * k + 1 < count {
+                terms[2 * k] + terms[2 * k + 1] * power
+            } else {
+                terms[2 * k]
+            };
+        }
+        (power, count) = (power * power, count.div_ceil(2));
     }
-    even + odd * x
+    terms[0]
 }
 
 /// eˣ, with `x` clamped to [−708, 709] so that the result is a normal number.
@@ -51,7 +56,7 @@ pub fn exp(x: f64) -> f64 {
     let exponent = rounded - ROUNDER;
     let remainder = (x - exponent * LN_2_HIGH) - exponent * LN_2_LOW;
     let power = f64::from_bits(rounded.to_bits().wrapping_add(1023) << MANTISSA_BITS);
-    polynomial(&EXP_SERIES, remainder) * power
+    polynomial(EXP_SERIES, remainder) * power
 }
 
 /// ln x for a positive normal `x`; about −709 for zero and subnormal numbers.
@@ -64,7 +69,7 @@ pub fn ln(x: f64) -> f64 {
     let fraction = shifted & ((1 << MANTISSA_BITS) - 1);
     let excess = f64::from_bits(fraction + FRAC_1_SQRT_2.to_bits()) - 1.0;
     let s = excess / (2.0 + excess);
-    let tail = s * s * polynomial(&ATANH_SERIES, s * s);
+    let tail = s * s * polynomial(ATANH_SERIES, s * s);
     exponent * LN_2_HIGH + (excess - (s * (excess - tail) - exponent * LN_2_LOW))
 }
 

@@ -2,7 +2,7 @@
 
 use crate::math::ROUNDER;
 use crate::vector::{pieces, sum};
-use crate::{Columns, Interrupted, Matrix, Stop, threads, vectorized};
+use crate::{ColumnCopy, Columns, Interrupted, Matrix, Stop, threads, vectorized};
 
 /// The largest level of an entry, and of the vector that it multiplies.
 const ENTRY_LEVELS: f64 = 127.0;
@@ -36,16 +36,17 @@ impl Sketch {
             shares.enumerate(),
             4 * rows * count,
             |(task, ((levels, middles), steps))| {
-                let mut buffer = Vec::new();
+                let mut copy = ColumnCopy::default();
                 for group in pieces(0..steps.len(), group) {
                     if stop() {
                         return Err(Interrupted);
                     }
-                    buffer.resize(rows * group.len(), 0.0);
-                    Columns::new(matrix, &all[task * share..], &centres[task * share..])
-                        .slice(group.clone())
-                        .copy_to(&mut buffer);
-                    for (j, column) in group.zip(buffer.chunks(rows)) {
+                    copy.retain(&[]);
+                    copy.append(
+                        Columns::new(matrix, &all[task * share..], &centres[task * share..])
+                            .slice(group.clone()),
+                    );
+                    for (j, column) in group.zip(copy.values().chunks(rows)) {
                         (middles[j], steps[j]) = quantize(column, &mut levels[j * rows..][..rows]);
                     }
                 }

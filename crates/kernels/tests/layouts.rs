@@ -1,7 +1,8 @@
 //! Every layout against plain loops over the same entries.
 
 use fenchel_kernels::{
-    Columns, Design, Matrix, MatrixError, Order, SparseIndex, Square, WeightedRows, threads,
+    ColumnCopy, Columns, Design, Matrix, MatrixError, Order, SparseIndex, Square, WeightedRows,
+    threads,
 };
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -117,10 +118,7 @@ fn products_match_plain_loops() {
                     (0..z.len()).for_each(|i| mapped[i] = u[first + i] * z[i]);
                     z.len() as f64
                 };
-                assert_eq!(
-                    block.round_trip(&w, &mut z, &weigh, &mut mapped, &mut out),
-                    rows as f64
-                );
+                assert_eq!(block.round_trip(&w, &mut z, weigh, &mut mapped, &mut out), rows as f64);
                 assert_close(&out, &over_rows(&|i, k| x(i, k) * u[i] * xw[i]), &matrix);
 
                 let mut sums = vec![[7.0; 2]; chosen.len()];
@@ -131,11 +129,16 @@ fn products_match_plain_loops() {
                     &matrix,
                 );
 
-                let mut copy = vec![7.0; rows * chosen.len()];
-                block.copy_to(&mut copy);
+                let mut copy = ColumnCopy::default();
+                copy.append(block.slice(0..1));
+                copy.append(block);
+                copy.retain(&(1..=chosen.len()).collect::<Vec<_>>());
+                let copy = copy.values();
                 assert_close(
-                    &copy,
-                    &(0..copy.len()).map(|place| x(place % rows, place / rows)).collect::<Vec<_>>(),
+                    copy,
+                    &(0..rows * chosen.len())
+                        .map(|place| x(place % rows, place / rows))
+                        .collect::<Vec<_>>(),
                     &matrix,
                 );
             });

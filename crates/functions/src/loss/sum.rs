@@ -155,7 +155,7 @@ impl<L: ScalarLoss> SampleLoss for SumOfLosses<L> {
             z,
             dual,
             #[inline(always)]
-            |z, u, y, s| self.loss.young_gap(z, scale * u / s, y),
+            move |z, u, y, s| self.loss.young_gap(z, scale * u / s, y),
         )
         .abs()
     }

@@ -14,52 +14,157 @@ const GROUP: usize = 4;
 
 /// What to subtract from the entries of some lines.
 pub(crate) trait Centres: Copy {
-    fn scalar(self, line: usize, entry: usize) -> f64;
-    fn lanes<S: Simd>(self, simd: S, line: usize, chunk: usize) -> Lanes<S>;
-}
-
-/// One centre for each line: the lines are columns.
-#[derive(Clone, Copy)]
-pub(super) struct PerLine<'a>(pub &'a [f64]);
-
-/// One centre for each place in a line: the lines are rows.
-#[derive(Clone, Copy)]
-pub(super) struct PerEntry<'a>(pub &'a [f64]);
-
-/// Nothing to subtract.
-impl Centres for () {
+    /// The centre that a whole line shares, if lines are columns.
     #[inline(always)]
-    fn scalar(self, _: usize, _: usize) -> f64 {
+    fn of_line(self, _line: usize) -> f64 {
         0.0
     }
 
+    /// The centres of the first `length` entries of any line, if lines are rows.
     #[inline(always)]
-    fn lanes<S: Simd>(self, simd: S, _: usize, _: usize) -> Lanes<S> {
-        splat(simd, 0.0)
+    fn of_entries(&self, _length: usize) -> Option<&[f64]> {
+        None
     }
 }
 
+/// One centre for each line.
+#[derive(Clone, Copy)]
+pub(super) struct PerLine<'a>(pub &'a [f64]);
+
+/// One centre for each place in a line.
+#[derive(Clone, Copy)]
+pub(super) struct PerEntry<'a>(pub &'a [f64]);
+
+impl Centres for () {}
+
 impl Centres for PerLine<'_> {
     #[inline(always)]
-    fn scalar(self, line: usize, _: usize) -> f64 {
+    fn of_line(self, line: usize) -> f64 {
         self.0[line]
-    }
-
-    #[inline(always)]
-    fn lanes<S: Simd>(self, simd: S, line: usize, _: usize) -> Lanes<S> {
-        splat(simd, self.0[line])
     }
 }
 
 impl Centres for PerEntry<'_> {
     #[inline(always)]
-    fn scalar(self, _: usize, entry: usize) -> f64 {
-        self.0[entry]
+    fn of_entries(&self, length: usize) -> Option<&[f64]> {
+        Some(&self.0[..length])
+    }
+}
+
+/// `N` centred lines of one known length, which lets loops drop their bounds checks.
+struct Group<'a, T, const N: usize> {
+    numbers: [usize; N],
+    lines: [&'a [T]; N],
+    line_centres: [f64; N],
+    entry_centres: Option<&'a [f64]>,
+}
+
+impl<'a, T: Real, const N: usize> Group<'a, T, N> {
+    /// The lines `first`, `first + spacing`, and so on. Far apart, each continues a stream of its
+    /// own from group to group, which the prefetcher follows even when lines are short.
+    #[inline(always)]
+    fn new<'l: 'a>(
+        line: &impl Fn(usize) -> &'l [T],
+        centres: &'a impl Centres,
+        first: usize,
+        spacing: usize,
+        length: usize,
+    ) -> Self {
+        let mut group = Self {
+            numbers: [0; N],
+            lines: [&[]; N],
+            line_centres: [0.0; N],
+            entry_centres: centres.of_entries(length),
+        };
+        for k in 0..N {
+            let number = first + k * spacing;
+            (group.numbers[k], group.lines[k], group.line_centres[k]) =
+                (number, &line(number)[..length], centres.of_line(number));
+        }
+        group
     }
 
     #[inline(always)]
-    fn lanes<S: Simd>(self, simd: S, _: usize, chunk: usize) -> Lanes<S> {
-        load(simd, &self.0.as_chunks().0[chunk])
+    fn entry(&self, k: usize, i: usize) -> f64 {
+        self.lines[k][i].to_f64()
+            - self.entry_centres.map_or(self.line_centres[k], |centres| centres[i])
+    }
+
+    #[inline(always)]
+    fn lanes<S: Simd>(&self, simd: S, k: usize, chunk: usize) -> Lanes<S> {
+        let centres = match self.entry_centres {
+            Some(centres) => load(simd, &centres.as_chunks().0[chunk]),
+            None => splat(simd, self.line_centres[k]),
+        };
+        load(simd, &self.lines[k].as_chunks().0[chunk]) - centres
+    }
+
+    #[inline(always)]
+    fn dots<S: Simd>(&self, simd: S, v: &[f64], out: &mut [f64]) {
+        let (body, count) = (v.as_chunks().0, v.len() / WIDTH);
+        let mut sums = [splat(simd, 0.0); N];
+        #[expect(clippy::needless_range_loop, reason = "one index serves every line")]
+        for chunk in 0..count {
+            let v = load(simd, &body[chunk]);
+            for (k, sum) in sums.iter_mut().enumerate() {
+                *sum = self.lanes(simd, k, chunk).mul_add(v, *sum);
+            }
+        }
+        for (k, sum) in sums.into_iter().enumerate() {
+            let mut sum = sum.reduce_sum();
+            for (i, v) in (count * WIDTH..).zip(&v[count * WIDTH..]) {
+                sum += self.entry(k, i) * v;
+            }
+            out[self.numbers[k]] += sum;
+        }
+    }
+
+    #[inline(always)]
+    fn combine<S: Simd>(&self, simd: S, factors: &[f64], out: &mut [f64]) {
+        let mut a = [0.0; N];
+        for (a, &number) in a.iter_mut().zip(&self.numbers) {
+            *a = factors[number];
+        }
+        let count = out.len() / WIDTH;
+        let (body, tail) = out.as_chunks_mut();
+        #[expect(clippy::needless_range_loop, reason = "one index serves every line")]
+        for chunk in 0..count {
+            let mut sum = load(simd, &body[chunk]);
+            for (k, &a) in a.iter().enumerate() {
+                sum = self.lanes(simd, k, chunk).mul_add(splat(simd, a), sum);
+            }
+            sum.store_array(&mut body[chunk]);
+        }
+        for (i, out) in (count * WIDTH..).zip(tail) {
+            for (k, a) in a.iter().enumerate() {
+                *out += a * self.entry(k, i);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_moments(
+        &self,
+        weights: &[f64],
+        probe: &[f64],
+        first: &mut [f64],
+        second: &mut [f64],
+        probed: &mut [f64],
+    ) {
+        let (width, mut factors) = (self.lines[0].len(), [(0.0, 0.0); N]);
+        for (factors, &row) in factors.iter_mut().zip(&self.numbers) {
+            *factors = (weights[row], probe[row]);
+        }
+        let (first, second, probed) =
+            (&mut first[..width], &mut second[..width], &mut probed[..width]);
+        for j in 0..width {
+            let mut sums =
+                Moments { pivot: 0.0, first: first[j], second: second[j], probe: probed[j] };
+            for (k, &(weight, probe)) in factors.iter().enumerate() {
+                sums.add(self.entry(k, j), weight, probe);
+            }
+            (first[j], second[j], probed[j]) = (sums.first, sums.second, sums.probe);
+        }
     }
 }
 
@@ -71,43 +176,14 @@ pub(super) fn dots<'a, T: Real>(
     out: &mut [f64],
 ) {
     vectorized!(simd => {
-        let (groups, rest) = out.as_chunks_mut::<GROUP>();
-        for (group, out) in groups.iter_mut().enumerate() {
-            dot_group(simd, &line, GROUP * group, centres, v, out);
+        let groups = out.len() / GROUP;
+        for first in 0..groups {
+            Group::<T, GROUP>::new(&line, &centres, first, groups, v.len()).dots(simd, v, out);
         }
-        for (k, out) in rest.iter_mut().enumerate() {
-            dot_group(simd, &line, GROUP * groups.len() + k, centres, v, std::array::from_mut(out));
+        for last in groups * GROUP..out.len() {
+            Group::<T, 1>::new(&line, &centres, last, 0, v.len()).dots(simd, v, out);
         }
     });
-}
-
-#[inline(always)]
-fn dot_group<'a, S: Simd, T: Real, const N: usize>(
-    simd: S,
-    line: &impl Fn(usize) -> &'a [T],
-    first: usize,
-    centres: impl Centres,
-    v: &[f64],
-    out: &mut [f64; N],
-) {
-    let count = v.len() / WIDTH;
-    let lines: [&[T]; N] = std::array::from_fn(|k| &line(first + k)[..v.len()]);
-    let mut sums = [splat(simd, 0.0); N];
-    for (chunk, v) in chunks(v, count).iter().enumerate() {
-        let v = load(simd, v);
-        for k in 0..N {
-            let x =
-                load(simd, &chunks(lines[k], count)[chunk]) - centres.lanes(simd, first + k, chunk);
-            sums[k] = x.mul_add(v, sums[k]);
-        }
-    }
-    for k in 0..N {
-        let mut sum = sums[k].reduce_sum();
-        for (i, v) in v.iter().enumerate().skip(count * WIDTH) {
-            sum += (lines[k][i].to_f64() - centres.scalar(first + k, i)) * v;
-        }
-        out[k] += sum;
-    }
 }
 
 /// out ← out + Σₖ aₖ(line(k) − centres)
@@ -118,42 +194,14 @@ pub(crate) fn combine<'a, T: Real>(
     out: &mut [f64],
 ) {
     vectorized!(simd => {
-        let (groups, rest) = a.as_chunks::<GROUP>();
-        for (group, a) in groups.iter().enumerate() {
-            combine_group(simd, &line, GROUP * group, centres, *a, out);
+        let groups = a.len() / GROUP;
+        for first in 0..groups {
+            Group::<T, GROUP>::new(&line, &centres, first, groups, out.len()).combine(simd, a, out);
         }
-        for (k, a) in rest.iter().enumerate() {
-            combine_group(simd, &line, GROUP * groups.len() + k, centres, [*a], out);
+        for last in groups * GROUP..a.len() {
+            Group::<T, 1>::new(&line, &centres, last, 0, out.len()).combine(simd, a, out);
         }
     });
-}
-
-#[inline(always)]
-fn combine_group<'a, S: Simd, T: Real, const N: usize>(
-    simd: S,
-    line: &impl Fn(usize) -> &'a [T],
-    first: usize,
-    centres: impl Centres,
-    a: [f64; N],
-    out: &mut [f64],
-) {
-    let lines: [&[T]; N] = std::array::from_fn(|k| &line(first + k)[..out.len()]);
-    let (body, tail) = out.as_chunks_mut();
-    let count = body.len();
-    for (chunk, out) in body.iter_mut().enumerate() {
-        let mut sum = load(simd, out);
-        for k in 0..N {
-            let x =
-                load(simd, &chunks(lines[k], count)[chunk]) - centres.lanes(simd, first + k, chunk);
-            sum = x.mul_add(splat(simd, a[k]), sum);
-        }
-        sum.store_array(out);
-    }
-    for (i, out) in (count * WIDTH..).zip(tail) {
-        for k in 0..N {
-            *out += a[k] * (lines[k][i].to_f64() - centres.scalar(first + k, i));
-        }
-    }
 }
 
 /// The moments of one contiguous column.
@@ -189,30 +237,21 @@ pub(super) fn row_moments<'a, T: Real>(
     probe: &[f64],
     out: &mut [Moments],
 ) {
-    let width = pivots.len();
-    let [mut first, mut second, mut probed] = [(); 3].map(|()| vec![0.0; width]);
+    let pivots: Vec<f64> = pivots.iter().map(|pivot| pivot.to_f64()).collect();
+    let (width, centres) = (pivots.len(), PerEntry(&pivots));
+    let mut sums = [(); 3].map(|()| vec![0.0; width]);
     vectorized!(_ => {
-        let (first, second, probed) = (&mut first[..width], &mut second[..width], &mut probed[..width]);
-        for start in (0..weights.len()).step_by(GROUP) {
-            // Past the end the last row is read again, with no weight.
-            let rows: [&[T]; GROUP] = std::array::from_fn(|k| &row((start + k).min(weights.len() - 1))[..width]);
-            let padded = |v: &[f64]| -> [f64; GROUP] { std::array::from_fn(|k| *v.get(start + k).unwrap_or(&0.0)) };
-            let (s, u) = (padded(weights), padded(probe));
-            for j in 0..width {
-                let mut sums = Moments { pivot: pivots[j].to_f64(), first: first[j], second: second[j], probe: probed[j] };
-                for k in 0..GROUP {
-                    sums.add(rows[k][j].to_f64(), s[k], u[k]);
-                }
-                (first[j], second[j], probed[j]) = (sums.first, sums.second, sums.probe);
-            }
+        let groups = weights.len() / GROUP;
+        let [first, second, probed] = &mut sums;
+        for start in 0..groups {
+            Group::<T, GROUP>::new(&row, &centres, start, groups, width).add_moments(weights, probe, first, second, probed);
+        }
+        for last in groups * GROUP..weights.len() {
+            Group::<T, 1>::new(&row, &centres, last, 0, width).add_moments(weights, probe, first, second, probed);
         }
     });
     for (j, out) in out.iter_mut().enumerate() {
-        *out = Moments {
-            pivot: pivots[j].to_f64(),
-            first: first[j],
-            second: second[j],
-            probe: probed[j],
-        };
+        *out =
+            Moments { pivot: pivots[j], first: sums[0][j], second: sums[1][j], probe: sums[2][j] };
     }
 }

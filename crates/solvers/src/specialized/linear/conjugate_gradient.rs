@@ -12,6 +12,8 @@ use super::woodbury::{RowGram, Woodbury};
 
 /// Iterations in one call; the caller then refreshes the gradient from the data.
 const MOST_ITERATIONS: usize = 1000;
+/// Iterations end once halting at the kinks would undo this share of their gain.
+const OVERSHOOT_SHARE: f64 = 0.3;
 
 impl DataModel<'_> {
     /// Solves a subproblem without kinks. On wide data, iterations that grow dearer than an
@@ -67,9 +69,13 @@ impl DataModel<'_> {
         let (positions, pieces): (Vec<usize>, Vec<Piece>) =
             subproblem.face(|_| 1.0).into_iter().unzip();
         self.columns.with_subset(&positions, |columns| {
+            let [point, means, diagonal] = [&subproblem.point, self.means, self.diagonal]
+                .map(|values| gather(values, &positions));
             let face = Face {
                 columns,
-                means: gather(self.means, &positions),
+                point,
+                means,
+                diagonal,
                 pieces,
                 curvatures: self.curvatures,
                 woodbury,
@@ -84,20 +90,15 @@ impl DataModel<'_> {
             let iteration_work = 2 * columns.work() + 8 * self.slopes.len() + 16 * positions.len();
             let iterations =
                 (limit.saturating_sub(self.work) / iteration_work + 1).min(MOST_ITERATIONS);
-            let (direction, done) = face.newton_direction(
-                &residual,
-                &gather(self.diagonal, &positions),
-                goal,
-                iterations,
-                watch,
-            );
+            let (direction, done, reached) =
+                face.newton_direction(&residual, goal, iterations, watch);
             self.work += (done + 1) * iteration_work;
-            self.search(subproblem, &positions, &face, &direction, &residual);
-            done < iterations
+            self.search(subproblem, &positions, &face, &direction, &residual) && reached
         })
     }
 
-    /// Takes the longest of a few steps along `direction` that lowers the model.
+    /// Takes the longest of a few steps along `direction` that lowers the model, and says
+    /// whether that was the whole step, clear of all kinks.
     fn search(
         &mut self,
         subproblem: &mut Subproblem,
@@ -105,8 +106,8 @@ impl DataModel<'_> {
         face: &Face,
         direction: &[f64],
         residual: &[f64],
-    ) {
-        let point = gather(&subproblem.point, positions);
+    ) -> bool {
+        let point = &face.point;
         let target =
             |i: usize, length: f64| face.pieces[i].span.clamp(point[i] + length * direction[i]);
         let to_kink = |i: usize| {
@@ -136,10 +137,10 @@ impl DataModel<'_> {
                     .zip(self.curvatures)
                     .for_each(|((slope, z), d)| *slope += d * z);
                 self.offset -= shift;
-                return;
+                return first_kink == 1.0;
             }
             if length <= first_kink {
-                return;
+                return false;
             }
             length = (0.25 * length).max(first_kink);
         }
@@ -149,7 +150,9 @@ impl DataModel<'_> {
 /// The Hessian on a face: X̄ᵀDX̄ plus the penalty's curvature, with X̄ the columns less their means.
 struct Face<'f> {
     columns: Columns<'f>,
+    point: Vec<f64>,
     means: Vec<f64>,
+    diagonal: Vec<f64>,
     pieces: Vec<Piece>,
     curvatures: &'f [f64],
     /// The preconditioner, in place of the diagonal.
@@ -167,30 +170,39 @@ impl Face<'_> {
                 .for_each(|((u, z), d)| *u = d * (*z - shift));
             0.0
         };
-        self.columns.round_trip(v, z, &weigh, u, out);
+        self.columns.round_trip(v, z, weigh, u, out);
         out.iter_mut()
             .zip(v)
             .zip(&self.pieces)
             .for_each(|((out, v), piece)| *out += piece.curvature * v);
     }
 
-    /// Approaches H⁻¹·`right` from zero, and counts the iterations.
+    /// About twice what halting `step` at the kinks would add to the model.
+    fn overshoot(&self, step: &[f64]) -> f64 {
+        (0..step.len())
+            .map(|i| {
+                self.diagonal[i]
+                    * self.pieces[i].span.excess(self.point[i] + step[i]).max(0.0).powi(2)
+            })
+            .sum()
+    }
+
+    /// Approaches H⁻¹·`right` from zero. Also returns the iterations, and whether they reached `goal`.
     fn newton_direction(
         &self,
         right: &[f64],
-        diagonal: &[f64],
         goal: f64,
         iterations: usize,
         watch: &Watch,
-    ) -> (Vec<f64>, usize) {
+    ) -> (Vec<f64>, usize, bool) {
         let inverse = |(diagonal, piece): (&f64, &Piece)| {
             if *diagonal > 0.0 { 1.0 / (diagonal + piece.curvature) } else { 0.0 }
         };
-        let inverse: Vec<f64> = diagonal.iter().zip(&self.pieces).map(inverse).collect();
+        let inverse: Vec<f64> = self.diagonal.iter().zip(&self.pieces).map(inverse).collect();
         let [mut solution, mut direction, mut image, mut scaled] =
             [(); 4].map(|()| vec![0.0; right.len()]);
         let mut scratch = [(); 2].map(|()| vec![0.0; self.curvatures.len()]);
-        let (mut residual, mut previous) = (right.to_vec(), f64::INFINITY);
+        let (mut residual, mut previous, mut gain) = (right.to_vec(), f64::INFINITY, 0.0);
         for iteration in 0..iterations {
             scaled
                 .iter_mut()
@@ -198,7 +210,7 @@ impl Face<'_> {
                 .zip(&inverse)
                 .for_each(|((scaled, residual), inverse)| *scaled = residual * inverse);
             if dot(&residual, &scaled) <= goal || watch.should_stop() {
-                return (solution, iteration);
+                return (solution, iteration, true);
             }
             if let Some(woodbury) = self.woodbury {
                 woodbury.apply(self.columns, &residual, &mut scratch[0], &mut scaled);
@@ -210,12 +222,16 @@ impl Face<'_> {
             self.apply(&direction, &mut scratch, &mut image);
             let length = energy / dot(&direction, &image);
             if !(length > 0.0 && length.is_finite()) {
-                return (solution, iteration);
+                return (solution, iteration, false);
             }
             axpy(length, &direction, &mut solution);
             axpy(-length, &image, &mut residual);
             previous = energy;
+            gain += length * energy;
+            if self.overshoot(&solution) > OVERSHOOT_SHARE * gain {
+                return (solution, iteration + 1, false);
+            }
         }
-        (solution, iterations)
+        (solution, iterations, false)
     }
 }

@@ -2,7 +2,7 @@
 
 use fenchel_core::Watch;
 use fenchel_kernels::vector::{gather, sum};
-use fenchel_kernels::{Columns, Matrix, Order};
+use fenchel_kernels::{ColumnCopy, Columns, Order};
 use rand::seq::SliceRandom;
 
 use super::Rng;
@@ -14,8 +14,10 @@ use super::woodbury::RowGram;
 const POLL_WORK: usize = 1 << 25;
 /// Sweeps in one call; the caller then refreshes the gradient from the data.
 const MOST_SWEEPS: usize = 200;
-/// Sweeps that shrink the movement by less than this each give way to conjugate gradients.
-const SLOW_RATE: f64 = 0.7;
+/// Sweeps give way to conjugate gradients once they lower the logarithm of the movement by less
+/// than this, or move no more than one coordinate in so many to or from zero.
+const SLOW_DECAY: f64 = 0.35;
+const SETTLED_SHARE: usize = 200;
 
 /// The weighted means of some columns, and their weighted sums of squares about those.
 #[derive(Default)]
@@ -89,7 +91,7 @@ impl<'m> DataModel<'m> {
 
     /// The work of one sweep, which runs on one thread.
     pub fn sweep_work(columns: Columns) -> usize {
-        columns.work() * if columns.matrix().order() == Order::RowMajor { 6 } else { 2 }
+        columns.work() * if columns.matrix().order() == Order::RowMajor { 8 } else { 2 }
             + 64 * columns.count()
     }
 
@@ -130,7 +132,7 @@ impl<'m> DataModel<'m> {
         let mut order: Vec<usize> = (0..subproblem.len()).collect();
         let mut movements = Vec::new();
         for _ in 0..MOST_SWEEPS {
-            let movement = self.sweep(subproblem, &mut order, sweep_work, rng, watch);
+            let movement = self.sweep(subproblem, &mut order, rng, watch);
             self.work += sweep_work;
             let spare = self.work < goal.spare_work;
             if movement <= goal.noise
@@ -140,27 +142,28 @@ impl<'m> DataModel<'m> {
                 break;
             }
             movements.push(movement);
-            let [_, .., earlier, _, _] = movements[..] else { continue };
-            let rate = (movement / earlier).sqrt().min(0.99);
-            let sweeps_left = (goal.movement / movement).ln() / rate.ln();
+            let decay = match movements[..] {
+                [_, .., earlier, _, _] => (0.5 * (earlier / movement).ln()).max(0.01),
+                _ => f64::INFINITY,
+            };
+            // Conjugate gradients turn a slow decay into about its square root.
+            let sweeps_left = (movement / goal.movement).ln() / decay.max(decay.sqrt());
             let estimate = self.work.saturating_add((sweeps_left * sweep_work as f64) as usize);
             if estimate > limit && movement > goal.movement {
                 return Some(estimate);
             }
-            let is_settled = self.crossings * 500 < subproblem.len() && sweeps_left > 8.0;
-            if rate > SLOW_RATE || is_settled {
-                let allowance = self.work + self.work.max(8 * sweep_work);
-                self.conjugate_gradients(
-                    subproblem,
-                    if is_settled {
-                        goal.movement
-                    } else {
-                        (1e-3 * movement).max(0.1 * goal.movement)
-                    },
-                    allowance,
-                    None,
-                    watch,
-                );
+            let is_settled = SETTLED_SHARE * self.crossings <= subproblem.len()
+                && movement > 10.0 * goal.movement;
+            if is_settled || decay < SLOW_DECAY {
+                // Digits gained on a face that is not the last are lost again.
+                let target =
+                    goal.movement.max(movement * if self.crossings == 0 { 1e-8 } else { 1e-3 });
+                if self.conjugate_gradients(subproblem, target, limit, None, watch)
+                    && is_settled
+                    && target == goal.movement
+                {
+                    break;
+                }
                 movements.clear();
             }
         }
@@ -173,40 +176,38 @@ impl<'m> DataModel<'m> {
         &mut self,
         subproblem: &mut Subproblem,
         order: &mut [usize],
-        work: usize,
         rng: &mut Rng,
         watch: &Watch,
     ) -> f64 {
-        let (columns, rows) = (self.columns, self.slopes.len());
-        let by_rows = columns.matrix().order() == Order::RowMajor;
-        let (mut movement, mut copy) = (0.0, Vec::new());
+        let (columns, mut movement) = (self.columns, 0.0);
+        let polls = 1 + Self::sweep_work(columns) / POLL_WORK;
         self.crossings = 0;
-        order.shuffle(rng);
-        for batch in order.chunks(order.len().div_ceil((1 + work / POLL_WORK).max(if by_rows {
-            8
-        } else {
-            1
-        }))) {
-            if by_rows {
-                copy.resize(rows * batch.len(), 0.0);
-                columns.with_subset(batch, |batch| batch.copy_to(&mut copy));
-                let copy = Matrix::dense(&copy, rows, batch.len(), Order::ColumnMajor)
-                    .expect("sized above");
-                let (places, centres): (Vec<usize>, _) =
-                    ((0..batch.len()).collect(), vec![0.0; batch.len()]);
-                let copy = Columns::new(&copy, &places, &centres);
-                movement += batch
-                    .iter()
-                    .zip(0..)
-                    .map(|(&k, place)| self.step(subproblem, k, copy, place))
-                    .sum::<f64>();
-            } else {
+        if columns.matrix().order() == Order::ColumnMajor {
+            order.shuffle(rng);
+            for batch in
+                order.chunks(order.len().div_ceil(polls)).take_while(|_| !watch.should_stop())
+            {
                 movement +=
                     batch.iter().map(|&k| self.step(subproblem, k, columns, k)).sum::<f64>();
             }
-            if watch.should_stop() {
-                break;
-            }
+            return movement;
+        }
+        // Neighbouring columns are copied out together, so that each cache line is read once.
+        order.sort_unstable_by_key(|&k| subproblem.features[k]);
+        let (length, mut copy) = (order.len().div_ceil(polls.max(8)), ColumnCopy::default());
+        let mut batches: Vec<&[usize]> = order.chunks(length).collect();
+        batches.shuffle(rng);
+        for batch in batches.into_iter().take_while(|_| !watch.should_stop()) {
+            let mut places: Vec<usize> = (0..batch.len()).collect();
+            places.shuffle(rng);
+            copy.retain(&[]);
+            columns.with_subset(batch, |batch| copy.append(batch));
+            movement += copy.with_columns(|copy| {
+                places
+                    .iter()
+                    .map(|&place| self.step(subproblem, batch[place], copy, place))
+                    .sum::<f64>()
+            });
         }
         movement
     }

@@ -23,7 +23,7 @@ const FLOOR: f64 = 1e-22;
 impl Iterate<'_> {
     /// The certificate from the slopes as dual point.
     pub(super) fn certificate(&self) -> Certificate {
-        self.certify(&self.slopes, &self.gradient, &self.violations)
+        self.certify(None, &self.gradient, &self.violations)
     }
 
     /// The certificate from the slopes that the model with `rows` predicts after the Newton step
@@ -49,13 +49,24 @@ impl Iterate<'_> {
         }
         let mut violations = Vec::new();
         self.model.penalty.violations(&products, design.norms(), 0.0, &mut violations);
-        self.certify(&dual, &products, &violations)
+        self.certify(Some(&dual), &products, &violations)
     }
 
-    fn certify(&self, dual: &[f64], products: &[f64], violations: &[usize]) -> Certificate {
+    /// For the dual point `other`, or else the slopes.
+    fn certify(
+        &self,
+        other: Option<&[f64]>,
+        products: &[f64],
+        violations: &[usize],
+    ) -> Certificate {
+        let dual = other.unwrap_or(&self.slopes);
         let balanced =
             !self.model.design.has_intercept() || sum(dual).abs() <= self.gradient_rounding();
-        let loss_gap = |scale: f64| self.model.loss.young_gap(&self.z, dual, scale);
+        let loss_gap = |scale: f64| match (scale, other) {
+            (0.0, _) => self.loss,
+            (1.0, None) => 0.0,
+            _ => self.model.loss.young_gap(&self.z, dual, scale),
+        };
         let gap = if balanced { self.gap(products, violations, loss_gap) } else { f64::INFINITY };
         self.certificate_with(gap, self.rounding())
     }

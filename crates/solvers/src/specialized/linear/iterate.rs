@@ -5,11 +5,6 @@ use fenchel_kernels::Columns;
 use fenchel_kernels::vector::{absolute_sum, sum};
 
 use super::LinearModel;
-use super::subproblem::Subproblem;
-
-/// The share of the predicted decrease that a step must deliver (Armijo's rule).
-const SUFFICIENT_DECREASE: f64 = 1e-4;
-const MOST_HALVINGS: usize = 80;
 
 /// The point (w, b), the predictions z = Xw + b, the loss's slopes u there, and the gradient Xᵀu.
 pub struct Iterate<'a> {
@@ -28,8 +23,9 @@ pub struct Iterate<'a> {
     /// The loss at z = 0, which is the scale of the objective.
     pub(super) scale: f64,
     pub(super) sensitivity: f64,
-    trial_z: Vec<f64>,
-    trial_slopes: Vec<f64>,
+    /// Room for the predictions and slopes of another point.
+    pub(super) trial_z: Vec<f64>,
+    pub(super) trial_slopes: Vec<f64>,
 }
 
 impl<'a> Iterate<'a> {
@@ -177,78 +173,6 @@ impl<'a> Iterate<'a> {
             self.shift_predictions(shift);
         }
         self.trial_slopes = curvatures;
-    }
-
-    /// Moves towards the solution of `subproblem`, whose features are `columns` and cover the
-    /// support. Returns the share of the way taken. The gradient is left as it was.
-    pub(super) fn advance(&mut self, subproblem: &Subproblem, columns: Columns) -> f64 {
-        columns.multiply(&subproblem.point, &mut self.trial_z);
-        let intercept = self.intercept + subproblem.intercept_step;
-        self.trial_z.iter_mut().for_each(|z| *z += intercept);
-        let loss = self.model.loss.slopes(0, &self.trial_z, &mut self.trial_slopes);
-        self.search(subproblem, loss)
-    }
-
-    /// As [`Self::advance`] for a subproblem on all columns, but also brings the gradient up to
-    /// date, in the same pass over the data if the whole step is taken.
-    pub(super) fn advance_with_gradient(&mut self, subproblem: &Subproblem) -> f64 {
-        let (columns, loss) = (self.model.design.columns(), self.model.loss);
-        let intercept = self.intercept + subproblem.intercept_step;
-        let slopes = |first: usize, z: &mut [f64], slopes: &mut [f64]| {
-            z.iter_mut().for_each(|z| *z += intercept);
-            loss.slopes(first, z, slopes)
-        };
-        let mut gradient = vec![0.0; columns.count()];
-        let loss = columns.round_trip(
-            &subproblem.point,
-            &mut self.trial_z,
-            &slopes,
-            &mut self.trial_slopes,
-            &mut gradient,
-        );
-        let share = self.search(subproblem, loss);
-        if share == 1.0 {
-            self.gradient = gradient;
-        } else if share > 0.0 {
-            columns.correlate(&self.slopes, &mut self.gradient);
-        }
-        self.find_violations();
-        share
-    }
-
-    /// Backtracks from the whole step, whose predictions and slopes are in the trial vectors.
-    fn search(&mut self, subproblem: &Subproblem, mut loss: f64) -> f64 {
-        let (features, model) = (subproblem.features, self.model);
-        let penalty_at = |point: &[f64]| -> f64 {
-            features.iter().zip(point).map(|(&j, &t)| model.penalty.value_at(j, t)).sum()
-        };
-        let mut point = subproblem.point.clone();
-        let (mut penalty, inflation) = (penalty_at(&point), subproblem.inflation);
-        let linear: f64 =
-            features.iter().zip(&subproblem.step).map(|(&j, step)| self.gradient[j] * step).sum();
-        let predicted = (linear
-            + self.intercept_slope() * subproblem.intercept_step
-            + inflation * (penalty - self.penalty))
-            .min(0.0);
-        let (ceiling, mut share) =
-            (self.loss + inflation * (self.penalty + 4.0 * self.rounding()), 1.0);
-        for _ in 0..MOST_HALVINGS {
-            if loss + inflation * penalty <= ceiling + SUFFICIENT_DECREASE * share * predicted {
-                self.set_coefficients(features, &point);
-                self.intercept += share * subproblem.intercept_step;
-                (self.loss, self.penalty) = (loss, penalty);
-                std::mem::swap(&mut self.z, &mut self.trial_z);
-                std::mem::swap(&mut self.slopes, &mut self.trial_slopes);
-                self.sensitivity = model.loss.sensitivity(&self.z);
-                return share;
-            }
-            share /= 2.0;
-            point.iter_mut().zip(features).for_each(|(t, &j)| *t = t.midpoint(self.w[j]));
-            self.trial_z.iter_mut().zip(&self.z).for_each(|(trial, z)| *trial = trial.midpoint(*z));
-            (loss, penalty) =
-                (model.loss.slopes(0, &self.trial_z, &mut self.trial_slopes), penalty_at(&point));
-        }
-        0.0
     }
 
     /// Sets w on `features`, which cover the support, and nothing that follows from it.

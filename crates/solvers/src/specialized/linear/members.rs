@@ -1,19 +1,19 @@
 //! Which columns are in the working set.
 
 use fenchel_kernels::vector::gather;
-use fenchel_kernels::{Columns, Design, Matrix, Order};
+use fenchel_kernels::{ColumnCopy, Columns, Design, Order};
 
 use super::iterate::Iterate;
 
 /// A stage's penalty, beside the one that would just keep out every column left outside.
-const INFLATION_SHARE: f64 = 0.8;
+const INFLATION_SHARE: f64 = 0.7;
 
 /// The support and its likeliest newcomers. Members keep their order, so that caches stay valid.
 pub struct Members {
     pub features: Vec<usize>,
     is_member: Vec<bool>,
-    /// The centred columns of a row-major matrix, one after another, if there is room.
-    copy: Vec<f64>,
+    /// The members' columns, if the matrix is row-major and there is room.
+    copy: ColumnCopy,
 }
 
 /// What [`Members::revise`] did.
@@ -30,15 +30,15 @@ pub struct Revision {
 
 impl Members {
     pub fn new(features: usize) -> Self {
-        Self { features: Vec::new(), is_member: vec![false; features], copy: Vec::new() }
+        Self { features: Vec::new(), is_member: vec![false; features], copy: ColumnCopy::default() }
     }
 
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.copy[..])
+        self.copy.bytes()
     }
 
     /// Admits the worst violations, at most doubling the support, and drops idle members.
-    pub fn revise(&mut self, iterate: &Iterate, rank: usize) -> Revision {
+    pub fn revise(&mut self, iterate: &Iterate, rank: usize, idle_are_cheap: bool) -> Revision {
         let (design, penalty) = (iterate.model.design, iterate.model.penalty);
         let (norms, support) = (design.norms(), iterate.support.len());
         // How far a column is from being content at zero, in units that compare across columns.
@@ -86,8 +86,9 @@ impl Members {
         let overshoot = |&(_, j): &(f64, usize)| {
             iterate.gradient[j] / -penalty.subgradients_at(j, 0.0).clamp(-iterate.gradient[j])
         };
-        let is_crowded = admitted < violations && is_flat && 2 * (support + admitted) > rank;
-        let inflation = if is_crowded {
+        // Near the rank, a solve at the true penalty would fill up with columns that must leave again.
+        let is_crowded = is_flat && 3 * (support + admitted) > rank;
+        let inflation = if is_crowded && admitted < violations {
             INFLATION_SHARE * candidates.iter().map(overshoot).fold(f64::INFINITY, f64::min)
         } else {
             1.0
@@ -97,14 +98,17 @@ impl Members {
         entering.sort_unstable();
 
         let mut kept: Vec<usize> = (0..self.features.len()).collect();
-        let is_idle = |j: usize| iterate.w[j] == 0.0 && !is_smooth(j) && score(j) < 0.0;
-        if !entering.is_empty()
-            && kept.len() + entering.len() > support + support / 2 + most / 4 + 32
+        let is_idle = |j: usize| {
+            iterate.w[j] == 0.0 && !is_smooth(j) && (admitted < violations || score(j) < 0.0)
+        };
+        if !(entering.is_empty() && idle_are_cheap)
+            && kept.len() + entering.len()
+                > support + (support / 4 + most).min(support / 3 + admitted) + 32
         {
             let mut idle: Vec<(f64, usize)> =
                 self.features.iter().filter(|&&j| is_idle(j)).map(|&j| (score(j), j)).collect();
             idle.iter().for_each(|&(_, j)| self.is_member[j] = false);
-            keep_highest(&mut idle, support / 4 + 8);
+            keep_highest(&mut idle, support / 8 + 8);
             idle.iter().for_each(|&(_, j)| self.is_member[j] = true);
             kept.retain(|&k| self.is_member[self.features[k]]);
         }
@@ -114,46 +118,35 @@ impl Members {
 
     fn replace(&mut self, kept: &[usize], entering: &[usize], iterate: &Iterate) {
         let design = iterate.model.design;
-        let rows = design.matrix().rows();
         self.features = gather(&self.features, kept);
         self.features.extend(entering);
         entering.iter().for_each(|&j| self.is_member[j] = true);
 
-        let entries = rows * self.features.len();
+        let bytes = design.matrix().rows() * self.features.len() * size_of::<f64>();
         let is_scattered = design.matrix().order() == Order::RowMajor
             && self.features.len() < self.is_member.len();
-        if !is_scattered || entries * size_of::<f64>() > iterate.model.spare_bytes() / 2 {
-            self.copy = Vec::new();
-            return;
-        }
-        let copied = if self.copy.is_empty() { &[] } else { kept };
-        for (k, &old) in copied.iter().enumerate().filter(|&(k, &old)| k != old) {
-            self.copy.copy_within(old * rows..(old + 1) * rows, k * rows);
-        }
-        self.copy.resize(entries, 0.0);
-        let (known, copy) = (copied.len(), &mut self.copy);
-        if known < self.features.len() {
-            design.columns().with_subset(&self.features[known..], |columns| {
-                columns.copy_to(&mut copy[known * rows..])
+        if is_scattered && bytes <= iterate.model.spare_bytes() / 2 {
+            self.copy.retain(kept);
+            design.columns().with_subset(&self.features[self.copy.count()..], |columns| {
+                self.copy.append(columns)
             });
+        } else {
+            self.copy = ColumnCopy::default();
         }
     }
 
     /// Calls `action` with the members' columns.
     pub fn with_columns<R>(&self, design: &Design, action: impl FnOnce(Columns) -> R) -> R {
-        let count = self.features.len();
-        match Matrix::dense(&self.copy, design.matrix().rows(), count, Order::ColumnMajor) {
-            Ok(copy) => {
-                action(Columns::new(&copy, &(0..count).collect::<Vec<_>>(), &vec![0.0; count]))
-            }
-            Err(_) => design.columns().with_subset(&self.features, action),
+        match self.copy.count() {
+            0 => design.columns().with_subset(&self.features, action),
+            _ => self.copy.with_columns(action),
         }
     }
 }
 
 /// Large enough that solving on it is not dwarfed by the pass over all columns that follows.
 fn first_size(design: &Design) -> usize {
-    (design.matrix().columns() / 64).max(32)
+    (design.matrix().columns() / 64).max(design.matrix().rows() / 64).max(32)
 }
 
 fn keep_highest(scored: &mut Vec<(f64, usize)>, count: usize) {

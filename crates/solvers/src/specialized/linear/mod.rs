@@ -13,6 +13,7 @@ mod face_newton;
 mod gap;
 mod gram_model;
 mod iterate;
+mod line_search;
 mod members;
 mod sampled_newton;
 mod screening;

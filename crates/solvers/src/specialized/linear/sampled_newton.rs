@@ -13,8 +13,8 @@ use super::iterate::Iterate;
 use super::subproblem::{Goal, Subproblem};
 use super::{LinearSolver, Rng};
 
-/// Consecutive rows drawn together, so that a column-major matrix is read in whole cache lines.
-const RUN: usize = 32;
+/// Consecutive rows drawn together, so that a column-major matrix is read at streaming speed.
+const RUN: usize = 128;
 /// The relative change in the rows' curvatures that outdates the Hessian.
 const STALE_ABOVE: f64 = 0.1;
 /// The most that a step may leave of the Newton decrement before the sample grows.
@@ -23,7 +23,7 @@ const SLOW_RATE: f64 = 0.2;
 /// The rows to begin with: their Hessian costs little more than a pass, and gains a factor of 30.
 pub fn sample_size(columns: Columns) -> usize {
     let (rows, count) = (columns.matrix().rows(), columns.count().max(1));
-    let size = (32 * count).max(24 * rows / count).min(256 * count).max(2048);
+    let size = (32 * count).max(16 * rows / count).min(256 * count).max(32 * RUN);
     if 2 * size > rows || columns.matrix().is_sparse() { rows } else { size }
 }
 
@@ -156,10 +156,21 @@ impl<'a> SampledNewton<'a> {
             self.make_plan(if share < 1.0 { 0.0 } else { SLOW_RATE * decrement }, watch)?;
             // The dual point moves only the sampled rows, each as much further as they are fewer.
             let inflation = (self.iterate.z.len() as f64 / self.sample_size as f64).max(1.0);
-            if self.plan.as_ref().is_some_and(|(_, decrement)| {
-                0.4 * inflation * decrement <= self.certificate.target(watch.control.tol)
-            }) {
+            let target = self.certificate.target(watch.control.tol);
+            let expected = self
+                .plan
+                .as_ref()
+                .map_or(f64::INFINITY, |(_, decrement)| 0.5 * inflation * decrement);
+            if expected <= target {
                 self.tighten();
+                // Outdated curvatures can push the dual point of a nearly certain row out of its domain.
+                if self.certificate.gap > target.max(10.0 * expected)
+                    && !self.iterate.model.loss.is_quadratic()
+                {
+                    self.hessian = None;
+                    self.make_plan(f64::INFINITY, watch)?;
+                    self.tighten();
+                }
             }
         }
         Ok(())

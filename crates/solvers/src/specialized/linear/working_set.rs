@@ -18,18 +18,18 @@ use super::subproblem::{Goal, Subproblem};
 use super::woodbury::RowGram;
 use super::{LinearSolver, Rng};
 
+/// All that is asked of a step whose working set is still far from complete.
+const LOOSE_REDUCTION: f64 = 0.05;
 /// Newton steps between two passes over all columns.
 const MOST_NEWTON_STEPS: usize = 20;
 /// The sweeps that even an easy subproblem takes.
-const FEWEST_SWEEPS: usize = 8;
+const FEWEST_SWEEPS: usize = 4;
 
 pub struct WorkingSet<'a> {
     iterate: Iterate<'a>,
     members: Members,
     models: Models,
     screening: Screening,
-    /// A bound on the rank of the design.
-    rank: usize,
     certificate: Certificate,
 }
 
@@ -40,6 +40,8 @@ struct Models {
     gram: GramModel,
     sums: ColumnSums,
     row_gram: RowGram,
+    /// A bound on the rank of the design.
+    rank: usize,
     /// Work spent on the data that a Hessian, had it been there, would have saved.
     rent: usize,
     /// The sweeps that a subproblem is expected to take.
@@ -50,24 +52,24 @@ struct Models {
 impl<'a> WorkingSet<'a> {
     /// A solver for `fits` penalties in turn.
     pub fn new(iterate: Iterate<'a>, fits: usize, seed: u64) -> Self {
-        let reuses = if iterate.model.loss.is_quadratic() { fits.div_ceil(4) } else { 1 };
+        let reuses = if iterate.model.loss.is_quadratic() { fits.div_ceil(2) } else { 1 };
         let mut models = Models {
             curvatures: Vec::new(),
             rows: None,
             gram: GramModel::default(),
             sums: ColumnSums::default(),
             row_gram: RowGram::default(),
+            rank: 0,
             rent: 0,
             sweeps: FEWEST_SWEEPS * reuses,
             rng: Rng::seed_from_u64(seed),
         };
         models.reweigh(&iterate);
-        let rank = models.curvatures.iter().filter(|&&curvature| curvature > 0.0).count();
+        models.rank = models.curvatures.iter().filter(|&&curvature| curvature > 0.0).count();
         Self {
             members: Members::new(iterate.w.len()),
             models,
             screening: Screening::new(&iterate),
-            rank,
             certificate: iterate.certificate(),
             iterate,
         }
@@ -78,7 +80,7 @@ impl<'a> WorkingSet<'a> {
         if !revision.has_all_violations
             || 16 * revision.violations > self.iterate.support.len().max(64)
         {
-            return 1e-2;
+            return if revision.inflation > 1.0 { 1e-3 } else { LOOSE_REDUCTION };
         }
         // The gap goes with the movement if the penalty is smooth, and with its root at kinks.
         let shortfall = self.certificate.target(tol) / self.certificate.gap;
@@ -96,6 +98,8 @@ impl<'a> WorkingSet<'a> {
         let (design, is_quadratic) = (iterate.model.design, iterate.model.loss.is_quadratic());
         let (pass_work, room) =
             (design.columns().work(), iterate.model.spare_bytes() - members.bytes());
+        // An exact answer is worth some extra work, but only on a working set that may be the last.
+        let spare_work = if reduction == LOOSE_REDUCTION { 0 } else { pass_work / 4 + (1 << 16) };
         members.with_columns(design, |columns| {
             let (mut work, mut target) = (0, None);
             for _ in 0..MOST_NEWTON_STEPS {
@@ -117,17 +121,18 @@ impl<'a> WorkingSet<'a> {
                 } else {
                     movement * (movement / iterate.objective()).min(0.03)
                 };
-                let goal = Goal {
-                    movement: target.max(trusted),
-                    noise,
-                    spare_work: pass_work / 4 + (1 << 16),
-                };
+                let goal = Goal { movement: target.max(trusted), noise, spare_work };
                 let (done, solved) =
                     models.solve(iterate, columns, &mut subproblem, goal, room, watch);
                 let share = iterate.advance(&subproblem, columns);
                 work += done + 2 * columns.work();
-                let finished = if is_quadratic { solved } else { solved && work > 2 * pass_work };
-                if finished || share == 0.0 || watch.should_stop() {
+                // Before a Hessian is formed, the next step drops the members that it need not cover.
+                if is_quadratic
+                    || !solved
+                    || work > 2 * pass_work
+                    || share == 0.0
+                    || watch.should_stop()
+                {
                     break;
                 }
                 iterate.refresh_gradient(&members.features, columns);
@@ -192,16 +197,17 @@ impl Models {
     ) -> (usize, bool) {
         let (intercept, count) = (iterate.model.design.has_intercept(), columns.count());
         let sweep_work = DataModel::sweep_work(columns);
-        let price =
-            if gram_bytes(count, count.min(iterate.support.len() * 5 / 4).max(count / 2)) <= room {
-                let known = self.gram.size();
-                columns.gram_work(iterate.z.len(), known)
-                    + factor_work(known, count) / 2
-                    + 8 * count * (count - known)
-            } else {
-                self.gram = GramModel::default();
-                usize::MAX
-            };
+        let price = if gram_bytes(count, (iterate.support.len() * 9 / 8).max(count / 2).min(count))
+            <= room
+        {
+            let known = self.gram.size();
+            columns.gram_work(iterate.z.len(), known)
+                + factor_work(known, count) / 2
+                + 8 * count * (count - known)
+        } else {
+            self.gram = GramModel::default();
+            usize::MAX
+        };
         if price
             <= self
                 .sweeps
@@ -239,8 +245,10 @@ impl Solver<f64> for WorkingSet<'_> {
 
     fn step(&mut self, watch: &Watch) -> Result<Step> {
         let before = self.iterate.objective();
-        let revision = self.members.revise(&self.iterate, self.rank);
+        let revision =
+            self.members.revise(&self.iterate, self.models.rank, self.models.gram.size() > 0);
         self.models.retain(&revision.kept);
+
         if !self.members.features.is_empty() {
             self.descend(self.reduction(&revision, watch.control.tol), revision.inflation, watch);
         }

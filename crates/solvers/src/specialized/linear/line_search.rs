@@ -1,0 +1,125 @@
+//! From the solution of a subproblem to the next iterate.
+
+use std::cmp::Ordering;
+
+use fenchel_kernels::Columns;
+
+use super::iterate::Iterate;
+use super::subproblem::Subproblem;
+
+/// The share of the first-order decrease that a step must deliver (Armijo's rule).
+const SUFFICIENT_DECREASE: f64 = 1e-4;
+const MOST_HALVINGS: i32 = 80;
+/// A quadratic delivers a half. Well above that the loss is flattening, and a longer step pays.
+const FLATTENING_DECREASE: f64 = 0.57;
+const LONGER: [f64; 4] = [1.5, 2.2, 3.2, 4.5];
+
+impl Iterate<'_> {
+    /// Moves towards the solution of `subproblem`, whose features are `columns` and cover the
+    /// support. Returns the share of the way taken. The gradient is left as it was.
+    pub(super) fn advance(&mut self, subproblem: &Subproblem, columns: Columns) -> f64 {
+        columns.multiply(&subproblem.point, &mut self.trial_z);
+        let intercept = self.intercept + subproblem.intercept_step;
+        self.trial_z.iter_mut().for_each(|z| *z += intercept);
+        let loss = self.model.loss.slopes(0, &self.trial_z, &mut self.trial_slopes);
+        self.search(subproblem, loss)
+    }
+
+    /// As [`Self::advance`] for a subproblem on all columns, but also brings the gradient up to
+    /// date, in the same pass over the data if the whole step is taken.
+    pub(super) fn advance_with_gradient(&mut self, subproblem: &Subproblem) -> f64 {
+        let (columns, loss) = (self.model.design.columns(), self.model.loss);
+        let intercept = self.intercept + subproblem.intercept_step;
+        let slopes = |first: usize, z: &mut [f64], slopes: &mut [f64]| {
+            z.iter_mut().for_each(|z| *z += intercept);
+            loss.slopes(first, z, slopes)
+        };
+        let mut gradient = vec![0.0; columns.count()];
+        let loss = columns.round_trip(
+            &subproblem.point,
+            &mut self.trial_z,
+            slopes,
+            &mut self.trial_slopes,
+            &mut gradient,
+        );
+        let share = self.search(subproblem, loss);
+        if share == 1.0 {
+            self.gradient = gradient;
+        } else if share > 0.0 {
+            columns.correlate(&self.slopes, &mut self.gradient);
+        }
+        self.find_violations();
+        share
+    }
+
+    /// Chooses the length of the step. The trial vectors hold the whole step, of loss `whole_loss`.
+    fn search(&mut self, subproblem: &Subproblem, whole_loss: f64) -> f64 {
+        let (features, inflation, model) = (subproblem.features, subproblem.inflation, self.model);
+        let point_at = |length: f64| -> Vec<f64> {
+            let ends = features.iter().map(|&j| self.w[j]).zip(&subproblem.point);
+            ends.map(|(from, &to)| if length == 1.0 { to } else { from + length * (to - from) })
+                .collect()
+        };
+        let penalty_at = |length: f64| -> f64 {
+            features.iter().zip(point_at(length)).map(|(&j, t)| model.penalty.value_at(j, t)).sum()
+        };
+        let linear: f64 =
+            features.iter().zip(&subproblem.step).map(|(&j, step)| self.gradient[j] * step).sum();
+        let whole_penalty = penalty_at(1.0);
+        let predicted = linear
+            + self.intercept_slope() * subproblem.intercept_step
+            + inflation * (whole_penalty - self.penalty);
+        let (predicted, rounding) = (predicted.min(0.0), 4.0 * inflation * self.rounding());
+        let change_to =
+            |(loss, penalty): (f64, f64)| (loss - self.loss) + inflation * (penalty - self.penalty);
+
+        let mut direction = Vec::new();
+        let mut evaluate = |length: f64| {
+            if direction.is_empty() {
+                direction.extend(self.trial_z.iter().zip(&self.z).map(|(to, from)| to - from));
+            }
+            self.trial_z
+                .iter_mut()
+                .zip(&self.z)
+                .zip(&direction)
+                .for_each(|((trial, z), change)| *trial = z + length * change);
+            (model.loss.slopes(0, &self.trial_z, &mut self.trial_slopes), penalty_at(length))
+        };
+        let (mut length, mut values) = (1.0, (whole_loss, whole_penalty));
+        let is_sufficient = |length: f64, values| {
+            change_to(values) <= rounding + SUFFICIENT_DECREASE * length * predicted
+        };
+        if !model.loss.is_quadratic()
+            && -predicted > 1e-3 * self.loss
+            && change_to(values) < FLATTENING_DECREASE * predicted
+        {
+            for longer in LONGER {
+                let longer_values = evaluate(longer);
+                if change_to(longer_values)
+                    .partial_cmp(&change_to(values))
+                    .is_none_or(Ordering::is_ge)
+                {
+                    values = evaluate(length);
+                    break;
+                }
+                (length, values) = (longer, longer_values);
+            }
+        }
+        while !is_sufficient(length, values) {
+            length /= 2.0;
+            if length < 0.5_f64.powi(MOST_HALVINGS) {
+                return 0.0;
+            }
+            values = evaluate(length);
+        }
+
+        let point = point_at(length);
+        self.set_coefficients(features, &point);
+        self.intercept += length * subproblem.intercept_step;
+        (self.loss, self.penalty) = values;
+        std::mem::swap(&mut self.z, &mut self.trial_z);
+        std::mem::swap(&mut self.slopes, &mut self.trial_slopes);
+        self.sensitivity = model.loss.sensitivity(&self.z);
+        length
+    }
+}
