@@ -91,6 +91,11 @@ def dense_logistic(n: int = 100_000, p: int = 100) -> Problem:
     return Problem("l2-logistic", X, y, np.array([1 / n]))  # C = 1
 
 
+def wide_logistic(n: int, p: int) -> Problem:
+    lasso = dense_lasso(n, p, nonzeros=40, ratio=1)
+    return _penalized("l1-logistic", lasso.X, np.sign(lasso.y), ratio=30)
+
+
 def leukemia(folder: Path) -> Problem:
     """Gene expressions from Bioconductor's ALL package: arrays X and y in all_leukemia.npz."""
     with np.load(folder / "all_leukemia.npz") as arrays:

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from problems import Array, Problem, dense_lasso, dense_logistic, leukemia, text
+import numpy as np
+
+from problems import Array, Problem, dense_lasso, dense_logistic, leukemia, text, wide_logistic
 
 ENVIRONMENTS = Path(__file__).parent / ".envs"
 CACHE = Path(__file__).parent / ".cache"
@@ -39,6 +41,19 @@ def rows(data: Path | None) -> dict[str, Row]:
             lambda: replace(dense_lasso(500, 5000, 25, 100, points=100), folds=5),
         ),
         "tiny": Row("lasso 100×500", 3, lambda: dense_lasso(100, 500, 10, 20)),
+        "square": Row("lasso 10,000×2000", 2, lambda: dense_lasso(10_000, 2000, 200, 100)),
+        "collinear": Row(
+            "collinear lasso 600×6000", 2, lambda: dense_lasso(600, 6000, 30, 200, rho=0.98)
+        ),
+        "tall-path": Row(
+            "lasso path 50,000×300", 2, lambda: dense_lasso(50_000, 300, 40, 1000, points=100)
+        ),
+        "wide-logistic": Row("l1-logistic 800×8000", 2, lambda: wide_logistic(800, 8000)),
+        "text-l2": Row(
+            "sparse l2-logistic 20,000×47,000",
+            2,
+            lambda: replace(text("l2-logistic"), alphas=np.array([1 / 20_000])),
+        ),
     }
     if data is not None:
         table["leukemia"] = Row("leukemia path 128×12,625", 2, lambda: leukemia(data))
