@@ -11,7 +11,9 @@ use crate::{Columns, Interrupted, Square, Stop, threads};
 
 /// Rows in a packed panel, and the most columns in one: a panel stays in the second-level cache.
 const DEPTH: usize = 256;
-const TILE: usize = 256;
+const TILE: usize = 240;
+/// The matrix product is fastest on multiples of this many rows.
+const KERNEL_ROWS: usize = 12;
 /// Multiply-adds of a matrix product that take as long as streaming one entry from memory.
 const PRODUCTS_PER_ENTRY: usize = 9;
 
@@ -140,7 +142,7 @@ impl Columns<'_> {
         } else {
             // With few columns there are too few tiles to share out, so the rows are shared too.
             let tiles = count.div_ceil(TILE) * (count - known).div_ceil(TILE);
-            let bands = (rows.panels.len() / 2).clamp(1, (16 / tiles.max(1)).max(1));
+            let bands = (rows.panels.len() / 2).clamp(1, (8 / tiles.max(1)).max(1));
             let work = self.panel_work(rows.count, known);
             if bands == 1 {
                 self.panel_products(&rows.panels, fresh, &mut sums[known..], work, stop)?;
@@ -234,69 +236,61 @@ impl Columns<'_> {
     ) -> Result<(), Interrupted> {
         let known = self.count() - out.ncols();
         let evenly = |range: Range<usize>| {
-            pieces(range.clone(), range.len().div_ceil(range.len().div_ceil(TILE).max(1)).max(1))
+            let size = range.len().div_ceil(range.len().div_ceil(TILE).max(1));
+            pieces(range, size.next_multiple_of(KERNEL_ROWS).max(1))
         };
-        let (mut tasks, mut rest, mut sums) = (Vec::new(), out, sums);
-        for right in evenly(known..self.count()) {
+        let groups: Vec<Range<usize>> =
+            evenly(0..known).chain(evenly(known..self.count())).collect();
+        let (mut tiles, mut rest, mut sums) = (Vec::new(), out, sums);
+        rest.fill(0.0);
+        for (right, columns) in
+            groups.iter().enumerate().filter(|(_, columns)| columns.start >= known)
+        {
             let (mut strip, own_sums);
-            (strip, rest) = rest.split_at_col_mut(right.len());
-            (own_sums, sums) = sums.split_at_mut(right.len());
-            for left in evenly(0..right.start) {
+            (strip, rest) = rest.split_at_col_mut(columns.len());
+            (own_sums, sums) = sums.split_at_mut(columns.len());
+            for (left, rows) in groups[..right].iter().enumerate() {
                 let tile;
-                (tile, strip) = strip.split_at_row_mut(left.len());
-                tasks.push((left, right.clone(), tile, None));
+                (tile, strip) = strip.split_at_row_mut(rows.len());
+                tiles.push((left, right, tile, None));
             }
-            tasks.push((
-                right.clone(),
-                right.clone(),
-                strip.subrows_mut(0, right.len()),
-                Some(own_sums),
-            ));
+            tiles.push((right, right, strip.subrows_mut(0, columns.len()), Some(own_sums)));
         }
+
         let (upper, full) = (BlockStructure::TriangularUpper, BlockStructure::Rectangular);
-        let outcomes = threads::map(tasks, work, |(left, right, mut tile, mut sums)| {
-            let (mut left_buffer, mut right_buffer) = (Vec::new(), Vec::new());
-            tile.fill(0.0);
-            for panel in panels {
+        let mut buffers = vec![Vec::new(); groups.len()];
+        for panel in panels {
+            let packed = threads::map(groups.iter().zip(&mut buffers), work, |(group, buffer)| {
+                panel.pack(self.slice(group.clone()), buffer)
+            });
+            let outcomes = threads::map(&mut tiles, work, |(left, right, tile, sums)| {
                 if stop() {
                     return Err(Interrupted);
                 }
-                let b = panel.pack(self.slice(right.clone()), &mut right_buffer);
-                if let Some(sums) = &mut sums {
-                    matmul(
-                        tile.rb_mut(),
-                        upper,
-                        Accum::Add,
-                        b.transpose(),
-                        full,
-                        b,
-                        full,
-                        1.0,
-                        Par::Seq,
-                    );
+                let (a, b) = (packed[*left].transpose(), packed[*right]);
+                matmul(
+                    tile.rb_mut(),
+                    if left == right { upper } else { full },
+                    Accum::Add,
+                    a,
+                    full,
+                    b,
+                    full,
+                    1.0,
+                    Par::Seq,
+                );
+                if let Some(sums) = sums {
                     let (sums, roots) = (
                         ColMut::from_slice_mut(sums).as_mat_mut(),
                         ColRef::from_slice(&panel.roots).as_mat(),
                     );
-                    matmul(sums, full, Accum::Add, b.transpose(), full, roots, full, 1.0, Par::Seq);
-                } else {
-                    let a = panel.pack(self.slice(left.clone()), &mut left_buffer);
-                    matmul(
-                        tile.rb_mut(),
-                        full,
-                        Accum::Add,
-                        a.transpose(),
-                        full,
-                        b,
-                        full,
-                        1.0,
-                        Par::Seq,
-                    );
+                    matmul(sums, full, Accum::Add, a, full, roots, full, 1.0, Par::Seq);
                 }
-            }
-            Ok(())
-        });
-        outcomes.into_iter().collect()
+                Ok(())
+            });
+            outcomes.into_iter().collect::<Result<(), _>>()?;
+        }
+        Ok(())
     }
 
     /// Fills the last columns of the upper triangle by spreading out one sparse column at a time.

@@ -35,6 +35,19 @@ pub(crate) fn splat<S: Simd>(simd: S, value: f64) -> Lanes<S> {
     Lanes::splat(simd, value)
 }
 
+/// Asks for `values[index]` to be on its way to the cache. An index past the end is harmless.
+#[inline(always)]
+pub(crate) fn prefetch<T>(values: &[T], index: usize) {
+    let address = values.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    #[expect(unsafe_code)]
+    // SAFETY: a prefetch never faults, and every x86-64 CPU has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    let _ = address;
+}
+
 /// The first `count` whole chunks. The known length lets loops drop their bounds checks.
 #[inline(always)]
 pub(crate) fn chunks<T>(values: &[T], count: usize) -> &[[T; WIDTH]] {

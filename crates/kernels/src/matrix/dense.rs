@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use super::lines::{PerEntry, PerLine, column_moments, combine, dots, row_moments};
 use super::{Moments, Order, Storage};
+use crate::simd::prefetch;
 use crate::{Real, vectorized};
+
+const ENTRIES_AHEAD: usize = 128;
 
 pub(super) struct Dense<'a, T> {
     pub values: &'a [T],
@@ -51,7 +54,12 @@ impl<T: Real> Dense<'_, T> {
     /// The centred entries of row `i` of a row-major matrix.
     fn scattered(&self, i: usize, columns: &[usize], centres: &[f64]) -> impl Iterator<Item = f64> {
         let row = self.row(i, &(0..self.columns));
-        columns.iter().zip(centres).map(move |(&j, centre)| row[j].to_f64() - centre)
+        // The hardware cannot foresee these reads, so each announces one a few rows further down.
+        let ahead = (1 + ENTRIES_AHEAD / columns.len().max(1)) * self.columns;
+        columns.iter().zip(centres).map(move |(&j, centre)| {
+            prefetch(row, ahead + j);
+            row[j].to_f64() - centre
+        })
     }
 }
 
@@ -188,7 +196,9 @@ impl<T: Real> Storage for Dense<'_, T> {
             }),
             Access::Rows(span) => vectorized!(_ => {
                 for ((i, factor), out) in rows.zip(out.chunks_exact_mut(columns.len())) {
-                    for ((out, centre), x) in out.iter_mut().zip(centres).zip(self.row(i, &span)) {
+                    let row = self.row(i, &span);
+                    (0..row.len()).step_by(8).for_each(|j| prefetch(row, 2 * self.columns + j));
+                    for ((out, centre), x) in out.iter_mut().zip(centres).zip(row) {
                         *out = factor * (x.to_f64() - centre);
                     }
                 }

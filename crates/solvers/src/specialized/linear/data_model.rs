@@ -1,6 +1,6 @@
 //! A quadratic model that works on the data, for when its Hessian would cost more than it saves.
 
-use fenchel_core::Watch;
+use fenchel_core::{Interval, Watch};
 use fenchel_kernels::vector::{gather, sum};
 use fenchel_kernels::{ColumnCopy, Columns, Order};
 use rand::seq::SliceRandom;
@@ -91,7 +91,7 @@ impl<'m> DataModel<'m> {
 
     /// The work of one sweep, which runs on one thread.
     pub fn sweep_work(columns: Columns) -> usize {
-        columns.work() * if columns.matrix().order() == Order::RowMajor { 8 } else { 2 }
+        columns.work() * if columns.matrix().order() == Order::RowMajor { 6 } else { 2 }
             + 64 * columns.count()
     }
 
@@ -109,7 +109,7 @@ impl<'m> DataModel<'m> {
         subproblem.solve_intercept(self.means, self.total_curvature);
         self.offset = subproblem.intercept_step;
         let has_kinks = (0..subproblem.len())
-            .any(|k| subproblem.piece(k).is_none_or(|piece| piece.span.excess(0.0) == 0.0));
+            .any(|k| subproblem.piece(k).is_none_or(|piece| piece.span != Interval::ALL));
         let estimate = if has_kinks {
             self.sweep_until(subproblem, goal, limit, rng, watch)
         } else {
@@ -148,7 +148,8 @@ impl<'m> DataModel<'m> {
             };
             // Conjugate gradients turn a slow decay into about its square root.
             let sweeps_left = (movement / goal.movement).ln() / decay.max(decay.sqrt());
-            let estimate = self.work.saturating_add((sweeps_left * sweep_work as f64) as usize);
+            let estimate =
+                ((sweeps_left * (2 * self.columns.work()) as f64) as usize).max(self.work / 2);
             if estimate > limit && movement > goal.movement {
                 return Some(estimate);
             }
@@ -158,8 +159,13 @@ impl<'m> DataModel<'m> {
                 // Digits gained on a face that is not the last are lost again.
                 let target =
                     goal.movement.max(movement * if self.crossings == 0 { 1e-8 } else { 1e-3 });
-                if self.conjugate_gradients(subproblem, target, limit, None, watch)
-                    && is_settled
+                if self.conjugate_gradients(
+                    subproblem,
+                    target,
+                    limit.saturating_mul(2),
+                    None,
+                    watch,
+                ) && is_settled
                     && target == goal.movement
                 {
                     break;

@@ -3,7 +3,7 @@
 //! A step that would cross kinks stops at them, and the rest of the face is solved again. This is
 //! the active-set method of Lawson and Hanson (1974), dropping many coordinates at a time.
 
-use fenchel_core::{Piece, Watch};
+use fenchel_core::{Interval, Piece, Watch};
 use fenchel_kernels::vector::dot;
 use fenchel_kernels::{Cholesky, FactorError, Square};
 
@@ -12,6 +12,10 @@ use super::subproblem::Subproblem;
 /// Added to the diagonal, relative to it. Along a direction that the data cannot see, the step
 /// then runs to the nearest kink, which is what reduces a support beyond the rank.
 const LEAST_DAMPING: f64 = 1e-13;
+
+/// Along a path the penalty's curvature falls. A factor with this much too much still gives safe
+/// steps that gain more than a digit each.
+const CURVATURE_SLACK: f64 = 1.25;
 
 #[derive(Default)]
 pub struct FaceNewton {
@@ -35,10 +39,12 @@ impl FaceNewton {
         self.rows.iter_mut().for_each(|(k, _)| *k = kept.partition_point(|kept| kept < k));
     }
 
-    /// The rows of the factor that are not on `face`, or have another curvature there.
+    /// The rows of the factor that are not on `face`, or whose curvature no longer fits there.
     fn stale_rows(&self, face: &[Option<Piece>]) -> Vec<usize> {
         let is_current = |&(k, piece): &(usize, Piece)| {
-            face[k].is_some_and(|now| now.curvature == piece.curvature)
+            face[k].is_some_and(|now| {
+                (now.curvature..=CURVATURE_SLACK * now.curvature).contains(&piece.curvature)
+            })
         };
         (0..self.rows.len()).filter(|&i| !is_current(&self.rows[i])).collect()
     }
@@ -57,11 +63,7 @@ impl FaceNewton {
         let stale = self.stale_rows(&by_position(face, size));
         let (update, refactor) = self.removal_work(&stale);
         // Each flat direction takes a solve of its own to remove.
-        let flat = face
-            .iter()
-            .filter(|(_, piece)| piece.curvature == 0.0 && piece.span.excess(0.0) == 0.0)
-            .count();
-        let solves = 1 + 3 * flat.saturating_sub(rank);
+        let solves = 1 + 3 * flat_count(face).saturating_sub(rank);
         update.min(refactor)
             + factor_work(self.rows.len() - stale.len(), face.len())
             + face.len() * (solves * face.len() + size)
@@ -114,7 +116,7 @@ impl FaceNewton {
         let mut pieces = by_position(face, hessian.size());
         self.remove(&self.stale_rows(&pieces));
         for (k, piece) in &mut self.rows {
-            *piece = pieces[*k].take().unwrap_or(*piece);
+            *piece = Piece { curvature: piece.curvature, ..pieces[*k].take().unwrap_or(*piece) };
         }
         // Small coefficients go last: they are the likeliest to leave, and late rows leave cheaply.
         let mut entering: Vec<_> = face
@@ -127,7 +129,7 @@ impl FaceNewton {
     }
 
     /// Minimizes over `face` and its boundary, unless the movement left there is only `noise`.
-    /// Returns whether it got to the end.
+    /// If it gets to the end, returns the movement that damping and stale curvatures have left.
     pub fn solve(
         &mut self,
         hessian: &Square,
@@ -135,20 +137,20 @@ impl FaceNewton {
         subproblem: &mut Subproblem,
         noise: f64,
         watch: &Watch,
-    ) -> bool {
+    ) -> Option<f64> {
         let residual_of = |&(k, piece): &(usize, Piece)| -(subproblem.gradient[k] + piece.slope);
         let movement = |row: &(usize, Piece)| {
             residual_of(row) * (residual_of(row) / (hessian.column(row.0)[row.0] + row.1.curvature))
         };
         if face.iter().map(movement).sum::<f64>() <= noise {
-            return true;
+            return Some(0.0);
         }
         self.adopt(hessian, &face, &subproblem.point);
         let mut residual: Vec<f64> = self.rows.iter().map(residual_of).collect();
         let mut moved = vec![0.0; hessian.size()];
         let solved = loop {
             if !self.complete(hessian, watch) || watch.should_stop() {
-                break false;
+                break None;
             }
             let mut direction = residual.clone();
             self.factor.solve(&mut direction);
@@ -166,7 +168,14 @@ impl FaceNewton {
                 };
             }
             if stops.is_empty() {
-                break true;
+                let left = |(&(k, piece), step): (&(usize, Piece), &f64)| {
+                    let diagonal = hessian.column(k)[k];
+                    let curvature = subproblem.piece(k).map_or(0.0, |now| now.curvature);
+                    let excess = (LEAST_DAMPING + self.extra_damping) * diagonal * step
+                        + (piece.curvature - curvature) * moved[k];
+                    excess * (excess / (diagonal + curvature))
+                };
+                break Some(self.rows.iter().zip(&direction).map(left).sum());
             }
             residual.iter_mut().for_each(|residual| *residual *= 1.0 - length);
             for stop in &stops {
@@ -238,6 +247,11 @@ struct Kink {
     row: usize,
     bound: f64,
     length: f64,
+}
+
+/// The coordinates whose piece has no curvature and ends at a kink.
+pub fn flat_count(face: &[(usize, Piece)]) -> usize {
+    face.iter().filter(|(_, piece)| piece.curvature == 0.0 && piece.span != Interval::ALL).count()
 }
 
 /// The work of growing a factor from `known` rows to `size`.

@@ -6,11 +6,13 @@ use fenchel_kernels::{Columns, Interrupted, Square, WeightedRows};
 use rand::seq::SliceRandom;
 
 use super::Rng;
-use super::face_newton::FaceNewton;
+use super::face_newton::{FaceNewton, flat_count};
 use super::subproblem::{Goal, Subproblem};
 
 /// Sweeps in one call; the caller then refreshes the gradient from the data.
 const MOST_SWEEPS: usize = 200;
+/// A sweep that leaves more than this share of the movement has many more to come.
+const SLOW_RATE: f64 = 0.6;
 
 /// The memory for the Hessian of `columns` columns, and the factor on `support` of them.
 pub fn gram_bytes(columns: usize, support: usize) -> usize {
@@ -126,24 +128,34 @@ impl GramModel {
         let size = self.size();
         let mut order: Vec<usize> = (0..size).collect();
         let (mut work, mut credit) = (0, goal.spare_work);
-        let mut movement = f64::INFINITY;
+        let (mut movement, mut previous) = (f64::INFINITY, f64::INFINITY);
         for sweep in 0..MOST_SWEEPS {
-            let mut face_is_solved = false;
+            let mut left_on_face = None;
             if sweep > 0 || self.newton.is_warm() {
                 let face = subproblem.face(|k| self.diagonal(k));
                 let price = self.newton.work(&face, size, self.rank_bound);
-                let needed = movement > goal.movement;
-                if price <= credit + if needed { 4 * size * face.len() } else { 0 } {
+                // Sweeps thin out a face beyond the rank so slowly that their movement says little.
+                let needed = movement > goal.movement || flat_count(&face) > self.rank_bound;
+                let sweeps_ahead = if !needed {
+                    0
+                } else if sweep > 3 && movement > SLOW_RATE * previous {
+                    40
+                } else {
+                    4
+                };
+                previous = movement;
+                if price <= credit + sweeps_ahead * size * face.len() {
                     (work, credit) = (work + price, credit.saturating_sub(price));
-                    face_is_solved =
+                    left_on_face =
                         self.newton.solve(&self.hessian, face, subproblem, goal.noise, watch);
                 } else if !needed {
                     break;
                 }
             }
             let steps;
-            (movement, steps) = if face_is_solved {
-                self.sweep(subproblem, &self.entering(subproblem))
+            (movement, steps) = if let Some(left) = left_on_face {
+                let (movement, steps) = self.sweep(subproblem, &self.entering(subproblem));
+                (movement + left, steps)
             } else {
                 order.shuffle(rng);
                 self.sweep(subproblem, &order)

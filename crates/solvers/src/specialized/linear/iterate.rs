@@ -139,7 +139,7 @@ impl<'a> Iterate<'a> {
 
     /// The curvatures for a Newton model. Where the loss is straight to working precision, a floor
     /// keeps steps finite.
-    pub(super) fn curvatures(&self, curvatures: &mut Vec<f64>) {
+    fn curvatures(&self, curvatures: &mut Vec<f64>) {
         curvatures.resize(self.z.len(), 0.0);
         self.model.loss.curvatures(&self.z, curvatures);
         if !self.model.loss.is_quadratic() {
@@ -148,6 +148,22 @@ impl<'a> Iterate<'a> {
                 .zip(&self.slopes)
                 .for_each(|(curvature, slope)| *curvature = curvature.max(1e-17 * slope.abs()));
         }
+    }
+
+    /// Replaces `curvatures` by the current ones if they have changed by more than this share.
+    pub(super) fn update_curvatures(&self, curvatures: &mut Vec<f64>, share: f64) -> bool {
+        if self.model.loss.is_quadratic() && !curvatures.is_empty() {
+            return false;
+        }
+        let mut current = Vec::new();
+        self.curvatures(&mut current);
+        let change: f64 =
+            current.iter().zip(&*curvatures).map(|(new, old)| (new - old).abs()).sum();
+        let is_stale = curvatures.is_empty() || change >= share * sum(&current);
+        if is_stale {
+            *curvatures = current;
+        }
+        is_stale
     }
 
     fn shift_predictions(&mut self, shift: f64) {

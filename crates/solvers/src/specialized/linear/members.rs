@@ -112,21 +112,19 @@ impl Members {
             idle.iter().for_each(|&(_, j)| self.is_member[j] = true);
             kept.retain(|&k| self.is_member[self.features[k]]);
         }
-        self.replace(&kept, &entering, iterate);
+        self.features = gather(&self.features, &kept);
+        self.features.extend(&entering);
+        entering.iter().for_each(|&j| self.is_member[j] = true);
+        self.copy.retain(&kept);
         Revision { kept, has_all_violations: admitted >= violations, violations, inflation }
     }
 
-    fn replace(&mut self, kept: &[usize], entering: &[usize], iterate: &Iterate) {
-        let design = iterate.model.design;
-        self.features = gather(&self.features, kept);
-        self.features.extend(entering);
-        entering.iter().for_each(|&j| self.is_member[j] = true);
-
+    /// Copies the members out of a row-major matrix, if that takes no more than `room` bytes.
+    pub fn copy_columns(&mut self, design: &Design, has_kinks: bool, room: usize) {
         let bytes = design.matrix().rows() * self.features.len() * size_of::<f64>();
         let is_scattered = design.matrix().order() == Order::RowMajor
-            && self.features.len() < self.is_member.len();
-        if is_scattered && bytes <= iterate.model.spare_bytes() / 2 {
-            self.copy.retain(kept);
+            && (self.features.len() < self.is_member.len() || has_kinks);
+        if is_scattered && bytes <= room {
             design.columns().with_subset(&self.features[self.copy.count()..], |columns| {
                 self.copy.append(columns)
             });

@@ -70,7 +70,7 @@ impl<'a> LinearModel<'a> {
     pub(crate) fn spare_bytes(&self) -> usize {
         let matrix = self.design.matrix();
         let sketch = if matrix.sketch().is_some() { matrix.stored() } else { 0 };
-        (matrix.bytes() / 20 * 9 - sketch).max(32 << 20)
+        (matrix.bytes() / 20 * 9 - sketch).max(64 << 20)
     }
 }
 

@@ -31,6 +31,8 @@ pub struct SampledNewton<'a> {
     iterate: Iterate<'a>,
     sample_size: usize,
     hessian: Option<Hessian>,
+    /// Those of all rows, when the Hessian was formed.
+    curvatures: Vec<f64>,
     /// The Newton step from the iterate, and its decrement.
     plan: Option<(Subproblem<'a>, f64)>,
     certificate: Certificate,
@@ -40,8 +42,6 @@ pub struct SampledNewton<'a> {
 struct Hessian {
     model: GramModel,
     rows: WeightedRows,
-    /// Those of all rows, when it was formed.
-    curvatures: Vec<f64>,
 }
 
 impl<'a> SampledNewton<'a> {
@@ -50,6 +50,7 @@ impl<'a> SampledNewton<'a> {
         Self {
             sample_size,
             hessian: None,
+            curvatures: Vec::new(),
             plan: None,
             certificate: iterate.certificate(),
             rng: Rng::seed_from_u64(seed),
@@ -58,7 +59,8 @@ impl<'a> SampledNewton<'a> {
     }
 
     /// One run from each of equal stretches of rows, weighted to stand for all of them.
-    fn draw(&mut self, curvatures: &[f64]) -> WeightedRows {
+    fn draw(&mut self) -> WeightedRows {
+        let curvatures = &self.curvatures;
         let rows = curvatures.len();
         if 2 * self.sample_size > rows {
             return WeightedRows::new(curvatures);
@@ -74,22 +76,18 @@ impl<'a> SampledNewton<'a> {
         WeightedRows::in_runs(runs.into_iter(), curvatures, sum(curvatures) / drawn)
     }
 
-    fn form_hessian(
-        &mut self,
-        curvatures: Vec<f64>,
-        watch: &Watch,
-    ) -> Result<Hessian, Interrupted> {
+    fn form_hessian(&mut self, watch: &Watch) -> Result<Hessian, Interrupted> {
         let design = self.iterate.model.design;
         loop {
-            let (rows, mut model) = (self.draw(&curvatures), GramModel::default());
+            let (rows, mut model) = (self.draw(), GramModel::default());
             model.extend(design.columns(), &rows, design.has_intercept(), watch)?;
             // A sample may miss the few rows where a column lives.
             let sees =
                 |(k, norm): (usize, &f64)| model.diagonal(k) >= 1e-3 * rows.total() * norm * norm;
-            if 2 * self.sample_size > curvatures.len()
+            if 2 * self.sample_size > self.curvatures.len()
                 || (rows.count() > 0 && design.norms().iter().enumerate().all(sees))
             {
-                return Ok(Hessian { model, rows, curvatures });
+                return Ok(Hessian { model, rows });
             }
             self.sample_size *= 4;
         }
@@ -97,30 +95,19 @@ impl<'a> SampledNewton<'a> {
 
     /// Forms the Hessian if there is none or it is out of date, and says whether it did.
     fn refresh_hessian(&mut self, watch: &Watch) -> Result<bool, Interrupted> {
-        if self.hessian.is_some() && self.iterate.model.loss.is_quadratic() {
+        let share = if self.hessian.is_some() { STALE_ABOVE } else { 0.0 };
+        if !self.iterate.update_curvatures(&mut self.curvatures, share) && self.hessian.is_some() {
             return Ok(false);
         }
-        let mut curvatures = Vec::new();
-        self.iterate.curvatures(&mut curvatures);
-        if let Some(hessian) = &mut self.hessian {
-            let change: f64 = curvatures
-                .iter()
-                .zip(&hessian.curvatures)
-                .map(|(new, old)| (new - old).abs())
-                .sum();
-            if change <= STALE_ABOVE * sum(&curvatures) {
-                return Ok(false);
-            }
-        }
         self.hessian = None;
-        self.hessian = Some(self.form_hessian(curvatures, watch)?);
+        self.hessian = Some(self.form_hessian(watch)?);
         Ok(true)
     }
 
     /// Plans the Newton step. If its decrement exceeds `expected`, tries a better Hessian.
     fn make_plan(&mut self, expected: f64, watch: &Watch) -> Result<(), Interrupted> {
         let is_fresh = self.refresh_hessian(watch)?;
-        let Some(Hessian { model, rows, .. }) = &mut self.hessian else {
+        let Some(Hessian { model, rows }) = &mut self.hessian else {
             return Ok(());
         };
         let iterate = &self.iterate;

@@ -46,6 +46,10 @@ struct Models {
     rent: usize,
     /// The sweeps that a subproblem is expected to take.
     sweeps: usize,
+    /// Whether a Hessian would serve further penalties too.
+    is_reused: bool,
+    /// Whether the last solve used a Hessian or asked for one. It then has first call on memory.
+    wants_hessian: bool,
     rng: Rng,
 }
 
@@ -60,6 +64,9 @@ impl<'a> WorkingSet<'a> {
             sums: ColumnSums::default(),
             row_gram: RowGram::default(),
             rank: 0,
+            wants_hessian: false,
+
+            is_reused: fits > 1,
             rent: 0,
             sweeps: FEWEST_SWEEPS * reuses,
             rng: Rng::seed_from_u64(seed),
@@ -75,6 +82,11 @@ impl<'a> WorkingSet<'a> {
         }
     }
 
+    /// Whether no member's penalty has a kink.
+    fn is_smooth(&self) -> bool {
+        self.members.features.iter().all(|&j| self.iterate.model.penalty.piece_at(j, 0.0).is_some())
+    }
+
     /// The factor by which this step should shrink the movement.
     fn reduction(&self, revision: &Revision, tol: f64) -> f64 {
         if !revision.has_all_violations
@@ -84,12 +96,9 @@ impl<'a> WorkingSet<'a> {
         }
         // The gap goes with the movement if the penalty is smooth, and with its root at kinks.
         let shortfall = self.certificate.target(tol) / self.certificate.gap;
-        let is_smooth = self
-            .members
-            .features
-            .iter()
-            .all(|&j| self.iterate.model.penalty.piece_at(j, 0.0).is_some());
-        if is_smooth { 0.1 * shortfall } else { 0.5 * shortfall * shortfall }.clamp(1e-14, 1e-1)
+
+        if self.is_smooth() { 0.1 * shortfall } else { 0.5 * shortfall * shortfall }
+            .clamp(1e-14, 1e-1)
     }
 
     /// Proximal Newton steps on the members, until the movement has shrunk by `reduction`.
@@ -103,15 +112,14 @@ impl<'a> WorkingSet<'a> {
         members.with_columns(design, |columns| {
             let (mut work, mut target) = (0, None);
             for _ in 0..MOST_NEWTON_STEPS {
-                if !is_quadratic {
-                    models.reweigh(iterate);
-                }
+                models.reweigh(iterate);
                 let mut subproblem = Subproblem::new(iterate, &members.features);
                 subproblem.inflation = inflation;
                 let total = sum(&models.curvatures);
                 let movement = movement(&subproblem, design.norms(), total);
                 let noise = Goal::exact(iterate, total).noise * (1 + columns.count() / 64) as f64;
                 let target = *target.get_or_insert((reduction * movement).max(noise));
+
                 if work > 0 && movement <= target {
                     break;
                 }
@@ -125,11 +133,11 @@ impl<'a> WorkingSet<'a> {
                 let (done, solved) =
                     models.solve(iterate, columns, &mut subproblem, goal, room, watch);
                 let share = iterate.advance(&subproblem, columns);
-                work += done + 2 * columns.work();
+                work += done / 4 + 2 * columns.work();
                 // Before a Hessian is formed, the next step drops the members that it need not cover.
                 if is_quadratic
                     || !solved
-                    || work > 2 * pass_work
+                    || work > 2 * pass_work + (1 << 20)
                     || share == 0.0
                     || watch.should_stop()
                 {
@@ -172,11 +180,18 @@ fn movement(subproblem: &Subproblem, norms: &[f64], total_curvature: f64) -> f64
     subproblem.features.iter().enumerate().map(of_position).sum()
 }
 
+/// The memory for a Hessian on `count` members, and for its factor on the likely support.
+fn hessian_bytes(iterate: &Iterate, count: usize) -> usize {
+    gram_bytes(count, (iterate.support.len() * 9 / 8).clamp(count / 2, count))
+}
+
 impl Models {
+    /// Starts afresh if the curvatures have changed.
     fn reweigh(&mut self, iterate: &Iterate) {
-        iterate.curvatures(&mut self.curvatures);
-        (self.rows, self.rent) = (None, 0);
-        self.retain(&[]);
+        if iterate.update_curvatures(&mut self.curvatures, 0.0) {
+            (self.rows, self.rent) = (None, 0);
+            self.retain(&[]);
+        }
     }
 
     fn retain(&mut self, kept: &[usize]) {
@@ -196,25 +211,20 @@ impl Models {
         watch: &Watch,
     ) -> (usize, bool) {
         let (intercept, count) = (iterate.model.design.has_intercept(), columns.count());
-        let sweep_work = DataModel::sweep_work(columns);
-        let price = if gram_bytes(count, (iterate.support.len() * 9 / 8).max(count / 2).min(count))
-            <= room
-        {
+        let (sweep_work, bytes) = (DataModel::sweep_work(columns), hessian_bytes(iterate, count));
+        let price = if bytes <= iterate.model.spare_bytes() {
             let known = self.gram.size();
             columns.gram_work(iterate.z.len(), known)
                 + factor_work(known, count) / 2
                 + 8 * count * (count - known)
         } else {
-            self.gram = GramModel::default();
             usize::MAX
         };
-        if price
-            <= self
-                .sweeps
-                .saturating_mul(sweep_work)
-                .saturating_add(self.rent + (1 << 18))
-                .min(usize::MAX - 1)
-        {
+        self.wants_hessian =
+            price < self.sweeps.saturating_mul(sweep_work).saturating_add(self.rent + (1 << 18));
+        if bytes > room {
+            self.gram = GramModel::default();
+        } else if self.wants_hessian {
             let rows = self.rows.get_or_insert_with(|| WeightedRows::new(&self.curvatures));
             if self.gram.extend(columns, rows, intercept, watch).is_err() {
                 return (0, false);
@@ -224,16 +234,11 @@ impl Models {
         }
         self.sums.extend(columns, &self.curvatures, intercept);
         let mut model = DataModel::new(columns, &self.sums, iterate, &self.curvatures);
-        let estimate = model.solve(
-            subproblem,
-            goal,
-            price.saturating_sub(self.rent),
-            &mut self.row_gram,
-            &mut self.rng,
-            watch,
-        );
-        self.rent += model.work;
+        let estimate =
+            model.solve(subproblem, goal, price, &mut self.row_gram, &mut self.rng, watch);
+        self.rent += if self.is_reused { model.work } else { model.work / 4 };
         self.sweeps = self.sweeps.max(estimate.map_or(0, |work| work / sweep_work + 1));
+        self.wants_hessian |= estimate.is_some();
         (model.work, estimate.is_none())
     }
 }
@@ -248,6 +253,14 @@ impl Solver<f64> for WorkingSet<'_> {
         let revision =
             self.members.revise(&self.iterate, self.models.rank, self.models.gram.size() > 0);
         self.models.retain(&revision.kept);
+        let (model, hessian) =
+            (self.iterate.model, hessian_bytes(&self.iterate, self.members.features.len()));
+        let room = model
+            .spare_bytes()
+            .checked_sub(hessian)
+            .filter(|_| self.models.wants_hessian)
+            .unwrap_or(model.spare_bytes());
+        self.members.copy_columns(model.design, !self.is_smooth(), room);
 
         if !self.members.features.is_empty() {
             self.descend(self.reduction(&revision, watch.control.tol), revision.inflation, watch);
@@ -263,6 +276,7 @@ impl Solver<f64> for WorkingSet<'_> {
             before - self.iterate.objective() <= 16.0 * self.iterate.rounding();
         if only_the_proof_is_missing && !self.certificate.meets(watch.control.tol) {
             self.certify_by_newton(watch);
+
             self.models.sweeps = self.models.sweeps.saturating_mul(8);
         }
         Ok(self.iterate.outlook())
