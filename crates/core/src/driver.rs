@@ -51,6 +51,12 @@ pub trait Solver<T> {
     /// Looks for a tighter certificate at the same point, at a cost not worth paying every step.
     fn tighten(&mut self) {}
 
+    /// The most iterations that the gap may take to halve. The default suits methods that solve a
+    /// model at each step: beyond it they only crawl through rounding errors.
+    fn longest_halving(&self) -> usize {
+        100
+    }
+
     /// The best point so far.
     fn point(&self) -> Vec<T>;
 }
@@ -59,7 +65,7 @@ pub trait Solver<T> {
 pub fn drive<T>(solver: &mut dyn Solver<T>, watch: &Watch) -> Result<Solution<T>> {
     let control = &watch.control;
     let runs_to_limit = control.tol == 0.0 && control.max_iter.is_some();
-    let (mut trace, mut record, mut iteration) = (Vec::new(), Record::default(), 0);
+    let (mut trace, mut record, mut iteration) = (Vec::new(), Record::NONE, 0);
     let mut step = Step::Continue;
     let mut status = loop {
         if watch.is_cancelled() {
@@ -86,7 +92,9 @@ pub fn drive<T>(solver: &mut dyn Solver<T>, watch: &Watch) -> Result<Solution<T>
             _ if stopped => break Status::Stopped,
             _ if control.max_iter == Some(iteration) => break Status::MaxIter,
             _ if watch.is_out_of_time() => break Status::TimeLimit,
-            _ if !runs_to_limit && record.has_stalled(certificate) => break Status::Stalled,
+            _ if !runs_to_limit && record.has_stalled(certificate, solver.longest_halving()) => {
+                break Status::Stalled;
+            }
             _ => step = solver.step(watch)?,
         }
         iteration += 1;
@@ -109,20 +117,30 @@ pub fn drive<T>(solver: &mut dyn Solver<T>, watch: &Watch) -> Result<Solution<T>
     })
 }
 
-/// The lowest objective and gap seen, and the iterations since either fell.
-#[derive(Default)]
+/// The lowest objective and gap seen, and how long ago they fell.
 struct Record {
-    lowest: Option<(f64, f64)>,
+    objective: f64,
+    gap: f64,
     idle: usize,
+    /// The gap when it last halved, and the iterations since.
+    milestone: (f64, usize),
 }
 
 impl Record {
-    fn has_stalled(&mut self, now: Certificate) -> bool {
-        let (objective, gap) = self.lowest.unwrap_or((f64::INFINITY, f64::INFINITY));
-        let improved = now.objective < objective - 4.0 * f64::EPSILON * now.objective.abs()
-            || now.gap < 0.99 * gap;
+    const NONE: Self = Self {
+        objective: f64::INFINITY,
+        gap: f64::INFINITY,
+        idle: 0,
+        milestone: (f64::INFINITY, 0),
+    };
+
+    fn has_stalled(&mut self, now: Certificate, longest_halving: usize) -> bool {
+        let improved = now.objective < self.objective - 4.0 * f64::EPSILON * now.objective.abs()
+            || now.gap < 0.99 * self.gap;
         self.idle = if improved { 0 } else { self.idle + 1 };
-        self.lowest = Some((objective.min(now.objective), gap.min(now.gap)));
-        self.idle >= PATIENCE
+        (self.objective, self.gap) = (self.objective.min(now.objective), self.gap.min(now.gap));
+        let (gap, since) = self.milestone;
+        self.milestone = if now.gap <= 0.5 * gap { (now.gap, 0) } else { (gap, since + 1) };
+        self.idle >= PATIENCE || self.milestone.1 >= longest_halving
     }
 }

@@ -72,6 +72,7 @@ fn zero_tolerance_runs_exactly_to_the_limit() {
 #[test]
 fn no_progress_is_never_convergence() {
     assert_eq!(ending(1.0, Control::default()).0, Status::Stalled);
+    assert_eq!(ending(0.9999, Control::default()), (Status::Stalled, 100));
     assert_eq!(ending(f64::INFINITY, Control::default()).0, Status::Diverged);
     assert_eq!(ending(f64::NAN, Control::default()).0, Status::Diverged);
 }

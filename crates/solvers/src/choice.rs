@@ -49,7 +49,7 @@ pub fn linear_solver<'a>(
     }
 
     // Without kinks every column is in the solution, and a working set has nothing to save.
-    let affordable_passes = if model.penalty.piece_at(0, 0.0).is_some() { 16 } else { 5 };
+    let affordable_passes = if model.has_kink(count - 1) { 5 } else { 16 };
     let suits = |sampled: usize, passes: usize| match method {
         Method::Auto => {
             rows > count

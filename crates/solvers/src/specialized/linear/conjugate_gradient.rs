@@ -8,7 +8,7 @@ use fenchel_kernels::vector::{axpy, dot, gather};
 use super::data_model::DataModel;
 use super::gram_model::gram_bytes;
 use super::subproblem::Subproblem;
-use super::woodbury::{RowGram, Woodbury};
+use super::woodbury::Woodbury;
 
 /// Iterations in one call; the caller then refreshes the gradient from the data.
 const MOST_ITERATIONS: usize = 1000;
@@ -23,7 +23,7 @@ impl DataModel<'_> {
         subproblem: &mut Subproblem,
         goal: f64,
         limit: usize,
-        row_gram: &mut RowGram,
+
         watch: &Watch,
     ) -> bool {
         let (model, rows) = (self.iterate.model, self.slopes.len());
@@ -40,13 +40,13 @@ impl DataModel<'_> {
             if norm > 0.0 { curvature.max(1e-9 * norm * norm).recip() } else { 0.0 }
         };
         let inverse: Vec<f64> = subproblem.features.iter().enumerate().map(inverse).collect();
-        let price = row_gram.work(self.columns, &inverse);
+        let price = self.row_gram.work(self.columns, &inverse);
         if price > 16 * self.columns.work()
             && self.conjugate_gradients(subproblem, goal, price.min(limit), None, watch)
         {
             return true;
         }
-        let woodbury = row_gram.invert(
+        let woodbury = self.row_gram.invert(
             self.columns,
             inverse,
             self.curvatures,
@@ -83,9 +83,7 @@ impl DataModel<'_> {
             let mut residual = vec![0.0; positions.len()];
             columns.correlate(&self.slopes, &mut residual);
             for (i, residual) in residual.iter_mut().enumerate() {
-                *residual = -(*residual
-                    + self.offset * self.total_curvature * face.means[i]
-                    + face.pieces[i].slope);
+                *residual = -(*residual + self.offset_slope(positions[i]) + face.pieces[i].slope);
             }
             let iteration_work = 2 * columns.work() + 8 * self.slopes.len() + 16 * positions.len();
             let iterations =

@@ -1,6 +1,6 @@
 //! A quadratic model that works on the data, for when its Hessian would cost more than it saves.
 
-use fenchel_core::{Interval, Watch};
+use fenchel_core::Watch;
 use fenchel_kernels::vector::{gather, sum};
 use fenchel_kernels::{ColumnCopy, Columns, Order};
 use rand::seq::SliceRandom;
@@ -19,22 +19,23 @@ const MOST_SWEEPS: usize = 200;
 const SLOW_DECAY: f64 = 0.35;
 const SETTLED_SHARE: usize = 200;
 
-/// The weighted means of some columns, and their weighted sums of squares about those.
+/// What one data model leaves to the next.
 #[derive(Default)]
-pub struct ColumnSums {
+pub struct DataCache {
+    /// The leading columns' weighted means, and their weighted sums of squares about those.
     means: Vec<f64>,
     diagonal: Vec<f64>,
+    row_gram: RowGram,
 }
 
-impl ColumnSums {
+impl DataCache {
     /// Keeps the increasing positions `kept`.
     pub fn retain(&mut self, kept: &[usize]) {
         let kept = &kept[..kept.partition_point(|&k| k < self.means.len())];
         (self.means, self.diagonal) = (gather(&self.means, kept), gather(&self.diagonal, kept));
     }
 
-    /// Covers all of `columns`. Unless it is empty, `curvatures` must be what they were before.
-    pub fn extend(&mut self, columns: Columns, curvatures: &[f64], intercept: bool) {
+    fn extend(&mut self, columns: Columns, curvatures: &[f64], intercept: bool) {
         let (columns, total) = (columns.slice(self.means.len()..columns.count()), sum(curvatures));
         let mut sums = vec![[0.0; 2]; columns.count()];
         columns.weighted_sums(curvatures, &mut sums);
@@ -46,6 +47,12 @@ impl ColumnSums {
     }
 }
 
+/// The work of one sweep, which runs on one thread.
+pub fn sweep_work(columns: Columns) -> usize {
+    let passes = if columns.matrix().order() == Order::RowMajor { 6 } else { 2 };
+    passes * columns.work() + 64 * columns.count()
+}
+
 /// The model's slopes are `slopes` + `offset`·`curvatures`. The offset carries the intercept, so
 /// that a step on a sparse column touches only its rows.
 pub struct DataModel<'m> {
@@ -55,6 +62,7 @@ pub struct DataModel<'m> {
     pub(super) total_curvature: f64,
     pub(super) means: &'m [f64],
     pub(super) diagonal: &'m [f64],
+    pub(super) row_gram: &'m mut RowGram,
     pub(super) slopes: Vec<f64>,
     pub(super) offset: f64,
     /// The curvature, if all rows have the same.
@@ -66,33 +74,28 @@ pub struct DataModel<'m> {
 }
 
 impl<'m> DataModel<'m> {
+    /// What `cache` holds of the columns must be for these `curvatures`.
     pub fn new(
-        columns: Columns<'m>,
-        sums: &'m ColumnSums,
         iterate: &'m Iterate<'m>,
+        columns: Columns<'m>,
         curvatures: &'m [f64],
+        cache: &'m mut DataCache,
     ) -> Self {
-        let uniform = curvatures.iter().all(|&d| d == curvatures[0]).then(|| curvatures[0]);
-        let ColumnSums { means, diagonal } = sums;
+        cache.extend(columns, curvatures, iterate.model.design.has_intercept());
         Self {
             iterate,
             columns,
             curvatures,
             total_curvature: sum(curvatures),
-            means,
-            diagonal,
+            means: &cache.means,
+            diagonal: &cache.diagonal,
+            row_gram: &mut cache.row_gram,
             slopes: iterate.slopes.clone(),
             offset: 0.0,
-            uniform,
+            uniform: curvatures.iter().all(|&d| d == curvatures[0]).then(|| curvatures[0]),
             crossings: 0,
             work: 0,
         }
-    }
-
-    /// The work of one sweep, which runs on one thread.
-    pub fn sweep_work(columns: Columns) -> usize {
-        columns.work() * if columns.matrix().order() == Order::RowMajor { 6 } else { 2 }
-            + 64 * columns.count()
     }
 
     /// Solves a subproblem at δ = 0. Gives up as soon as reaching the goal is expected to take
@@ -102,24 +105,22 @@ impl<'m> DataModel<'m> {
         subproblem: &mut Subproblem,
         goal: Goal,
         limit: usize,
-        row_gram: &mut RowGram,
         rng: &mut Rng,
         watch: &Watch,
     ) -> Option<usize> {
         subproblem.solve_intercept(self.means, self.total_curvature);
         self.offset = subproblem.intercept_step;
-        let has_kinks = (0..subproblem.len())
-            .any(|k| subproblem.piece(k).is_none_or(|piece| piece.span != Interval::ALL));
-        let estimate = if has_kinks {
+        let estimate = if subproblem.features.iter().any(|&j| self.iterate.model.has_kink(j)) {
             self.sweep_until(subproblem, goal, limit, rng, watch)
         } else {
-            let solved = self.solve_smooth(subproblem, goal.movement, limit, row_gram, watch);
+            let solved = self.solve_smooth(subproblem, goal.movement, limit, watch);
             (!solved && self.work >= limit).then(|| 2 * self.work)
         };
         subproblem.solve_intercept(self.means, self.total_curvature);
         estimate
     }
 
+    /// Sweeps find the face, and conjugate gradients extrapolate along it.
     fn sweep_until(
         &mut self,
         subproblem: &mut Subproblem,
@@ -128,17 +129,12 @@ impl<'m> DataModel<'m> {
         rng: &mut Rng,
         watch: &Watch,
     ) -> Option<usize> {
-        let sweep_work = Self::sweep_work(self.columns);
         let mut order: Vec<usize> = (0..subproblem.len()).collect();
         let mut movements = Vec::new();
         for _ in 0..MOST_SWEEPS {
             let movement = self.sweep(subproblem, &mut order, rng, watch);
-            self.work += sweep_work;
-            let spare = self.work < goal.spare_work;
-            if movement <= goal.noise
-                || (movement <= goal.movement && !spare)
-                || watch.should_stop()
-            {
+            let enough = if self.work < goal.spare_work { goal.noise } else { goal.movement };
+            if movement <= enough || watch.should_stop() {
                 break;
             }
             movements.push(movement);
@@ -147,27 +143,19 @@ impl<'m> DataModel<'m> {
                 _ => f64::INFINITY,
             };
             // Conjugate gradients turn a slow decay into about its square root.
-            let sweeps_left = (movement / goal.movement).ln() / decay.max(decay.sqrt());
-            let estimate =
-                ((sweeps_left * (2 * self.columns.work()) as f64) as usize).max(self.work / 2);
+            let passes_left = 2.0 * (movement / goal.movement).ln() / decay.max(decay.sqrt());
+            let estimate = ((passes_left * self.columns.work() as f64) as usize).max(self.work / 2);
             if estimate > limit && movement > goal.movement {
                 return Some(estimate);
             }
-            let is_settled = SETTLED_SHARE * self.crossings <= subproblem.len()
-                && movement > 10.0 * goal.movement;
+            let is_settled =
+                SETTLED_SHARE * self.crossings <= order.len() && movement > 10.0 * goal.movement;
             if is_settled || decay < SLOW_DECAY {
                 // Digits gained on a face that is not the last are lost again.
-                let target =
-                    goal.movement.max(movement * if self.crossings == 0 { 1e-8 } else { 1e-3 });
-                if self.conjugate_gradients(
-                    subproblem,
-                    target,
-                    limit.saturating_mul(2),
-                    None,
-                    watch,
-                ) && is_settled
-                    && target == goal.movement
-                {
+                let reach = movement * if self.crossings == 0 { 1e-8 } else { 1e-3 };
+                let (target, limit) = (goal.movement.max(reach), limit.saturating_mul(2));
+                let reached = self.conjugate_gradients(subproblem, target, limit, None, watch);
+                if reached && is_settled && target == goal.movement {
                     break;
                 }
                 movements.clear();
@@ -185,34 +173,29 @@ impl<'m> DataModel<'m> {
         rng: &mut Rng,
         watch: &Watch,
     ) -> f64 {
-        let (columns, mut movement) = (self.columns, 0.0);
-        let polls = 1 + Self::sweep_work(columns) / POLL_WORK;
-        self.crossings = 0;
+        let (columns, work, mut movement) = (self.columns, sweep_work(self.columns), 0.0);
+        let polls = 1 + work / POLL_WORK;
+        (self.crossings, self.work) = (0, self.work + work);
         if columns.matrix().order() == Order::ColumnMajor {
             order.shuffle(rng);
-            for batch in
-                order.chunks(order.len().div_ceil(polls)).take_while(|_| !watch.should_stop())
-            {
-                movement +=
-                    batch.iter().map(|&k| self.step(subproblem, k, columns, k)).sum::<f64>();
-            }
-            return movement;
+            let batches =
+                order.chunks(order.len().div_ceil(polls)).take_while(|_| !watch.should_stop());
+            return batches.flatten().map(|&k| self.step(subproblem, k, columns, k)).sum();
         }
         // Neighbouring columns are copied out together, so that each cache line is read once.
         order.sort_unstable_by_key(|&k| subproblem.features[k]);
-        let (length, mut copy) = (order.len().div_ceil(polls.max(8)), ColumnCopy::default());
-        let mut batches: Vec<&[usize]> = order.chunks(length).collect();
+        let mut batches: Vec<&[usize]> = order.chunks(order.len().div_ceil(polls.max(8))).collect();
         batches.shuffle(rng);
+        let mut copy = ColumnCopy::default();
         for batch in batches.into_iter().take_while(|_| !watch.should_stop()) {
             let mut places: Vec<usize> = (0..batch.len()).collect();
             places.shuffle(rng);
             copy.retain(&[]);
             columns.with_subset(batch, |batch| copy.append(batch));
-            movement += copy.with_columns(|copy| {
-                places
-                    .iter()
-                    .map(|&place| self.step(subproblem, batch[place], copy, place))
-                    .sum::<f64>()
+            copy.with_columns(|copy| {
+                for place in places {
+                    movement += self.step(subproblem, batch[place], copy, place);
+                }
             });
         }
         movement
@@ -227,21 +210,27 @@ impl<'m> DataModel<'m> {
         columns: Columns,
         place: usize,
     ) -> f64 {
-        let slope =
-            columns.dot(place, &self.slopes) + self.offset * self.total_curvature * self.means[k];
-        let change =
-            subproblem.move_to(k, subproblem.coordinate_optimum(k, slope, self.diagonal[k]));
+        let slope = columns.dot(place, &self.slopes) + self.offset_slope(k);
+        let (before, after) =
+            (subproblem.point[k], subproblem.coordinate_optimum(k, slope, self.diagonal[k]));
+        let change = subproblem.move_to(k, after);
         if change != 0.0 {
-            self.crossings +=
-                usize::from(subproblem.point[k] == 0.0 || subproblem.point[k] == change);
-            match self.uniform {
-                Some(curvature) => {
-                    columns.add_column(place, change * curvature, None, &mut self.slopes)
-                }
-                None => columns.add_column(place, change, Some(self.curvatures), &mut self.slopes),
-            }
+            self.crossings += usize::from(before == 0.0 || after == 0.0);
+            let weights = self.uniform.is_none().then_some(self.curvatures);
+            columns.add_column(
+                place,
+                change * self.uniform.unwrap_or(1.0),
+                weights,
+                &mut self.slopes,
+            );
             self.offset -= change * self.means[k];
         }
         self.diagonal[k] * change * change
+    }
+
+    /// The offset's share of the model's slope at position `k`.
+    #[inline]
+    pub(super) fn offset_slope(&self, k: usize) -> f64 {
+        self.offset * self.total_curvature * self.means[k]
     }
 }

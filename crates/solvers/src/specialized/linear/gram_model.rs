@@ -141,7 +141,7 @@ impl GramModel {
                 } else if sweep > 3 && movement > SLOW_RATE * previous {
                     40
                 } else {
-                    4
+                    3
                 };
                 previous = movement;
                 if price <= credit + sweeps_ahead * size * face.len() {

@@ -8,10 +8,15 @@ use super::iterate::Iterate;
 /// A stage's penalty, beside the one that would just keep out every column left outside.
 const INFLATION_SHARE: f64 = 0.7;
 
+/// A column after its [pressure](Iterate::pressure).
+type Scored = (f64, usize);
+
 /// The support and its likeliest newcomers. Members keep their order, so that caches stay valid.
 pub struct Members {
     pub features: Vec<usize>,
     is_member: Vec<bool>,
+    /// A bound on the rank of the design.
+    rank: usize,
     /// The members' columns, if the matrix is row-major and there is room.
     copy: ColumnCopy,
 }
@@ -20,114 +25,147 @@ pub struct Members {
 pub struct Revision {
     /// The old positions of the members that stayed.
     pub kept: Vec<usize>,
-    /// Whether every column that wants to move is now a member.
-    pub has_all_violations: bool,
-    /// The number of those that had to be let in.
-    pub violations: usize,
+    /// Whether so few columns were missing that the members may now hold the final support.
+    pub may_be_last: bool,
     /// A factor on the penalty under which the members are about enough.
     pub inflation: f64,
 }
 
-impl Members {
-    pub fn new(features: usize) -> Self {
-        Self { features: Vec::new(), is_member: vec![false; features], copy: ColumnCopy::default() }
+impl Iterate<'_> {
+    /// How far a column is from being content at zero, in units that compare across columns.
+    fn pressure(&self, j: usize) -> f64 {
+        self.model.penalty.subgradients_at(j, 0.0).excess(-self.gradient[j])
+            / self.model.design.norms()[j]
     }
 
+    /// The factor on the penalty that would just keep a violating column at zero.
+    fn overshoot(&self, j: usize) -> f64 {
+        -self.gradient[j] / self.model.penalty.subgradients_at(j, 0.0).clamp(-self.gradient[j])
+    }
+
+    fn rests_at_kink(&self, j: usize) -> bool {
+        self.w[j] == 0.0 && self.model.has_kink(j)
+    }
+
+    /// Whether the penalty lacks curvature, so that the support cannot outgrow the rank.
+    fn is_flat(&self) -> bool {
+        let piece = self.support.first().and_then(|&j| self.model.penalty.piece_at(j, self.w[j]));
+        piece.is_none_or(|piece| piece.curvature == 0.0)
+    }
+}
+
+impl Members {
+    pub fn new(features: usize, rank: usize) -> Self {
+        Self {
+            features: Vec::new(),
+            is_member: vec![false; features],
+            rank,
+            copy: ColumnCopy::default(),
+        }
+    }
+
+    /// The memory of the copy.
     pub fn bytes(&self) -> usize {
         self.copy.bytes()
     }
 
-    /// Admits the worst violations, at most doubling the support, and drops idle members.
-    pub fn revise(&mut self, iterate: &Iterate, rank: usize, idle_are_cheap: bool) -> Revision {
-        let (design, penalty) = (iterate.model.design, iterate.model.penalty);
-        let (norms, support) = (design.norms(), iterate.support.len());
-        // How far a column is from being content at zero, in units that compare across columns.
-        let score =
-            |j: usize| penalty.subgradients_at(j, 0.0).excess(-iterate.gradient[j]) / norms[j];
-        let by_rows = design.matrix().order() == Order::RowMajor;
-        let is_smooth = |j: usize| penalty.piece_at(j, 0.0).is_some();
-
-        // A column that varies nowhere joins only to keep the rows of a row-major matrix whole.
-        let outside = || {
-            iterate
-                .violations
-                .iter()
-                .copied()
-                .filter(|&j| !self.is_member[j] && (norms[j] > 0.0 || by_rows))
-        };
-        let mut entering: Vec<usize> =
-            iterate.support.iter().copied().filter(|&j| !self.is_member[j]).collect();
-        entering.extend(outside().filter(|&j| iterate.w[j] == 0.0 && is_smooth(j)));
-        let is_candidate = |j: &usize| {
-            !self.is_member[*j] && norms[*j] > 0.0 && iterate.w[*j] == 0.0 && !is_smooth(*j)
-        };
-        let mut candidates: Vec<(f64, usize)> =
-            outside().filter(is_candidate).map(|j| (score(j), j)).collect();
-        candidates.retain(|&(score, _)| score > iterate.gradient_rounding());
-
-        let violations = candidates.len();
-        // Without curvature in the penalty a support cannot outgrow the rank, and must near it slowly.
-        let is_flat = iterate.support.first().is_none_or(|&j| {
-            penalty.piece_at(j, iterate.w[j]).is_none_or(|piece| piece.curvature == 0.0)
-        });
-        let headroom =
-            if is_flat { rank.saturating_sub(support).max(rank / 4).max(32) } else { usize::MAX };
-        let most = support.max(first_size(design)).min(headroom);
-        let admitted =
-            if violations == 0 { 0 } else { (2 * violations + support / 8 + 8).min(most) };
-        if admitted > violations {
-            // As in the strong rules: those as near to violating as the worst is past it may be next.
-            let reach = 3.0 * candidates.iter().fold(0.0, |worst, &(score, _)| score.max(worst));
-            let mut near = Vec::new();
-            penalty.violations(&iterate.gradient, norms, reach, &mut near);
-            candidates = near.into_iter().filter(is_candidate).map(|j| (score(j), j)).collect();
+    /// Admits the worst violations, at most doubling the support, and drops idle members. If those
+    /// are cheap to keep, they go only to make room.
+    pub fn revise(&mut self, iterate: &Iterate, idle_are_cheap: bool) -> Revision {
+        let support = iterate.support.len();
+        let mut admitted = self.outsiders(iterate, &iterate.violations);
+        admitted.retain(|&(pressure, _)| pressure > iterate.gradient_rounding());
+        let (violations, most) = (admitted.len(), self.most_admitted(iterate));
+        let batch = if violations == 0 { 0 } else { (2 * violations + support / 8 + 8).min(most) };
+        if batch > violations {
+            admitted = self.outsiders(iterate, &near_violations(iterate, &admitted));
         }
-        keep_highest(&mut candidates, admitted);
-        let overshoot = |&(_, j): &(f64, usize)| {
-            iterate.gradient[j] / -penalty.subgradients_at(j, 0.0).clamp(-iterate.gradient[j])
-        };
-        // Near the rank, a solve at the true penalty would fill up with columns that must leave again.
-        let is_crowded = is_flat && 3 * (support + admitted) > rank;
-        let inflation = if is_crowded && admitted < violations {
-            INFLATION_SHARE * candidates.iter().map(overshoot).fold(f64::INFINITY, f64::min)
-        } else {
-            1.0
-        };
-        let inflation = if inflation.is_finite() { inflation.max(1.0) } else { 1.0 };
-        entering.extend(candidates.iter().map(|&(_, j)| j));
+        keep_highest(&mut admitted, batch);
+
+        let is_partial = batch < violations;
+        let mut entering = self.obliged(iterate);
+        entering.extend(admitted.iter().map(|&(_, j)| j));
         entering.sort_unstable();
-
-        let mut kept: Vec<usize> = (0..self.features.len()).collect();
-        let is_idle = |j: usize| {
-            iterate.w[j] == 0.0 && !is_smooth(j) && (admitted < violations || score(j) < 0.0)
-        };
-        if !(entering.is_empty() && idle_are_cheap)
-            && kept.len() + entering.len()
-                > support + (support / 4 + most).min(support / 3 + admitted) + 32
+        let allowed = support + (support / 4 + most).min(support / 3 + batch) + 32;
+        if self.features.len() + entering.len() > allowed
+            && !(entering.is_empty() && idle_are_cheap)
         {
-            let mut idle: Vec<(f64, usize)> =
-                self.features.iter().filter(|&&j| is_idle(j)).map(|&j| (score(j), j)).collect();
-            idle.iter().for_each(|&(_, j)| self.is_member[j] = false);
-            keep_highest(&mut idle, support / 8 + 8);
-            idle.iter().for_each(|&(_, j)| self.is_member[j] = true);
-            kept.retain(|&k| self.is_member[self.features[k]]);
+            self.dismiss_idle(iterate, is_partial);
         }
+        let kept: Vec<usize> =
+            (0..self.features.len()).filter(|&k| self.is_member[self.features[k]]).collect();
         self.features = gather(&self.features, &kept);
         self.features.extend(&entering);
         entering.iter().for_each(|&j| self.is_member[j] = true);
         self.copy.retain(&kept);
-        Revision { kept, has_all_violations: admitted >= violations, violations, inflation }
+
+        // Near the rank, a solve at the true penalty would fill up with columns that must leave again.
+        let is_crowded = is_partial && iterate.is_flat() && 3 * (support + batch) > self.rank;
+        let least_overshoot =
+            admitted.iter().map(|&(_, j)| iterate.overshoot(j).abs()).fold(f64::INFINITY, f64::min);
+        let inflation = if is_crowded && least_overshoot.is_finite() {
+            INFLATION_SHARE * least_overshoot
+        } else {
+            1.0
+        };
+        Revision {
+            kept,
+            may_be_last: !is_partial && 16 * violations <= support.max(64),
+            inflation: inflation.max(1.0),
+        }
     }
 
-    /// Copies the members out of a row-major matrix, if that takes no more than `room` bytes.
+    /// Those of `columns` that could join and leave their kink.
+    fn outsiders(&self, iterate: &Iterate, columns: &[usize]) -> Vec<Scored> {
+        let norms = iterate.model.design.norms();
+        let outside = columns
+            .iter()
+            .filter(|&&j| !self.is_member[j] && norms[j] > 0.0 && iterate.rests_at_kink(j));
+        outside.map(|&j| (iterate.pressure(j), j)).collect()
+    }
+
+    /// The columns that must join: those of the support, and those that have no kink to rest at.
+    fn obliged(&self, iterate: &Iterate) -> Vec<usize> {
+        let design = iterate.model.design;
+        // A column that varies nowhere joins only to keep the rows of a row-major matrix whole.
+        let counts =
+            |j: usize| design.norms()[j] > 0.0 || design.matrix().order() == Order::RowMajor;
+        let smooth = iterate
+            .violations
+            .iter()
+            .filter(|&&j| counts(j) && iterate.w[j] == 0.0 && !iterate.model.has_kink(j));
+        iterate.support.iter().chain(smooth).copied().filter(|&j| !self.is_member[j]).collect()
+    }
+
+    fn most_admitted(&self, iterate: &Iterate) -> usize {
+        let (matrix, support) = (iterate.model.design.matrix(), iterate.support.len());
+        // Enough that solving on them is not dwarfed by the pass over all columns that follows.
+        let least = (matrix.columns().max(matrix.rows()) / 64).max(32);
+        let headroom = self.rank.saturating_sub(support).max(self.rank / 4).max(32);
+        support.max(least).min(if iterate.is_flat() { headroom } else { usize::MAX })
+    }
+
+    /// Unmarks all but the likeliest of the members at zero; violations stay unless `any_may_go`.
+    fn dismiss_idle(&mut self, iterate: &Iterate, any_may_go: bool) {
+        let resting = self
+            .features
+            .iter()
+            .filter(|&&j| iterate.rests_at_kink(j))
+            .map(|&j| (iterate.pressure(j), j));
+        let mut idle: Vec<Scored> =
+            resting.filter(|&(pressure, _)| any_may_go || pressure < 0.0).collect();
+        idle.iter().for_each(|&(_, j)| self.is_member[j] = false);
+        keep_highest(&mut idle, iterate.support.len() / 8 + 8);
+        idle.iter().for_each(|&(_, j)| self.is_member[j] = true);
+    }
+
+    /// Copies the members out of a row-major matrix, if that helps and fits in `room` bytes.
     pub fn copy_columns(&mut self, design: &Design, has_kinks: bool, room: usize) {
-        let bytes = design.matrix().rows() * self.features.len() * size_of::<f64>();
-        let is_scattered = design.matrix().order() == Order::RowMajor
-            && (self.features.len() < self.is_member.len() || has_kinks);
-        if is_scattered && bytes <= room {
-            design.columns().with_subset(&self.features[self.copy.count()..], |columns| {
-                self.copy.append(columns)
-            });
+        let (matrix, count) = (design.matrix(), self.features.len());
+        let helps = matrix.order() == Order::RowMajor && (has_kinks || count < matrix.columns());
+        if helps && matrix.rows() * count * size_of::<f64>() <= room {
+            let missing = &self.features[self.copy.count()..];
+            design.columns().with_subset(missing, |columns| self.copy.append(columns));
         } else {
             self.copy = ColumnCopy::default();
         }
@@ -142,12 +180,18 @@ impl Members {
     }
 }
 
-/// Large enough that solving on it is not dwarfed by the pass over all columns that follows.
-fn first_size(design: &Design) -> usize {
-    (design.matrix().columns() / 64).max(design.matrix().rows() / 64).max(32)
+/// The columns that may violate next. As in the strong rules, the worst violation shows how far
+/// gradients move; a floor fills the batch, since each batch costs a pass over the members.
+fn near_violations(iterate: &Iterate, violations: &[Scored]) -> Vec<usize> {
+    let (norms, mut near) = (iterate.model.design.norms(), Vec::new());
+    if let Some(&(pressure, j)) = violations.iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
+        let reach = (3.0 * pressure).max(0.2 * iterate.gradient[j].abs() / norms[j]);
+        iterate.model.penalty.violations(&iterate.gradient, norms, reach, &mut near);
+    }
+    near
 }
 
-fn keep_highest(scored: &mut Vec<(f64, usize)>, count: usize) {
+fn keep_highest(scored: &mut Vec<Scored>, count: usize) {
     if count < scored.len() {
         scored.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
         scored.truncate(count);

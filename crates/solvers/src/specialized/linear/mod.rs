@@ -15,6 +15,7 @@ mod gram_model;
 mod iterate;
 mod line_search;
 mod members;
+mod quadratic_model;
 mod sampled_newton;
 mod screening;
 mod subproblem;
@@ -55,7 +56,7 @@ impl<'a> LinearModel<'a> {
             .find_map(|term| term.function.as_coordinate_penalty());
         match (fit, penalty, terms.len()) {
             (Some((loss, design)), Some(penalty), 2)
-                if penalty.penalized() == design.matrix().columns() =>
+                if penalty.penalized() == design.matrix().columns().max(1) =>
             {
                 Ok(Self { design, loss, penalty })
             }
@@ -64,6 +65,11 @@ impl<'a> LinearModel<'a> {
                 "must be a smooth loss of a design matrix plus a separable penalty on its columns",
             )),
         }
+    }
+
+    /// Whether column `j`'s penalty can hold it at zero.
+    pub(crate) fn has_kink(&self, j: usize) -> bool {
+        self.penalty.piece_at(j, 0.0).is_none()
     }
 
     /// The memory that caches may take: under half of a large matrix.

@@ -82,6 +82,16 @@ impl<'s> Subproblem<'s> {
         self.penalty.prox_at(self.features[k], self.point[k] - step * slope, self.inflation * step)
     }
 
+    /// The movement of a first sweep if the columns, of these `norms`, did not interact.
+    pub fn movement(&self, norms: &[f64], total_curvature: f64) -> f64 {
+        let of_position = |(k, &j): (usize, &usize)| {
+            let curvature = total_curvature * norms[j] * norms[j];
+            let change = self.coordinate_optimum(k, self.gradient[k], curvature) - self.point[k];
+            curvature * change * change
+        };
+        self.features.iter().enumerate().map(of_position).sum()
+    }
+
     /// Sets position `k` to `value`, and returns the change.
     #[inline]
     pub fn move_to(&mut self, k: usize, value: f64) -> f64 {

@@ -4,141 +4,112 @@
 //! columns in one pass over the data. Massias, Gramfort, Salmon 2018; Yuan, Ho, Lin 2012.
 
 use fenchel_core::{Certificate, CoordinatePenalty, Result, Solver, Step, Watch};
-use fenchel_kernels::vector::sum;
-use fenchel_kernels::{Columns, WeightedRows};
-use rand::SeedableRng;
 
-use super::data_model::{ColumnSums, DataModel};
-use super::face_newton::factor_work;
-use super::gram_model::{GramModel, gram_bytes};
+use super::LinearSolver;
 use super::iterate::Iterate;
 use super::members::{Members, Revision};
+use super::quadratic_model::QuadraticModel;
 use super::screening::Screening;
 use super::subproblem::{Goal, Subproblem};
-use super::woodbury::RowGram;
-use super::{LinearSolver, Rng};
 
-/// All that is asked of a step whose working set is still far from complete.
+/// How far to shrink the movement on a working set that is still far from complete; and on one
+/// under an inflated penalty, whose support has to be right before the next stage builds on it.
 const LOOSE_REDUCTION: f64 = 0.05;
+const STAGE_REDUCTION: f64 = 1e-3;
+/// Each stage's inflation is at most this share of the last, so that the stages come to an end.
+const DEFLATION: f64 = 0.85;
 /// Newton steps between two passes over all columns.
 const MOST_NEWTON_STEPS: usize = 20;
-/// The sweeps that even an easy subproblem takes.
-const FEWEST_SWEEPS: usize = 4;
 
 pub struct WorkingSet<'a> {
     iterate: Iterate<'a>,
     members: Members,
-    models: Models,
+    quadratic: QuadraticModel,
     screening: Screening,
+    most_inflation: f64,
     certificate: Certificate,
-}
-
-/// The two forms of the quadratic model, and the accounts that choose between them.
-struct Models {
-    curvatures: Vec<f64>,
-    rows: Option<WeightedRows>,
-    gram: GramModel,
-    sums: ColumnSums,
-    row_gram: RowGram,
-    /// A bound on the rank of the design.
-    rank: usize,
-    /// Work spent on the data that a Hessian, had it been there, would have saved.
-    rent: usize,
-    /// The sweeps that a subproblem is expected to take.
-    sweeps: usize,
-    /// Whether a Hessian would serve further penalties too.
-    is_reused: bool,
-    /// Whether the last solve used a Hessian or asked for one. It then has first call on memory.
-    wants_hessian: bool,
-    rng: Rng,
 }
 
 impl<'a> WorkingSet<'a> {
     /// A solver for `fits` penalties in turn.
     pub fn new(iterate: Iterate<'a>, fits: usize, seed: u64) -> Self {
-        let reuses = if iterate.model.loss.is_quadratic() { fits.div_ceil(2) } else { 1 };
-        let mut models = Models {
-            curvatures: Vec::new(),
-            rows: None,
-            gram: GramModel::default(),
-            sums: ColumnSums::default(),
-            row_gram: RowGram::default(),
-            rank: 0,
-            wants_hessian: false,
-
-            is_reused: fits > 1,
-            rent: 0,
-            sweeps: FEWEST_SWEEPS * reuses,
-            rng: Rng::seed_from_u64(seed),
-        };
-        models.reweigh(&iterate);
-        models.rank = models.curvatures.iter().filter(|&&curvature| curvature > 0.0).count();
+        let quadratic = QuadraticModel::new(&iterate, fits, seed);
         Self {
-            members: Members::new(iterate.w.len()),
-            models,
+            members: Members::new(iterate.w.len(), quadratic.rows_with_weight()),
+            quadratic,
             screening: Screening::new(&iterate),
+            most_inflation: f64::INFINITY,
             certificate: iterate.certificate(),
             iterate,
         }
     }
 
-    /// Whether no member's penalty has a kink.
-    fn is_smooth(&self) -> bool {
-        self.members.features.iter().all(|&j| self.iterate.model.penalty.piece_at(j, 0.0).is_some())
+    fn has_kinks(&self) -> bool {
+        self.members.features.iter().any(|&j| self.iterate.model.has_kink(j))
+    }
+
+    /// Revises the members, and what is cached for them.
+    fn revise(&mut self) -> Revision {
+        let mut revision = self.members.revise(&self.iterate, self.quadratic.has_hessian());
+        revision.inflation = revision.inflation.min(self.most_inflation);
+        if revision.inflation > 1.0 {
+            self.most_inflation = (DEFLATION * revision.inflation).max(1.0);
+        }
+        self.quadratic.retain(&revision.kept);
+        let has_kinks = self.has_kinks();
+        self.quadratic.share_memory(&self.iterate, self.members.features.len(), |room| {
+            self.members.copy_columns(self.iterate.model.design, has_kinks, room);
+            self.members.bytes()
+        });
+        revision
     }
 
     /// The factor by which this step should shrink the movement.
     fn reduction(&self, revision: &Revision, tol: f64) -> f64 {
-        if !revision.has_all_violations
-            || 16 * revision.violations > self.iterate.support.len().max(64)
-        {
-            return if revision.inflation > 1.0 { 1e-3 } else { LOOSE_REDUCTION };
+        if !revision.may_be_last {
+            return if revision.inflation > 1.0 { STAGE_REDUCTION } else { LOOSE_REDUCTION };
         }
         // The gap goes with the movement if the penalty is smooth, and with its root at kinks.
         let shortfall = self.certificate.target(tol) / self.certificate.gap;
-
-        if self.is_smooth() { 0.1 * shortfall } else { 0.5 * shortfall * shortfall }
-            .clamp(1e-14, 1e-1)
+        let needed = if self.has_kinks() { 0.5 * shortfall * shortfall } else { 0.1 * shortfall };
+        if needed > 1e-14 { needed.min(0.1) } else { 1e-14 }
     }
 
-    /// Proximal Newton steps on the members, until the movement has shrunk by `reduction`.
-    fn descend(&mut self, reduction: f64, inflation: f64, watch: &Watch) {
-        let Self { iterate, members, models, .. } = self;
-        let (design, is_quadratic) = (iterate.model.design, iterate.model.loss.is_quadratic());
-        let (pass_work, room) =
-            (design.columns().work(), iterate.model.spare_bytes() - members.bytes());
+    /// Proximal Newton steps on the members, until the movement has shrunk enough or they have cost
+    /// more than checking all columns would.
+    fn descend(&mut self, revision: &Revision, watch: &Watch) {
+        let reduction = self.reduction(revision, watch.control.tol);
+        let Self { iterate, members, quadratic, .. } = self;
+        let (design, is_exact) = (iterate.model.design, iterate.model.loss.is_quadratic());
+        let pass_work = design.columns().work() + (1 << 18);
         // An exact answer is worth some extra work, but only on a working set that may be the last.
-        let spare_work = if reduction == LOOSE_REDUCTION { 0 } else { pass_work / 4 + (1 << 16) };
+        let spare_work = if revision.may_be_last { pass_work / 4 } else { 0 };
         members.with_columns(design, |columns| {
             let (mut work, mut target) = (0, None);
-            for _ in 0..MOST_NEWTON_STEPS {
-                models.reweigh(iterate);
+            for step in 0..MOST_NEWTON_STEPS {
+                quadratic.reweigh(iterate);
                 let mut subproblem = Subproblem::new(iterate, &members.features);
-                subproblem.inflation = inflation;
-                let total = sum(&models.curvatures);
-                let movement = movement(&subproblem, design.norms(), total);
-                let noise = Goal::exact(iterate, total).noise * (1 + columns.count() / 64) as f64;
+                subproblem.inflation = revision.inflation;
+                let total_curvature = quadratic.total_curvature();
+                let movement = subproblem.movement(design.norms(), total_curvature);
+                let noise =
+                    Goal::exact(iterate, total_curvature).noise * (1 + columns.count() / 64) as f64;
                 let target = *target.get_or_insert((reduction * movement).max(noise));
-
-                if work > 0 && movement <= target {
+                if step > 0 && movement <= target {
                     break;
                 }
                 // A model is solved no better than it describes the loss.
-                let trusted = if is_quadratic {
-                    0.0
-                } else {
-                    movement * (movement / iterate.objective()).min(0.03)
-                };
-                let goal = Goal { movement: target.max(trusted), noise, spare_work };
-                let (done, solved) =
-                    models.solve(iterate, columns, &mut subproblem, goal, room, watch);
-                let share = iterate.advance(&subproblem, columns);
-                work += done / 4 + 2 * columns.work();
-                // Before a Hessian is formed, the next step drops the members that it need not cover.
-                if is_quadratic
-                    || !solved
-                    || work > 2 * pass_work + (1 << 20)
-                    || share == 0.0
+                let trusted =
+                    if is_exact { 0.0 } else { (movement / iterate.objective()).min(0.03) };
+                let goal = Goal { movement: target.max(trusted * movement), noise, spare_work };
+                let effort = quadratic.solve(iterate, columns, &mut subproblem, goal, watch);
+                let length = iterate.advance(&subproblem, columns);
+                work += effort.work / 4 + 2 * columns.work();
+                // After giving up, a revision drops the members that the Hessian need not cover.
+                if is_exact
+                    || effort.gave_up
+                    || length == 0.0
+                    || work > 2 * pass_work
                     || watch.should_stop()
                 {
                     break;
@@ -148,98 +119,14 @@ impl<'a> WorkingSet<'a> {
         });
     }
 
-    /// Tries the dual point of a Newton step, which rounding in w does not spoil.
-    fn certify_by_newton(&mut self, watch: &Watch) {
-        let Self { iterate, members, models, .. } = self;
-        let (Some(rows), true) = (&models.rows, models.gram.size() == members.features.len())
-        else {
-            return;
-        };
-        let mut subproblem = Subproblem::new(iterate, &members.features);
-        models.gram.solve(
-            &mut subproblem,
-            Goal::exact(iterate, rows.total()),
-            &mut models.rng,
-            watch,
-        );
-        let certificate = members.with_columns(iterate.model.design, |columns| {
-            iterate.newton_certificate(&subproblem, columns, rows)
+    /// Checks all columns at the current point.
+    fn check(&mut self) {
+        let Self { iterate, members, screening, .. } = self;
+        iterate.settle_intercept();
+        members.with_columns(iterate.model.design, |columns| {
+            screening.refresh(iterate, &members.features, columns)
         });
-        self.certificate.gap = self.certificate.gap.min(certificate.gap);
-    }
-}
-
-/// The movement of one sweep from δ = 0, if the columns did not interact.
-fn movement(subproblem: &Subproblem, norms: &[f64], total_curvature: f64) -> f64 {
-    let of_position = |(k, &j): (usize, &usize)| {
-        let curvature = total_curvature * norms[j] * norms[j];
-        let change = subproblem.coordinate_optimum(k, subproblem.gradient[k], curvature)
-            - subproblem.point[k];
-        curvature * change * change
-    };
-    subproblem.features.iter().enumerate().map(of_position).sum()
-}
-
-/// The memory for a Hessian on `count` members, and for its factor on the likely support.
-fn hessian_bytes(iterate: &Iterate, count: usize) -> usize {
-    gram_bytes(count, (iterate.support.len() * 9 / 8).clamp(count / 2, count))
-}
-
-impl Models {
-    /// Starts afresh if the curvatures have changed.
-    fn reweigh(&mut self, iterate: &Iterate) {
-        if iterate.update_curvatures(&mut self.curvatures, 0.0) {
-            (self.rows, self.rent) = (None, 0);
-            self.retain(&[]);
-        }
-    }
-
-    fn retain(&mut self, kept: &[usize]) {
-        self.gram.retain(kept);
-        self.sums.retain(kept);
-    }
-
-    /// Solves on the data until that has cost, or looks set to cost, as much as the Hessian.
-    /// Returns the work, and whether it went through with the solve.
-    fn solve(
-        &mut self,
-        iterate: &Iterate,
-        columns: Columns,
-        subproblem: &mut Subproblem,
-        goal: Goal,
-        room: usize,
-        watch: &Watch,
-    ) -> (usize, bool) {
-        let (intercept, count) = (iterate.model.design.has_intercept(), columns.count());
-        let (sweep_work, bytes) = (DataModel::sweep_work(columns), hessian_bytes(iterate, count));
-        let price = if bytes <= iterate.model.spare_bytes() {
-            let known = self.gram.size();
-            columns.gram_work(iterate.z.len(), known)
-                + factor_work(known, count) / 2
-                + 8 * count * (count - known)
-        } else {
-            usize::MAX
-        };
-        self.wants_hessian =
-            price < self.sweeps.saturating_mul(sweep_work).saturating_add(self.rent + (1 << 18));
-        if bytes > room {
-            self.gram = GramModel::default();
-        } else if self.wants_hessian {
-            let rows = self.rows.get_or_insert_with(|| WeightedRows::new(&self.curvatures));
-            if self.gram.extend(columns, rows, intercept, watch).is_err() {
-                return (0, false);
-            }
-            self.rent = 0;
-            return (price + self.gram.solve(subproblem, goal, &mut self.rng, watch), true);
-        }
-        self.sums.extend(columns, &self.curvatures, intercept);
-        let mut model = DataModel::new(columns, &self.sums, iterate, &self.curvatures);
-        let estimate =
-            model.solve(subproblem, goal, price, &mut self.row_gram, &mut self.rng, watch);
-        self.rent += if self.is_reused { model.work } else { model.work / 4 };
-        self.sweeps = self.sweeps.max(estimate.map_or(0, |work| work / sweep_work + 1));
-        self.wants_hessian |= estimate.is_some();
-        (model.work, estimate.is_none())
+        self.certificate = self.iterate.certificate();
     }
 }
 
@@ -250,34 +137,31 @@ impl Solver<f64> for WorkingSet<'_> {
 
     fn step(&mut self, watch: &Watch) -> Result<Step> {
         let before = self.iterate.objective();
-        let revision =
-            self.members.revise(&self.iterate, self.models.rank, self.models.gram.size() > 0);
-        self.models.retain(&revision.kept);
-        let (model, hessian) =
-            (self.iterate.model, hessian_bytes(&self.iterate, self.members.features.len()));
-        let room = model
-            .spare_bytes()
-            .checked_sub(hessian)
-            .filter(|_| self.models.wants_hessian)
-            .unwrap_or(model.spare_bytes());
-        self.members.copy_columns(model.design, !self.is_smooth(), room);
-
-        if !self.members.features.is_empty() {
-            self.descend(self.reduction(&revision, watch.control.tol), revision.inflation, watch);
+        loop {
+            let revision = self.revise();
+            if !self.members.features.is_empty() {
+                self.descend(&revision, watch);
+            }
+            self.check();
+            // A stage under an inflated penalty may raise the objective; a step must not.
+            if revision.inflation == 1.0
+                || self.iterate.objective() <= before
+                || watch.should_stop()
+            {
+                break;
+            }
         }
-        self.iterate.settle_intercept();
-        let Self { iterate, members, screening, .. } = self;
-        members.with_columns(iterate.model.design, |columns| {
-            screening.refresh(iterate, &members.features, columns)
-        });
-        self.certificate = self.iterate.certificate();
 
         let only_the_proof_is_missing =
             before - self.iterate.objective() <= 16.0 * self.iterate.rounding();
         if only_the_proof_is_missing && !self.certificate.meets(watch.control.tol) {
-            self.certify_by_newton(watch);
-
-            self.models.sweeps = self.models.sweeps.saturating_mul(8);
+            let Self { iterate, members, quadratic, certificate, .. } = self;
+            match members.with_columns(iterate.model.design, |columns| {
+                quadratic.certify(iterate, &members.features, columns, watch)
+            }) {
+                Some(other) => certificate.gap = certificate.gap.min(other.gap),
+                None => quadratic.lean_to_hessian(),
+            }
         }
         Ok(self.iterate.outlook())
     }
@@ -299,6 +183,6 @@ impl<'a> LinearSolver<'a> for WorkingSet<'a> {
     fn retarget(&mut self, penalty: &'a dyn CoordinatePenalty) {
         self.iterate.retarget(penalty);
         self.screening.resolve(&mut self.iterate);
-        self.certificate = self.iterate.certificate();
+        (self.most_inflation, self.certificate) = (f64::INFINITY, self.iterate.certificate());
     }
 }
