@@ -15,15 +15,15 @@ from problems import dense_logistic, text
 from rows import CACHE
 
 
-def read_csv() -> dict[str, Any]:
+def read_csv(digits: int) -> dict[str, Any]:
     def write(path: Path) -> None:
         problem = dense_logistic()
         table = pd.DataFrame(problem.X).add_prefix("x").assign(y=problem.y)
-        table.to_csv(path, index=False, float_format="%.6g")
+        table.to_csv(path, index=False, float_format=f"%.{digits}g")
 
-    path = _cached("table.csv", write)
+    path = _cached(f"table-{digits}.csv", write)
     return {
-        "title": f"read CSV, {path.stat().st_size / 1e6:.0f} MB",
+        "title": f"read CSV, {digits} digits, {path.stat().st_size / 1e6:.0f} MB",
         "peer": "pandas.read_csv",
         "peer_seconds": best_time(lambda: pd.read_csv(path), budget=3),
         FENCHEL: _fit_time(path, "--target", "y"),
@@ -53,7 +53,12 @@ def import_time() -> dict[str, Any]:
     }
 
 
-STARTUP_ROWS = {"read-csv": read_csv, "read-libsvm": read_libsvm, "import": import_time}
+STARTUP_ROWS = {
+    "read-csv": lambda: read_csv(6),
+    "read-long-csv": lambda: read_csv(17),
+    "read-libsvm": read_libsvm,
+    "import": import_time,
+}
 
 
 def _cached(name: str, write: Callable[[Path], None]) -> Path:

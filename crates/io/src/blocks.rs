@@ -3,6 +3,7 @@
 use std::iter::repeat_with;
 use std::path::Path;
 
+use fenchel_kernels::memory::prefer_huge_pages;
 use memchr::{memchr_iter, memrchr};
 use rayon::prelude::*;
 
@@ -149,8 +150,12 @@ fn unclosed_quote(bytes: &[u8], delimiter: u8) -> Option<Unclosed> {
 
 /// Empties `part` into a result that may outgrow the memory, which is an error and not an abort.
 pub(crate) fn extend<T>(whole: &mut Vec<T>, part: &mut Vec<T>, path: &Path) -> Result<()> {
+    let capacity = whole.capacity();
     if whole.try_reserve(part.len()).is_err() && whole.try_reserve_exact(part.len()).is_err() {
         return Err(Place::file(path).error("the data do not fit in memory"));
+    }
+    if whole.capacity() != capacity {
+        prefer_huge_pages(whole);
     }
     whole.append(part);
     Ok(())

@@ -1,13 +1,23 @@
-//! The fast path for everyday numbers: eight digits at a time, with either decimal mark, and with
-//! no branch on the sign or the count of digits, which a processor cannot predict.
+//! The fast path for everyday numbers: all the digits at once in one SIMD register, with either
+//! decimal mark, and with no branch on the sign or the count of digits.
 
-/// A scan looks no further than this, so one bounds check covers it.
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{i16x16, u8x32, u16x16, u64x4};
+
+/// The bytes before a field's end that are looked at.
 const WINDOW: usize = 32;
-const MOST_DIGITS: u32 = 19;
+const MOST_DIGITS: usize = 24;
 const MOST_PLACES: usize = 27;
-const BYTES: u64 = 0x0101_0101_0101_0101;
+/// Integers of this many digits, and their powers of ten, are exact as floats.
+const EXACT_DIGITS: usize = 15;
 
-const POWERS_OF_TEN: [f64; 8] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7];
+const POWERS_OF_TEN: [f64; EXACT_DIGITS + 1] =
+    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+
+/// From offset k, a mask of the first `WINDOW - k` lanes.
+const LEADING_LANES: [[u8; WINDOW]; 2] = [[0xff; WINDOW], [0; WINDOW]];
 
 /// Entry `k` is `(r, e)` with `r < 2^e / 10^k <= r + 1` and the top bit of `r` set.
 const RECIPROCALS: [(u64, u32); MOST_PLACES + 1] = {
@@ -22,95 +32,74 @@ const RECIPROCALS: [(u64, u32); MOST_PLACES + 1] = {
     reciprocals
 };
 
-/// The correctly rounded value of the number at the start of `bytes`, and its length. `None` means
-/// only that the number is not of the everyday kind, or is too near the end of `bytes`.
-/// `end` is the byte that is likely to follow it.
+/// The correctly rounded value of the number that fills `field` of `text`, with perhaps an
+/// exponent as in `e-05`. `None` means only that it is not of the everyday kind, or is too near
+/// the start of `text`.
 #[inline(always)]
-pub(crate) fn scan(bytes: &[u8], mark: u8, end: u8) -> Option<(f64, usize)> {
-    let bytes: &[u8; WINDOW] = bytes.first_chunk()?;
-    // Indicators and small counts come in long runs, so this branch is predicted well.
-    if bytes[1] == end && bytes[0].is_ascii_digit() {
-        return Some((f64::from(bytes[0] - b'0'), 1));
+pub(crate) fn scan<S: Simd>(simd: S, text: &[u8], field: Range<usize>, mark: u8) -> Option<f64> {
+    let (mut bytes, mut exponent) = (text.get(field.clone())?, 0);
+    match *bytes {
+        // Indicators and small counts come in long runs, so this branch is predicted well.
+        [digit @ b'0'..=b'9'] => return Some(f64::from(digit - b'0')),
+        [.., b'e' | b'E', sign @ (b'+' | b'-'), tens @ b'0'..=b'9', units @ b'0'..=b'9'] => {
+            let size = isize::from(10 * (tens - b'0') + (units - b'0'));
+            (bytes, exponent) =
+                (&bytes[..bytes.len() - 4], if sign == b'-' { -size } else { size });
+        }
+        _ => {}
     }
-    let negative = bytes[0] == b'-';
-    let (magnitude, length) = unsigned(bytes[usize::from(negative)..].first_chunk()?, mark)?;
-    let value = f64::from_bits(magnitude.to_bits() | u64::from(negative) << 63);
-    Some((value, usize::from(negative) + length as usize))
+    let negative = *bytes.first()? == b'-';
+    let window = text[..field.start + bytes.len()].last_chunk()?;
+    let (significand, digits, places) =
+        unsigned(simd, window, bytes.len() - usize::from(negative), mark)?;
+    let magnitude = if digits <= EXACT_DIGITS && exponent == 0 {
+        significand as i64 as f64 / POWERS_OF_TEN[places]
+    } else {
+        divide(significand, places.checked_add_signed(-exponent)?)?
+    };
+    Some(f64::from_bits(magnitude.to_bits() | u64::from(negative) << 63))
 }
 
-/// At most 19 digits, of which 1 to 7 come before the mark, and perhaps an exponent as in `e-05`.
+/// Reads the last `length` bytes of `window` as digits with at most one mark among them. Gives the
+/// integer that the digits spell, their count, and how many follow the mark.
 #[inline(always)]
-fn unsigned(bytes: &[u8; WINDOW - 1], mark: u8) -> Option<(f64, u32)> {
-    let word = |at: usize| bytes[at..].first_chunk().map_or(0, |word| u64::from_le_bytes(*word));
-    let has_exponent = |at: u32| bytes[at as usize] | 0x20 == b'e';
-    let others = non_digits(word(0));
-    let whole_count = position(others);
-    if !(1..8).contains(&whole_count) {
+fn unsigned<S: Simd>(
+    simd: S,
+    window: &[u8; WINDOW + 1],
+    length: usize,
+    mark: u8,
+) -> Option<(u64, usize, usize)> {
+    if !(1..=MOST_DIGITS).contains(&length) {
         return None;
     }
-    if bytes[whole_count as usize] != mark {
-        let value = join(word(0) << (64 - 8 * whole_count)) as i64 as f64;
-        return (!has_exponent(whole_count)).then_some((value, whole_count));
-    }
-    // The digits are read as if the mark were not there and zeros followed them.
-    let first = (word(0) & before(others)) | (word(1) & !before(others));
-    let after_mark = others & (others - 1);
-    if after_mark != 0 && !has_exponent(position(after_mark)) {
-        // Both are exact as floats, so the quotient is rounded once.
-        let significand = join(first & before(after_mark) >> 8) as i64 as f64;
-        return Some((significand / POWERS_OF_TEN[8 - whole_count as usize], position(after_mark)));
-    }
-    let (mut length, mut ended) = (1, 0);
-    let [first, second, third] = [first, word(9), word(17)].map(|word| {
-        let others = non_digits(word) | ended;
-        ended = u64::from(others != 0);
-        length += position(others);
-        word & before(others)
-    });
-    if length > MOST_DIGITS + 1 {
+    let all_but_last =
+        |count: usize| u8x32::from_slice(simd, &LEADING_LANES.as_flattened()[count..][..WINDOW]);
+    let (bytes, earlier) =
+        (u8x32::from_slice(simd, &window[1..]), u8x32::from_slice(simd, &window[..WINDOW]));
+    let after_mark =
+        (bytes.simd_eq(u8x32::splat(simd, mark)).to_bitmask() as u32).leading_zeros() as usize;
+    let has_mark = after_mark < length;
+    let digits = length - usize::from(has_mark);
+
+    // What comes before the mark moves up over it, and what comes before the field becomes zero.
+    let moved = all_but_last(after_mark);
+    let values =
+        ((earlier & moved | bytes & !moved) - u8x32::splat(simd, b'0')) & !all_but_last(digits);
+    if digits == 0 || values.simd_gt(u8x32::splat(simd, 9)).any_true() {
         return None;
     }
-    let significand = (join(first) * 100_000_000 + join(second)) * 1000 + join(third << 40);
-    let mut places = MOST_DIGITS - whole_count;
-    if has_exponent(length) {
-        let &[sign @ (b'+' | b'-'), tens @ b'0'..=b'9', units @ b'0'..=b'9', ..=b'/' | b':'..] =
-            bytes[length as usize + 1..].first_chunk()?
-        else {
-            return None;
-        };
-        let exponent = i32::from(10 * (tens - b'0') + (units - b'0'));
-        places = places.checked_add_signed(if sign == b'-' { exponent } else { -exponent })?;
-        length += 4;
-    }
-    Some((divide(significand, places as usize)?, length))
-}
-
-/// Flags each byte that is not a digit in its lowest bit, up to the first that is not ASCII.
-#[inline(always)]
-fn non_digits(word: u64) -> u64 {
-    let values = word ^ (0x30 * BYTES);
-    ((values.wrapping_add(0x76 * BYTES) | values) >> 7) & BYTES
-}
-
-/// The position of the first flagged byte, or 8.
-#[inline(always)]
-fn position(flags: u64) -> u32 {
-    ((flags | 1 << 63).trailing_zeros() + 1) / 8
-}
-
-/// A mask of the bytes before the first that is flagged.
-#[inline(always)]
-fn before(flags: u64) -> u64 {
-    flags.wrapping_sub(1) & !flags
-}
-
-/// The number that eight digits spell, a zero byte counting as 0.
-#[inline(always)]
-fn join(word: u64) -> u64 {
-    let ones = word & (0x0f * BYTES);
-    let twos = (ones.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (twos.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    fours.wrapping_mul(10_000 << 32 | 1) >> 32
+    let pairs: u16x16<S> = values.bitcast();
+    let twos: i16x16<S> = ((pairs * u16x16::splat(simd, 10 << 8 | 1)) >> 8).bitcast();
+    let fours: u64x4<S> = twos
+        .pairwise_dot_product(i16x16::load_array(
+            simd,
+            [100, 1, 100, 1, 100, 1, 100, 1, 100, 1, 100, 1, 100, 1, 100, 1],
+        ))
+        .bitcast();
+    let eight = |lane: usize| fours[lane].wrapping_mul(10_000 << 32 | 1) >> 32;
+    let significand =
+        (eight(1) * 100_000_000 + eight(2)).checked_mul(100_000_000)?.checked_add(eight(3))?;
+    Some((significand, digits, if has_mark { after_mark } else { 0 }))
 }
 
 /// `significand / 10^places`, unless it is too near a tie to be rounded with certainty.
@@ -121,14 +110,18 @@ fn divide(significand: u64, places: usize) -> Option<f64> {
     }
     let &(reciprocal, exponent) = RECIPROCALS.get(places)?;
     let shift = significand.leading_zeros();
-    // The scaled quotient lies between `low` and `low + 2`: if they round alike, so does it.
-    let low = ((u128::from(significand << shift) * u128::from(reciprocal)) >> 65) as i64;
-    let scale = f64::from_bits(u64::from(1023 + 65 - shift - exponent) << 52);
-    (low as f64 == low.wrapping_add(2) as f64).then_some(low as f64 * scale)
+    let low = ((u128::from(significand << shift) * u128::from(reciprocal)) >> 65) as u64;
+    // With its top bit at 62 it is at most 4 below the scaled quotient, and 10 bits are rounded off.
+    let raised = 1 - (low >> 62) as u32;
+    let low = low << raised;
+    let mantissa = (low + 511) >> 10;
+    let scale = u64::from(1023 + 61 + 65 - raised - shift - exponent) << 52;
+    (mantissa == (low + 516) >> 10).then(|| f64::from_bits(scale + mantissa))
 }
 
 #[cfg(test)]
 mod tests {
+    use fenchel_kernels::vectorized;
     use rand::{RngExt, SeedableRng};
     use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -136,9 +129,10 @@ mod tests {
 
     /// Whether `text` is scanned, in which case its bits must be the standard library's.
     fn is_scanned(text: &str) -> bool {
-        let scanned = scan(format!("{text};9{:WINDOW$}", "").as_bytes(), b'.', b';');
-        if let Some((value, length)) = scanned {
-            assert_eq!(length, text.len(), "{text}");
+        let line = format!("{:>WINDOW$};{text};9", "1.5");
+        let field = WINDOW + 1..line.len() - 2;
+        let scanned = vectorized!(simd => scan(simd, line.as_bytes(), field, b'.'));
+        if let Some(value) = scanned {
             assert_eq!(value.to_bits(), text.parse::<f64>().unwrap().to_bits(), "{text}");
         }
         scanned.is_some()
@@ -146,11 +140,32 @@ mod tests {
 
     #[test]
     fn the_edges_of_the_everyday_kind_are_exact() {
-        let inside =
-            ["-0", "0.000000000000000000", "9999999.999999999999", "1.0e-09", "1.", "1.50E+02"];
+        let inside = [
+            "-0",
+            "0.000000000000000000",
+            "9999999.999999999999",
+            "1.0e-09",
+            "1.",
+            ".5",
+            "1e-05",
+            "12345678",
+            "1.50E+02",
+        ];
         assert!(inside.into_iter().all(is_scanned));
-        let outside =
-            ["", "-", ".5", "1e5", "1.0e", "1.0e-100", "12345678", "1.0000000000000000001"];
+        let outside = [
+            "",
+            "-",
+            ".",
+            "-.",
+            "e-05",
+            "1.2.3",
+            "1-2",
+            "--1",
+            "1e5",
+            "1.0e",
+            "1.0e-100",
+            "2.0000000000000000001",
+        ];
         assert!(!outside.into_iter().any(is_scanned));
     }
 

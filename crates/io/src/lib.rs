@@ -13,6 +13,7 @@ mod model;
 mod number;
 mod output;
 mod request;
+mod search;
 mod sparse;
 mod spreadsheet;
 mod table;

@@ -1,6 +1,5 @@
 //! Numbers as people write them, and the reasons why a field is not one.
 
-use crate::decimal;
 use crate::error::quote;
 
 /// What may stand between thousands with either decimal mark.
@@ -100,8 +99,7 @@ impl Notation {
 /// The finite number at the start of `bytes`, and its length.
 #[inline]
 pub(crate) fn parse_leading(bytes: &[u8]) -> Option<(f64, usize)> {
-    let general = || fast_float2::parse_partial::<f64, _>(bytes).ok();
-    decimal::scan(bytes, b'.', b' ').or_else(|| general().filter(|(value, _)| value.is_finite()))
+    fast_float2::parse_partial::<f64, _>(bytes).ok().filter(|(value, _)| value.is_finite())
 }
 
 fn parse_plain(field: &[u8]) -> Option<f64> {

@@ -1,5 +1,6 @@
 use faer::MatMut;
 
+use crate::memory::grow;
 use crate::vector::pieces;
 use crate::{Columns, Matrix, Order, threads};
 
@@ -45,7 +46,7 @@ impl ColumnCopy {
         let rows = columns.matrix.rows();
         let span = rows * self.count..rows * (self.count + columns.count());
         (self.rows, self.count) = (rows, self.count + columns.count());
-        self.values.resize(self.values.len().max(span.end), 0.0);
+        grow(&mut self.values, span.end);
         let out = &mut self.values[span];
         if out.is_empty() {
             return;

@@ -11,6 +11,7 @@ mod design;
 mod gram;
 pub mod math;
 mod matrix;
+pub mod memory;
 mod real;
 pub mod simd;
 mod sketch;

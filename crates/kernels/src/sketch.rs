@@ -1,6 +1,7 @@
 //! A copy of a dense matrix at one byte an entry, for products with a proven error bound.
 
 use crate::math::ROUNDER;
+use crate::memory::zeros;
 use crate::vector::{pieces, sum};
 use crate::{ColumnCopy, Columns, Interrupted, Matrix, Stop, threads, vectorized};
 
@@ -24,7 +25,7 @@ impl Sketch {
     pub(crate) fn new(matrix: &Matrix, stop: Stop) -> Result<Self, Interrupted> {
         let (rows, count) = (matrix.rows(), matrix.columns());
         let (mut levels, mut middles, mut steps) =
-            (vec![0; rows * count], vec![0.0; count], vec![0.0; count]);
+            (zeros(rows * count), vec![0.0; count], vec![0.0; count]);
         let (group, tasks) = ((TASK_ENTRIES / rows).max(8), 8 * threads::available());
         let share = count.div_ceil(tasks).next_multiple_of(group);
         let (all, centres): (Vec<usize>, _) = ((0..count).collect(), vec![0.0; count]);

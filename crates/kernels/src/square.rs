@@ -1,6 +1,7 @@
 use faer::{MatMut, MatRef};
 
 use crate::matrix::lines::combine;
+use crate::memory::grow;
 
 /// A column-major square matrix that grows and shrinks in place.
 #[derive(Clone, Debug, Default)]
@@ -41,23 +42,14 @@ impl Square {
             // Slack makes moves rare; an odd count of cache lines keeps columns out of one cache set.
             let slack = if self.size == 0 { 0 } else { size / 8 };
             let stride = ((size + slack).div_ceil(8) | 1) * 8;
-            self.grow(stride * size);
+            grow(&mut self.values, stride * size);
             for j in (1..self.size).rev() {
                 self.values.copy_within(j * self.stride..j * self.stride + self.size, j * stride);
             }
             self.stride = stride;
         }
-        self.grow(self.stride * size);
+        grow(&mut self.values, self.stride * size);
         self.size = size;
-    }
-
-    fn grow(&mut self, length: usize) {
-        if self.values.is_empty() {
-            // Fresh zero pages cost nothing until they are written.
-            self.values = vec![0.0; length];
-        } else if length > self.values.len() {
-            self.values.resize(length, 0.0);
-        }
     }
 
     /// Keeps the rows and columns at the increasing positions `kept`.

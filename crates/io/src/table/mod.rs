@@ -6,6 +6,7 @@ mod dialect;
 mod header;
 mod record;
 mod rows;
+mod runs;
 
 use crate::blocks::{parse_blocks, skip_rows};
 use crate::data::{Data, Features, Reader};
@@ -56,7 +57,7 @@ impl Reader for TableReader<'_> {
     }
 
     fn finish(self: Box<Self>) -> Data {
-        let Rows { count, values, targets, weights } = self.rows;
+        let Rows { count, values, targets, weights, .. } = self.rows;
         let selection = self.selection.unwrap_or_default();
         Data {
             target_name: selection.target,

@@ -7,8 +7,8 @@ use memchr::{memchr, memchr3};
 use super::columns::Role;
 use super::header::Header;
 use super::record::{Record, Records};
+use super::runs::Runs;
 use crate::blocks::{Block, Part, extend};
-use crate::decimal;
 use crate::error::{Error, Place, Result, quote, quote_all};
 use crate::number::{DecimalMark, Notation, is_missing, is_number, why_not};
 use crate::target::Targets;
@@ -32,6 +32,8 @@ pub(super) struct Rows {
     pub values: Vec<f64>,
     pub targets: Targets,
     pub weights: Vec<f64>,
+    /// Room for the offsets of a block's delimiters.
+    delimiters: Vec<u32>,
 }
 
 /// One row, as it is being read.
@@ -57,12 +59,28 @@ impl Row {
 
 impl Rows {
     pub fn parse(&mut self, block: &Block, layout: &Layout) -> Result<()> {
+        let mut delimiters = std::mem::take(&mut self.delimiters);
+        let runs =
+            Runs::new(&block.bytes, layout.delimiter, layout.notation.mark.byte(), &mut delimiters);
+        let outcome = self.parse_rows(block, runs, layout);
+        self.delimiters = delimiters;
+        outcome
+    }
+
+    fn parse_rows<'b>(
+        &mut self,
+        block: &'b Block,
+        mut runs: Runs<'b>,
+        layout: &Layout,
+    ) -> Result<()> {
         let mut row = Row { features: vec![0.0; layout.features], target: None, weight: None };
         let (mut start, mut record) = (0, Record::default());
         // The general parser is costly to start, so it keeps going for longer each time.
         let mut stint = 1_usize;
         loop {
-            while let Some(length) = self.parse_plain(&block.bytes[start..], layout, &mut row) {
+            while let Some(length) =
+                self.parse_plain(&block.bytes[start..], &mut runs, layout, &mut row)
+            {
                 self.push(&row);
                 start += length;
             }
@@ -84,13 +102,19 @@ impl Rows {
 
     /// The fast path: reads a regular row in one pass, and gives its length. Anything else, and
     /// every fault, is left to `parse_record`.
-    fn parse_plain(&self, bytes: &[u8], layout: &Layout, row: &mut Row) -> Option<usize> {
+    fn parse_plain<'b>(
+        &self,
+        bytes: &'b [u8],
+        runs: &mut Runs<'b>,
+        layout: &Layout,
+        row: &mut Row,
+    ) -> Option<usize> {
         let delimiter = layout.delimiter;
         let mut rest = bytes;
         let mut column = 0;
         loop {
             if let (Role::Feature(first), run) = (layout.roles[column], layout.runs[column]) {
-                column += scan_run(&mut rest, &mut row.features[first..first + run], layout);
+                column += runs.scan(&mut rest, &mut row.features[first..first + run]);
             }
             let length = self.parse_field(rest, layout.roles[column], layout, row)?;
             column += 1;
@@ -166,41 +190,6 @@ impl Part for Rows {
         extend(&mut self.weights, &mut part.weights, path)?;
         self.targets.append(&mut part.targets, path)
     }
-}
-
-/// Reads everyday numbers, each with its delimiter, for as long as it can, and gives their count.
-#[inline(never)]
-fn scan_run(bytes: &mut &[u8], values: &mut [f64], layout: &Layout) -> usize {
-    let (delimiter, mark) = (layout.delimiter, layout.notation.mark.byte());
-    if bytes.first() == Some(&b'"') {
-        scan_each(bytes, values, [b'"', delimiter], |field| {
-            let (value, length) = decimal::scan(field.strip_prefix(b"\"")?, mark, b'"')?;
-            Some((value, length + 1))
-        })
-    } else if mark != delimiter {
-        scan_each(bytes, values, [delimiter], |field| decimal::scan(field, mark, delimiter))
-    } else {
-        0
-    }
-}
-
-#[inline(always)]
-fn scan_each<const N: usize>(
-    bytes: &mut &[u8],
-    values: &mut [f64],
-    end: [u8; N],
-    scan: impl Fn(&[u8]) -> Option<(f64, usize)>,
-) -> usize {
-    let (mut rest, mut count) = (*bytes, 0);
-    while count < values.len()
-        && let Some((value, length)) = scan(rest)
-        && let Some(next) = rest[length..].strip_prefix(&end)
-    {
-        (values[count], rest) = (value, next);
-        count += 1;
-    }
-    *bytes = rest;
-    count
 }
 
 impl Layout {

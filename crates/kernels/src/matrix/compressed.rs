@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::MatrixError;
+use crate::memory::zeros;
 use crate::vector::split;
 use crate::{Interrupted, Real, Stop, threads, vectorized};
 
@@ -132,7 +133,7 @@ impl<'a, T: Real, I: SparseIndex> Compressed<'a, T, I> {
         let shares: Vec<Range<usize>> =
             (0..shares).map(|share| bound(share)..bound(share + 1)).collect();
         let sizes = || shares.iter().map(|lines| starts[lines.end] - starts[lines.start]);
-        let (mut values, mut indices) = (vec![T::default(); stored], vec![I::default(); stored]);
+        let (mut values, mut indices) = (zeros::<T>(stored), zeros::<I>(stored));
         let tasks =
             shares.iter().zip(split(&mut values, sizes())).zip(split(&mut indices, sizes()));
         threads::map(tasks, 8 * stored, |((lines, values), indices)| {
