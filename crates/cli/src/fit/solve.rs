@@ -14,7 +14,6 @@ use crate::console;
 use crate::failure::{Failure, Result};
 use crate::numbers::{counted, rounded};
 
-const ALPHAS: usize = 100;
 const FOLDS: usize = 5;
 
 /// All that was computed.
@@ -93,15 +92,7 @@ impl Solver<'_> {
     }
 
     fn grid(&self) -> Result<Vec<f64>> {
-        let (loss, options) = (self.args.model.loss(), self.options());
-        let grid =
-            |depth| linear::alpha_grid(loss, self.l1_ratio, ALPHAS, depth, self.data, &options);
-        let depth = if self.data.x.columns() > self.data.x.rows() { 1e-2 } else { 1e-3 };
-        // With next to no l1, the grid starts far higher and shrinkage fades far more slowly.
-        let alphas = grid(if self.l1_ratio < 0.01 { depth * 1e-4 } else { depth })?;
-        // The grid grows with the target's units, but the l2 strength that suits the data does not.
-        let weakest = depth / (1.0 - self.l1_ratio);
-        Ok(if alphas[ALPHAS - 1] > weakest { grid(weakest / alphas[0])? } else { alphas })
+        Ok(linear::default_grid(self.args.model.loss(), self.l1_ratio, self.data, &self.options())?)
     }
 
     fn fit(&self, alpha: f64) -> Result<Fit> {

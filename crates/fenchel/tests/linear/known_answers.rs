@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fenchel::functions::{ElasticNetPenalty, SquaredLoss, SumOfLosses, SumOfPenalties};
 use fenchel::linear::{
     Coefficients, Dataset, Estimator, Fit, Lasso, LogisticRegression, Loss, Options, Ridge,
-    alpha_grid,
+    alpha_grid, default_grid,
 };
 use fenchel::{Control, Design, Matrix, Method, Order, Problem, Status, Term, minimize};
 
@@ -164,6 +164,18 @@ fn the_grid_starts_where_the_first_feature_enters() {
         top(&weighted, Options { penalty_weights: Some(&[0.0, 2.0]), ..Default::default() }),
         0.375
     ));
+}
+
+#[test]
+fn a_ridge_grid_follows_the_columns_and_not_the_targets() {
+    for unit in [1e-8, 1e8] {
+        let mut problem = orthogonal([3.0 * unit, unit]);
+        problem.columns.iter_mut().flatten().for_each(|value| *value *= 10.0);
+        let grid = problem.with_data(LAYOUTS[0], |data| {
+            default_grid(Loss::Squared, 0.0, data, &Options::default()).unwrap()
+        });
+        assert!((grid[0] / 2000.0 - 1.0).abs() < 1e-12 && (grid[99] / 0.1 - 1.0).abs() < 1e-12);
+    }
 }
 
 #[test]

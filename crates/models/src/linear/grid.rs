@@ -1,3 +1,5 @@
+//! Grids of per-sample strengths, in the units of the data.
+
 use fenchel_core::{Control, Error, Operator, Result};
 use fenchel_kernels::threads;
 use fenchel_solvers::{Method, minimize};
@@ -7,13 +9,14 @@ use super::path::work;
 use super::setting::Setting;
 use super::{Dataset, Loss, Objective, Options, Strength};
 
-/// With less l1 than this no α makes all coefficients zero soon enough; the grid starts where this
-/// much would, as in glmnet.
-const LEAST_L1_RATIO: f64 = 1e-3;
 const MOST_ALPHAS: usize = 1_000_000;
+const DEFAULT_ALPHAS: usize = 100;
 
-/// `count` per-sample strengths, falling geometrically from the least that makes every penalized
-/// coefficient zero down to `eps` times that. If any strength would, they start at one.
+/// `count` strengths, falling geometrically from the least that makes every penalized coefficient
+/// zero (or from one, if any would) down to `eps` times that.
+///
+/// No strength does so for `l1_ratio` = 0. The grid then runs from one that shrinks every
+/// coefficient at least tenfold, to `eps` times the columns' mean variance.
 pub fn alpha_grid(
     loss: Loss,
     l1_ratio: f64,
@@ -22,7 +25,6 @@ pub fn alpha_grid(
     data: &Dataset,
     options: &Options,
 ) -> Result<Vec<f64>> {
-    check_l1_ratio(l1_ratio)?;
     if !(1..=MOST_ALPHAS).contains(&count) {
         return Err(Error::invalid(
             "alphas",
@@ -32,23 +34,68 @@ pub fn alpha_grid(
     if !(eps > 0.0 && eps <= 1.0) {
         return Err(Error::invalid("eps", format!("must be above 0 and at most 1, not {eps}")));
     }
-    let watch = options.control.start()?;
-    let top = threads::install(options.control.threads, work(data, 1), || {
-        let setting = Setting::new(loss, &data.prepared(&[], &watch)?, options)?;
-        let gradient = entry_gradient(&setting, loss, options)?;
-        let threshold = |(j, gradient): (usize, &f64)| {
-            let pull = if options.positive { -gradient } else { gradient.abs() };
-            let weight = options.penalty_weights.map_or(1.0, |weights| weights[j]);
-            if weight > 0.0 {
-                pull / (weight * setting.units.as_ref().map_or(1.0, |units| units[j]))
-            } else {
-                0.0
+    let Scales { l1, strong_l2, typical_l2 } = Scales::measure(loss, l1_ratio, data, options)?;
+    Ok(if l1_ratio > 0.0 {
+        geometric(l1, eps * l1, count)
+    } else {
+        geometric(strong_l2, eps * typical_l2, count)
+    })
+}
+
+/// A hundred strengths that need no thought: from where either part of the penalty is strong to
+/// where both are down to 10⁻³ of their scale, or 10⁻² if columns outnumber rows.
+pub fn default_grid(
+    loss: Loss,
+    l1_ratio: f64,
+    data: &Dataset,
+    options: &Options,
+) -> Result<Vec<f64>> {
+    let Scales { l1, strong_l2, typical_l2 } = Scales::measure(loss, l1_ratio, data, options)?;
+    let depth = if data.x.columns() > data.x.rows() { 1e-2 } else { 1e-3 };
+    Ok(geometric(l1.min(strong_l2), depth * l1.min(typical_l2), DEFAULT_ALPHAS))
+}
+
+fn geometric(first: f64, last: f64, count: usize) -> Vec<f64> {
+    (0..count).map(|k| first * (last / first).powf(k as f64 / (count - 1).max(1) as f64)).collect()
+}
+
+/// The strengths at which each part of the penalty matters; infinite for a part that is absent.
+/// That of l1 goes with the targets' units, and those of l2 do not.
+struct Scales {
+    l1: f64,
+    strong_l2: f64,
+    typical_l2: f64,
+}
+
+impl Scales {
+    fn measure(loss: Loss, l1_ratio: f64, data: &Dataset, options: &Options) -> Result<Self> {
+        check_l1_ratio(l1_ratio)?;
+        let watch = options.control.start()?;
+        threads::install(options.control.threads, work(data, 1), || {
+            let setting = Setting::new(loss, &data.prepared(&[], &watch)?, options)?;
+            let (mut threshold, mut trace, mut count) = (0.0_f64, 0.0, 0.0);
+            for (j, gradient) in entry_gradient(&setting, loss, options)?.into_iter().enumerate() {
+                let weight = options.penalty_weights.map_or(1.0, |weights| weights[j]);
+                let (unit, norm) = (
+                    setting.units.as_ref().map_or(1.0, |units| units[j]),
+                    setting.design.norms()[j],
+                );
+                if weight > 0.0 && weight.is_finite() && norm > 0.0 {
+                    let pull = if options.positive { -gradient } else { gradient.abs() };
+                    threshold = threshold.max(pull / (weight * unit));
+                    (trace, count) = (trace + (norm / unit).powi(2) / weight, count + 1.0);
+                }
             }
-        };
-        Ok::<_, Error>(gradient.iter().enumerate().map(threshold).fold(0.0, f64::max))
-    })?;
-    let top = if top > 0.0 { top / l1_ratio.max(LEAST_L1_RATIO) } else { 1.0 };
-    Ok((0..count).map(|k| top * eps.powf(k as f64 / (count - 1).max(1) as f64)).collect())
+            let or_one = |scale: f64| if scale > 0.0 { scale } else { 1.0 };
+            // The trace bounds the largest eigenvalue of the Hessian.
+            let (strong, typical) = (10.0 * or_one(trace), or_one(trace / count));
+            Ok(Self {
+                l1: or_one(threshold) / l1_ratio,
+                strong_l2: strong / (1.0 - l1_ratio),
+                typical_l2: typical / (1.0 - l1_ratio),
+            })
+        })
+    }
 }
 
 /// The gradient at the best model that uses only the unpenalized features.

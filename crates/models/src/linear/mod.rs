@@ -24,7 +24,7 @@ pub use estimator::{ElasticNet, Estimator, Lasso, LogisticRegression, Objective,
 pub use fenchel_solvers::Method;
 pub use fit::{Coefficients, Fit};
 pub use folds::Fold;
-pub use grid::alpha_grid;
+pub use grid::{alpha_grid, default_grid};
 pub use loss::Loss;
 pub use options::Options;
 pub use path::path;
