@@ -126,6 +126,14 @@ def test_single_precision_stays_single(storage):
     assert_allclose(model.coef_, Lasso(0.05, tol=1e-12).fit(X, y).coef_, atol=1e-4)
 
 
+def test_single_precision_gives_way_where_it_would_break_the_tolerance():
+    X, y = data(200, 5)
+    single, far = X.astype(np.float32), y + 1e7
+    model = Lasso(0.05).fit(single, far)
+    assert model.coef_.dtype == np.float64
+    assert_allclose(model.intercept_ - 1e7, Lasso(0.05).fit(single, y).intercept_, atol=1e-4)
+
+
 @pytest.mark.parametrize("storage", [np.array, np.asfortranarray, np.float32, sp.csr_array])
 def test_plain_matrices_are_borrowed(storage):
     X, y = data(2000, 200)

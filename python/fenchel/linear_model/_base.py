@@ -127,9 +127,19 @@ class LinearModel(Fitted, BaseEstimator):
         return scores.astype(np.float32) if is_single else scores
 
 
+def _precision(fits: Sequence[Fit], x: Matrix) -> "np.dtype[Any]":
+    """That of the data, unless a fit needed more digits to meet its tolerance."""
+    if x.dtype == np.float32:
+        values = np.concatenate([np.append(fit.values, fit.intercept) for fit in fits])
+        with np.errstate(over="ignore"):
+            if np.array_equal(values.astype(np.float32), values):
+                return np.dtype(np.float32)
+    return np.dtype(np.float64)
+
+
 def coefficients(fits: Sequence[Fit], x: Matrix) -> Floats:
-    """A dense row for each fit, in the precision of the data."""
-    dense = np.zeros((len(fits), x.shape[1]), x.dtype)
+    """A dense row for each fit."""
+    dense = np.zeros((len(fits), x.shape[1]), _precision(fits, x))
     for row, fit in enumerate(fits):
         dense[row][fit.indices] = fit.values
     return dense

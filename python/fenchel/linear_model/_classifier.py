@@ -84,7 +84,7 @@ class Classifier(ClassifierMixin, LinearModel):
     def _keep(self, fit: Fit, x: Matrix, classes: NDArray[Any]) -> None:
         self.classes_ = classes
         self.coef_ = coefficients([fit], x)
-        self.intercept_ = np.array([fit.intercept], x.dtype)
+        self.intercept_ = np.array([fit.intercept], self.coef_.dtype)
         self.dual_gap_ = fit.gap
 
 

@@ -132,7 +132,7 @@ class LogisticRegressionCV(Classifier, CrossValidated):
 
         paths = coefficients(fits, x)
         if self.fit_intercept:
-            paths = np.column_stack([paths, np.array([fit.intercept for fit in fits], x.dtype)])
+            paths = np.column_stack([paths, np.array([fit.intercept for fit in fits], paths.dtype)])
         self.coefs_paths_ = table(paths, 1, paths.shape[1])
         self.scores_ = table(scores)
         self.n_iter_ = table([fit.iterations for fit in fits])

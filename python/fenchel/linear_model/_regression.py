@@ -36,7 +36,7 @@ class Regressor(RegressorMixin, LinearModel):
 
     def _keep(self, fit: Fit, x: Matrix) -> None:
         self.coef_ = coefficients([fit], x)[0]
-        self.intercept_ = x.dtype.type(fit.intercept)
+        self.intercept_ = self.coef_.dtype.type(fit.intercept)
         self.dual_gap_ = fit.gap
         self.n_iter_ = fit.iterations
 
@@ -79,7 +79,7 @@ class _LeastSquares(MultiOutputMixin, Regressor, ABC):
             self.dual_gap_ = np.array([fit.gap for fit in fits])
             self.n_iter_ = [fit.iterations for fit in fits]
         if y.ndim == 2:
-            self.intercept_ = np.array([fit.intercept for fit in fits], x.dtype)
+            self.intercept_ = np.array([fit.intercept for fit in fits], self.coef_.dtype)
         self._warn_unless_converged(fits)
         return self
 
