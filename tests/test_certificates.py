@@ -95,4 +95,4 @@ def test_paths_and_folds_warn_too():
         fit = LassoCV(alphas=[100, 1e-3], rule="one-standard-error", max_iter=1).fit(X, noise)
     assert (fit.alpha_, fit.status_) == (100, "max_iter")
     with pytest.warns(ConvergenceWarning):
-        LogisticRegressionCV(max_iter=1).fit(X, y > 0)
+        LogisticRegressionCV(l1_ratios=[1], max_iter=1).fit(X, y > 0)
