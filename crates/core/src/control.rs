@@ -94,6 +94,11 @@ impl Watch<'_> {
         self.control.cancel.is_some_and(|cancel| cancel())
     }
 
+    /// Fails if the caller has given up.
+    pub fn check(&self) -> Result<()> {
+        if self.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
     /// Whether the time limit has passed.
     pub fn is_out_of_time(&self) -> bool {
         self.control.time_limit.is_some_and(|limit| self.elapsed() >= limit)

@@ -1,6 +1,6 @@
 //! The one loop that runs every solver.
 
-use crate::{Error, Progress, Result, Solution, Status, Watch};
+use crate::{Progress, Result, Solution, Status, Watch};
 
 /// Iterations in a row that may lower neither the objective nor the gap before a run has stalled.
 const PATIENCE: usize = 6;
@@ -68,9 +68,7 @@ pub fn drive<T>(solver: &mut dyn Solver<T>, watch: &Watch) -> Result<Solution<T>
     let (mut trace, mut record, mut iteration) = (Vec::new(), Record::NONE, 0);
     let mut step = Step::Continue;
     let mut status = loop {
-        if watch.is_cancelled() {
-            return Err(Error::Cancelled);
-        }
+        watch.check()?;
         let certificate = solver.certificate();
         let progress = Progress {
             iteration,

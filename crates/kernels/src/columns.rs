@@ -148,7 +148,7 @@ impl<'a> Columns<'a> {
             return;
         }
         // Groups of columns each fill a vector of their own, as long as those stay small beside the data.
-        let groups = (work / threads::SERIAL_BELOW.max(32 * rows)).next_power_of_two().min(16);
+        let groups = (work / threads::SERIAL_BELOW.max(64 * rows)).next_power_of_two().min(16);
         if groups == 1 {
             return self.add_rows(0..rows, w, out);
         }

@@ -19,6 +19,7 @@ pub struct Design<'a> {
     centres: Vec<f64>,
     norms: Vec<f64>,
     deviations: Vec<f64>,
+    faint: Vec<usize>,
 }
 
 impl<'a> Design<'a> {
@@ -35,8 +36,15 @@ impl<'a> Design<'a> {
         let count = matrix.columns();
         let zeros = || vec![0.0; count];
         let all = (0..count).collect();
-        let mut design =
-            Self { matrix, intercept, all, centres: zeros(), norms: zeros(), deviations: zeros() };
+        let mut design = Self {
+            matrix,
+            intercept,
+            all,
+            centres: zeros(),
+            norms: zeros(),
+            deviations: zeros(),
+            faint: Vec::new(),
+        };
         let (mut products, probe_sum) = (zeros(), sum(probe));
         for (j, sums) in design.moments(weights, probe).into_iter().enumerate() {
             if sums.second == 0.0 && sums.first == 0.0 && sums.probe == 0.0 && sums.pivot == 0.0 {
@@ -48,12 +56,16 @@ impl<'a> Design<'a> {
             let offset = (sums.pivot - centre) + sums.first;
             let square = variance + offset * offset;
             let vanishes = centred && sums.second == 0.0 && sums.first == 0.0 && sums.probe == 0.0;
-            if !(sums.second.is_finite() && (vanishes || SQUARE_RANGE.contains(&square))) {
+            if !(sums.second.is_finite() && square <= *SQUARE_RANGE.end()) {
                 design.matrix.check_finite()?;
                 return Err(MatrixError::OutOfRange(j));
             }
-            (design.centres[j], design.norms[j], design.deviations[j]) =
-                (centre, square.sqrt(), variance.sqrt());
+            if square >= *SQUARE_RANGE.start() {
+                (design.norms[j], design.deviations[j]) = (square.sqrt(), variance.sqrt());
+            } else if !vanishes {
+                design.faint.push(j);
+            }
+            design.centres[j] = centre;
             products[j] = sums.probe + (sums.pivot - centre) * probe_sum;
         }
         Ok((design, products))
@@ -121,6 +133,12 @@ impl<'a> Design<'a> {
     /// The weighted root mean square of each centred column.
     pub fn norms(&self) -> &[f64] {
         &self.norms
+    }
+
+    /// The columns that vary, but on a scale below 10⁻¹⁰⁰. Their norms are given as zero, and
+    /// solvers leave their coefficients there, which is right only under a penalty.
+    pub fn faint(&self) -> &[usize] {
+        &self.faint
     }
 
     /// The weighted standard deviation of each column.

@@ -136,7 +136,10 @@ impl Columns<'_> {
         gram.resize(count);
         sums.resize(count, 0.0);
         let mut fresh = gram.view_mut().subcols_mut(known, count - known);
-        if self.matrix.is_sparse() && self.scatter_work(known) < self.panel_work(rows.count, known)
+        let has_offsets = rows.panels.iter().any(|panel| !panel.offsets.is_empty());
+        if self.matrix.is_sparse()
+            && !has_offsets
+            && self.scatter_work(known) < self.panel_work(rows.count, known)
         {
             self.scatter_products(rows, fresh, &mut sums[known..], stop)?;
         } else {
@@ -169,12 +172,14 @@ impl Columns<'_> {
 
     /// The work of [`Self::row_gram`], in dense entries.
     pub fn row_gram_work(self) -> usize {
-        self.stored().saturating_mul(2 + self.matrix.rows() / (2 * PRODUCTS_PER_ENTRY))
+        let rows = self.matrix.rows();
+        let dense = (rows * self.count()).saturating_mul(2 + rows / (2 * PRODUCTS_PER_ENTRY));
+        dense.min(self.work().saturating_mul(8 + rows / 2))
     }
 
-    /// XWXᵀ, for one weight a column. The matrix must be dense.
+    /// XWXᵀ, for one weight a column.
     pub fn row_gram(self, weights: &[f64], stop: Stop) -> Result<Square, Interrupted> {
-        let transposed = self.matrix.transposed().expect("the matrix is dense");
+        let transposed = self.matrix.transposed(stop)?;
         let [mut all_weights, mut centres] = [(); 2].map(|()| vec![0.0; transposed.rows()]);
         for ((&j, &weight), &centre) in self.indices.iter().zip(weights).zip(self.centres) {
             (all_weights[j], centres[j]) = (weight, centre);

@@ -19,7 +19,7 @@ pub fn prefer_huge_pages<T>(buffer: &Vec<T>) {
 }
 
 /// `length` zeros, which cost nothing until they are written.
-pub(crate) fn zeros<T: Clone + Default>(length: usize) -> Vec<T> {
+pub fn zeros<T: Clone + Default>(length: usize) -> Vec<T> {
     let buffer = vec![T::default(); length];
     prefer_huge_pages(&buffer);
     buffer

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -99,4 +100,22 @@ pub fn map<I: Send, R: Send>(
     }
     let tasks: Vec<I> = tasks.into_iter().collect();
     tasks.into_par_iter().with_max_len(1).map(task).collect()
+}
+
+/// Maps long tasks, at most `lanes` at a time, keeping their order. With [`map`], a thread that
+/// waits inside one task may start another, and so hold the memory of both.
+pub fn map_in_lanes<I: Sync, R: Send>(
+    tasks: &[I],
+    lanes: usize,
+    task: impl Fn(&I) -> R + Sync,
+) -> Vec<R> {
+    let next = AtomicUsize::new(0);
+    let lane = |_| -> Vec<(usize, R)> {
+        let claim = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&k| k < tasks.len());
+        std::iter::from_fn(claim).map(|k| (k, task(&tasks[k]))).collect()
+    };
+    let mut results: Vec<_> =
+        map(0..lanes.min(available()), usize::MAX, lane).into_iter().flatten().collect();
+    results.sort_unstable_by_key(|&(k, _)| k);
+    results.into_iter().map(|(_, result)| result).collect()
 }

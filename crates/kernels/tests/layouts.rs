@@ -276,3 +276,40 @@ fn malformed_arrays_are_refused() {
     }
     assert!(Matrix::dense(&[1.0; 5], 2, 3, Order::RowMajor).is_err());
 }
+
+#[test]
+fn summaries_match_plain_loops() {
+    for (rows, columns, density) in [(37, 13, 0.5), (9001, 43, 0.6), (61, 1203, 0.7)] {
+        let mut table = Table::new(rows, columns, density);
+        let (centres, weights, all): (_, _, Vec<usize>) =
+            (table.random(columns), table.random(columns), (0..columns).collect());
+        let u: Vec<f64> = table.random(rows).iter().map(|u| u - 0.4).collect();
+        let x = |i: usize, j: usize| table.at(i, j) - centres[j];
+        table.in_every_layout(|matrix| {
+            let matrix = matrix.by_columns(&|| false).unwrap().sketched(&|| false).unwrap();
+            let (sketch, mut estimates) = (matrix.sketch().unwrap(), vec![0.0; columns]);
+            let doubt = sketch.correlate(&u, &centres, &mut estimates);
+            assert!(doubt < u.iter().map(|u| u.abs()).sum());
+            for (j, estimate) in estimates.iter().enumerate() {
+                let product: f64 = (0..rows).map(|i| x(i, j) * u[i]).sum();
+                assert!(
+                    (estimate - product).abs() <= doubt * sketch.steps()[j],
+                    "{matrix:?}, column {j}"
+                );
+            }
+            if rows < columns {
+                let gram =
+                    Columns::new(&matrix, &all, &centres).row_gram(&weights, &|| false).unwrap();
+                let product =
+                    |a: usize, b: usize| (0..columns).map(|j| weights[j] * x(a, j) * x(b, j)).sum();
+                (0..rows).for_each(|a| {
+                    assert_close(
+                        gram.column(a),
+                        &(0..rows).map(|b| product(a, b)).collect::<Vec<_>>(),
+                        &matrix,
+                    )
+                });
+            }
+        });
+    }
+}

@@ -53,7 +53,7 @@ pub fn linear_solver<'a>(
     let suits = |sampled: usize, passes: usize| match method {
         Method::Auto => {
             rows > count
-                && gram_bytes(count, count) <= model.spare_bytes()
+                && gram_bytes(count, count) <= model.spare_bytes
                 && columns.gram_work(sampled, 0) <= passes * columns.work()
         }
         Method::Cd => false,

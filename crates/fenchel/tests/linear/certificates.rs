@@ -117,6 +117,33 @@ fn an_exact_fit_converges() {
 }
 
 #[test]
+fn a_direction_that_the_gram_matrix_cannot_see_is_not_overlooked() {
+    for seed in 0..60 {
+        let loss = [Loss::Squared, Loss::Logistic][seed as usize % 2];
+        let plain = Synthetic::new(loss, 300, 20, 1.0, 0.0, seed);
+        // The second column, which matters, survives only as a faint difference from the first.
+        let mut faint = plain.clone();
+        let size = 10_f64.powi(-9 - (seed as i32 / 2) % 4);
+        faint.columns[1] =
+            plain.columns[0].iter().zip(&plain.columns[1]).map(|(a, b)| a + size * b).collect();
+        for method in [Method::Cd, Method::Newton] {
+            let options = Options { method, ..Default::default() };
+            let [best, fit] = [&plain, &faint].map(|problem| {
+                problem.with_data(LAYOUTS[0], |data| {
+                    problem.objective(0.0, 0.0).fit_with(data, &options).unwrap()
+                })
+            });
+            // Storing the faint column rounds it, which moves the optimum a little.
+            assert!(
+                fit.objective - 1.001 * best.objective <= fit.gap,
+                "seed {seed}, {method:?}: {}",
+                fit.message
+            );
+        }
+    }
+}
+
+#[test]
 fn nearly_collinear_free_columns_are_solved_or_not_claimed() {
     // Powers and Chebyshev polynomials span the same space, but only the latter are well conditioned.
     let t: Vec<f64> = (0..300).map(|i| f64::from(i) / 299.0).collect();

@@ -123,6 +123,17 @@ fn options_shape_the_penalty() {
 }
 
 #[test]
+fn a_penalized_column_that_has_underflowed_is_left_out() {
+    let mut problem = orthogonal([3.0, 1.0]);
+    problem.columns[1].iter_mut().for_each(|value| *value *= 1e-170);
+    assert_lasso(&problem, 0.5, Options::default(), &[2.5, 0.0], 0.0);
+    for layout in LAYOUTS {
+        let fit = problem.with_data(layout, |data| Ridge { alpha: 4.0 }.fit(data).unwrap());
+        assert_fit(&fit, &[1.5], 0.0);
+    }
+}
+
+#[test]
 fn the_intercept_is_free() {
     let mut problem = three_in_four(1.0);
     (problem.y, problem.weights) = (vec![1.0, 1.0, 1.0, -1.0], None);
@@ -279,7 +290,7 @@ fn bad_input_is_refused_by_name() {
     };
     for (message, start) in [
         (refusal(&|p| p.columns[0][2] = f64::NAN, 1.0, 1.0), "X: contains NaN at row 2, column 0"),
-        (refusal(&|p| *p = three_in_four(1e-180), 1.0, 1.0), "X: column 0"),
+        (refusal(&|p| *p = three_in_four(1e-180), 5e-182, 1.0), "X: column 0"),
         (refusal(&|p| *p = three_in_four(1e180), 1.0, 1.0), "X: column 0"),
         (refusal(&|p| p.columns.clear(), 1.0, 1.0), "X: has 4 samples and 0 features"),
         (refusal(&|p| p.y[1] = f64::INFINITY, 1.0, 1.0), "y: contains infinity at row 1"),

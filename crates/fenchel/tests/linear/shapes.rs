@@ -94,6 +94,36 @@ fn sparse_data() {
 }
 
 #[test]
+fn sparse_columns_that_are_copies_of_each_other() {
+    // Most columns have one entry, and all such columns of a row are the same once scaled.
+    let mut problem = Synthetic::new(Loss::Squared, 300, 3000, 0.003, 0.0, 5);
+    for column in &mut problem.columns {
+        let length = column.iter().map(|x| x * x).sum::<f64>().sqrt().max(1e-9);
+        column.iter_mut().for_each(|x| *x /= length);
+    }
+    check(&problem, &[1e-5], 1.0, 30);
+}
+
+#[test]
+fn a_few_free_columns_do_not_hold_up_the_certificate() {
+    let mut problem = Synthetic::new(Loss::Squared, 400, 3000, 0.02, 0.0, 6);
+    problem.columns.iter_mut().for_each(|column| column[7] *= 1000.0);
+    let weights: Vec<f64> = (0..3000).map(|j| f64::from(j >= 2)).collect();
+    let options = Options { penalty_weights: Some(&weights), ..Default::default() };
+    for layout in LAYOUTS {
+        let fit = problem.with_data(layout, |data| {
+            problem.objective(1e-5, 0.0).fit_with(data, &options).unwrap()
+        });
+        assert!(
+            fit.status == Status::Converged && fit.iterations <= 6,
+            "{layout:?}: {} after {}",
+            fit.message,
+            fit.iterations
+        );
+    }
+}
+
+#[test]
 fn cancelling_works_at_every_poll() {
     let problem = Synthetic::new(Loss::Logistic, 100, 600, 1.0, 1.0, 4);
     problem.with_data(LAYOUTS[1], |data| {

@@ -165,7 +165,7 @@ impl<'a> Matrix<'a> {
         })
     }
 
-    /// The same dense matrix, with a [`Sketch`] that its clones share.
+    /// The same matrix, with a [`Sketch`] that its clones share.
     pub fn sketched(self, stop: Stop) -> Result<Self, Interrupted> {
         Ok(Self { sketch: Some(Arc::new(Sketch::new(&self, stop)?)), ..self })
     }
@@ -175,10 +175,11 @@ impl<'a> Matrix<'a> {
         self.sketch.as_deref()
     }
 
-    /// A view of the transpose of a dense matrix.
-    pub(crate) fn transposed(&self) -> Option<Matrix<'_>> {
-        let (storage, rows, columns) = (self.storage.transposed_view()?, self.columns, self.rows);
-        Some(Matrix { storage, rows, columns, order: self.order.other(), sketch: None, ..*self })
+    /// The transpose, readable by columns: a view if the matrix is dense, and otherwise a copy.
+    pub(crate) fn transposed(&self, stop: Stop) -> Result<Matrix<'_>, Interrupted> {
+        let (storage, rows, columns) = (self.storage.transposed(stop)?, self.columns, self.rows);
+        let order = if self.sparse { self.order } else { self.order.other() };
+        Ok(Matrix { storage, rows, columns, order, sketch: None, ..*self })
     }
 
     /// Xw, or the place of an entry that is not finite.

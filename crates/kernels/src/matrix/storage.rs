@@ -85,10 +85,7 @@ pub(crate) trait Storage: Send + Sync {
     /// Row, column and value.
     fn first_not_finite(&self) -> Option<(usize, usize, f64)>;
 
-    /// The transpose, if that needs no copy.
-    fn transposed_view(&self) -> Option<Arc<dyn Storage + '_>> {
-        None
-    }
+    fn transposed(&self, stop: Stop) -> Result<Arc<dyn Storage + '_>, Interrupted>;
 
     /// A copy with increasing indices, transposed if asked, or `None` if this one already is that.
     fn rearranged(

@@ -11,7 +11,7 @@ use super::{Dataset, Estimator, Fit, Objective, Options};
 pub fn path<E: Estimator>(candidates: &[E], data: &Dataset, options: &Options) -> Result<Vec<Fit>> {
     let (objectives, watch) = (objectives(candidates)?, options.control.start()?);
     threads::install(options.control.threads, work(data, objectives.len()), || {
-        follow(&objectives, &data.prepared(&objectives, &watch)?, options, &watch)
+        follow(&objectives, &data.prepared(&objectives, &watch)?, options, false, &watch)
     })
 }
 
@@ -32,14 +32,17 @@ pub(super) fn objectives<E: Estimator>(candidates: &[E]) -> Result<Vec<Objective
     }
 }
 
-/// [`path`] on prepared data, with the clock running.
+/// [`path`] on prepared data, with the clock running. A fold runs beside others.
 pub(super) fn follow(
     objectives: &[Objective],
     data: &Dataset,
     options: &Options,
+    is_fold: bool,
     watch: &Watch,
 ) -> Result<Vec<Fit>> {
+    watch.check()?;
     let setting = Setting::new(objectives[0].loss, data, options)?;
+    watch.check()?;
     let problems = setting.problems(objectives, options.penalty_weights)?;
     let warm = options.start.map(|start| setting.point(start)).transpose()?;
     let start = match &warm {
@@ -48,13 +51,10 @@ pub(super) fn follow(
         }
         _ => Start { x: &setting.null_point, gradient: Some(&setting.null_gradient) },
     };
-    let mut solver = linear_solver(
-        LinearModel::recognize(&problems[0])?,
-        options.method,
-        start,
-        problems.len(),
-        watch.control.seed,
-    )?;
+    let model = LinearModel::recognize(&problems[0])?;
+    let model = if is_fold { model.sharing_memory() } else { model };
+    let mut solver =
+        linear_solver(model, options.method, start, problems.len(), watch.control.seed)?;
 
     let mut fits = Vec::with_capacity(problems.len());
     for (objective, problem) in objectives.iter().zip(&problems) {

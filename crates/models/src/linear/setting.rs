@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fenchel_core::{Function, Problem, Result, Term};
 use fenchel_functions::{ElasticNetPenalty, SumOfPenalties};
-use fenchel_kernels::Design;
+use fenchel_kernels::{Design, MatrixError};
 
 use super::{Coefficients, Dataset, Loss, Objective, Options};
 
@@ -63,6 +63,12 @@ impl<'a> Setting<'a> {
         )?;
         let problem = |objective: &Objective| {
             let (alpha, ratio) = (objective.alpha(self.total_weight)?, objective.l1_ratio);
+            let matters = |&&j: &&usize| {
+                self.units.is_some() || alpha * weights.map_or(1.0, |weights| weights[j]) < 1e-50
+            };
+            if let Some(&j) = self.design.faint().iter().find(matters) {
+                return Err(MatrixError::OutOfRange(j).into());
+            }
             let penalty = penalties.with_penalty(ElasticNetPenalty {
                 l1: alpha * ratio,
                 l2: alpha * (1.0 - ratio),

@@ -2,8 +2,10 @@
 //! is copied.
 
 use fenchel_core::{Error, Result, Watch};
+use fenchel_kernels::memory::zeros;
 use fenchel_kernels::threads;
 use fenchel_kernels::vector::{gather, sum};
+use fenchel_solvers::LinearModel;
 
 use super::path::{follow, objectives, work};
 use super::{Dataset, Estimator, Fit, Fold, Loss, Objective, Options};
@@ -83,12 +85,14 @@ pub fn cross_validate<E: Estimator>(
         check(&objectives, &data, folds, options)?;
         let paths: Vec<&[Objective]> =
             objectives.chunk_by(|a, b| a.l1_ratio == b.l1_ratio).collect();
-        let tasks = (0..folds.len()).flat_map(|fold| paths.iter().map(move |path| (fold, *path)));
-        let outcomes = threads::map(tasks, work, |(fold, path)| {
-            let fits = fit_fold(path, &data, fold, &folds[fold], options, &watch)?;
-            let errors = held_out_errors(&fits, path[0].loss, &data, fold, validation)?;
-            Ok::<_, Error>((fold, fits, errors))
-        });
+        let tasks: Vec<_> =
+            (0..folds.len()).flat_map(|fold| paths.iter().map(move |path| (fold, *path))).collect();
+        let outcomes =
+            threads::map_in_lanes(&tasks, LinearModel::lanes(&data.x), |&(fold, path)| {
+                let fits = fit_fold(path, &data, fold, &folds[fold], options, &watch)?;
+                let errors = held_out_errors(&fits, path[0].loss, &data, fold, validation, &watch)?;
+                Ok::<_, Error>((fold, fits, errors))
+            });
         let (mut fold_fits, mut errors) =
             (vec![Vec::new(); folds.len()], vec![Vec::new(); objectives.len()]);
         for outcome in outcomes {
@@ -119,8 +123,9 @@ pub fn cross_validate<E: Estimator>(
         let selected = if validation.rule == Rule::Best { best } else { one_standard_error };
 
         let refit = Options { start: Some(&fold_fits[0][selected].coefficients), ..*options };
-        let fit = follow(&objectives[selected..=selected], &data, &refit, &watch)?.remove(0);
-        let predictions = out_of_fold(&data, folds, fold_fits.iter().map(|fits| &fits[selected]));
+        let fit = follow(&objectives[selected..=selected], &data, &refit, false, &watch)?.remove(0);
+        let predictions =
+            out_of_fold(&data, folds, fold_fits.iter().map(|fits| &fits[selected]), &watch)?;
         Ok(CrossValidation {
             errors,
             mean,
@@ -167,20 +172,25 @@ fn fit_fold(
     options: &Options,
     watch: &Watch,
 ) -> Result<Vec<Fit>> {
-    let mut weights = vec![0.0; data.y.len()];
+    watch.check()?;
+    let mut weights = zeros::<f64>(data.y.len());
     fold.train.iter().for_each(|&row| weights[row] += data.weight(row));
-    follow(path, &Dataset { x: data.x.clone(), y: data.y, weights: Some(&weights) }, options, watch)
-        .map_err(|error| match error {
-            Error::Invalid { argument, reason }
-                if argument == "y" || argument == "sample_weight" =>
-            {
-                Error::invalid(
-                    "cv",
-                    format!("in the training rows of fold {number}, {argument}: {reason}"),
-                )
-            }
-            error => error,
-        })
+    follow(
+        path,
+        &Dataset { x: data.x.clone(), y: data.y, weights: Some(&weights) },
+        options,
+        true,
+        watch,
+    )
+    .map_err(|error| match error {
+        Error::Invalid { argument, reason } if argument == "y" || argument == "sample_weight" => {
+            Error::invalid(
+                "cv",
+                format!("in the training rows of fold {number}, {argument}: {reason}"),
+            )
+        }
+        error => error,
+    })
 }
 
 fn held_out_errors(
@@ -189,6 +199,7 @@ fn held_out_errors(
     data: &Dataset,
     fold: usize,
     validation: &Validation,
+    watch: &Watch,
 ) -> Result<Vec<f64>> {
     let rows = &validation.folds[fold].test;
     let (y, weights): (_, Vec<f64>) =
@@ -199,22 +210,23 @@ fn held_out_errors(
     }
     let summed = loss.summed(y.clone(), weights.clone())?;
     let error = |z: &[f64]| match validation.scoring {
-        Scoring::Misclassification => Ok((0..z.len())
-            .filter(|&i| (z[i] > 0.0) != (y[i] > 0.0))
-            .map(|i| weights[i])
-            .sum::<f64>()
-            / total),
+        Scoring::Misclassification => Ok::<_, Error>(
+            (0..z.len()).filter(|&i| (z[i] > 0.0) != (y[i] > 0.0)).map(|i| weights[i]).sum::<f64>()
+                / total,
+        ),
         _ => Ok(2.0 * summed.value(z)? / total),
     };
     if let Scoring::Custom(custom) = validation.scoring {
         return fits.iter().map(|fit| custom(fold, fit)).collect();
     }
-    let batches = fits.chunks((PREDICTIONS_AT_ONCE / rows.len()).max(1));
-    batches
-        .flat_map(|fits| {
-            predict(fits, data, rows).chunks(rows.len()).map(error).collect::<Vec<_>>()
-        })
-        .collect()
+    let mut errors = Vec::with_capacity(fits.len());
+    for batch in fits.chunks((PREDICTIONS_AT_ONCE / rows.len()).max(1)) {
+        watch.check()?;
+        for z in predict(batch, data, rows).chunks(rows.len()) {
+            errors.push(error(z)?);
+        }
+    }
+    Ok(errors)
 }
 
 /// Each fit's predictions on `rows`, one fit after another.
@@ -234,15 +246,17 @@ fn out_of_fold<'f>(
     data: &Dataset,
     folds: &[Fold],
     fits: impl Iterator<Item = &'f Fit>,
-) -> Vec<f64> {
+    watch: &Watch,
+) -> Result<Vec<f64>> {
     let (mut totals, mut counts) = (vec![0.0; data.y.len()], vec![0.0; data.y.len()]);
     for (fold, fit) in folds.iter().zip(fits) {
+        watch.check()?;
         for (&row, z) in fold.test.iter().zip(predict(std::slice::from_ref(fit), data, &fold.test))
         {
             (totals[row], counts[row]) = (totals[row] + z, counts[row] + 1.0);
         }
     }
-    totals.iter().zip(counts).map(|(total, count)| total / count).collect()
+    Ok(totals.iter().zip(counts).map(|(total, count)| total / count).collect())
 }
 
 fn mean_and_standard_error(errors: &[f64]) -> (f64, f64) {

@@ -27,10 +27,7 @@ impl DataModel<'_> {
         watch: &Watch,
     ) -> bool {
         let (model, rows) = (self.iterate.model, self.slopes.len());
-        if self.columns.matrix().is_sparse()
-            || rows >= subproblem.len()
-            || gram_bytes(rows, rows) > model.spare_bytes()
-        {
+        if rows >= subproblem.len() || gram_bytes(rows, rows) > model.spare_bytes {
             return self.conjugate_gradients(subproblem, goal, limit, None, watch);
         }
         // A free column gets a faint curvature, which the iterations then take out again.

@@ -20,6 +20,8 @@ pub struct Covariance<'a> {
     /// The current point. Its predictions and slopes are not kept.
     iterate: Iterate<'a>,
     gram: GramModel,
+    /// The error of the iterate's gradient, for a column of unit size.
+    doubt: f64,
     certificate: Certificate,
     successor: Option<WorkingSet<'a>>,
     seed: u64,
@@ -33,6 +35,7 @@ impl<'a> Covariance<'a> {
             anchor,
             iterate,
             gram: GramModel::default(),
+            doubt: 0.0,
             certificate,
             successor: None,
             seed,
@@ -56,7 +59,7 @@ impl<'a> Covariance<'a> {
 
     fn certify(&mut self) {
         let iterate = &self.iterate;
-        let gap = iterate.gap(&iterate.gradient, &iterate.violations, |scale| {
+        let gap = iterate.gap(&iterate.gradient, &iterate.violations, self.doubt, |scale| {
             (1.0 - scale).powi(2) * iterate.loss
         });
         self.certificate = iterate.certificate_with(gap, self.rounding());
@@ -99,6 +102,7 @@ impl Solver<f64> for Covariance<'_> {
         );
 
         let (subproblem, loss) = self.evaluate(&subproblem.point);
+        self.doubt = subproblem.gram_rounding(model.design.norms());
         self.iterate.set_coefficients(subproblem.features, &subproblem.point);
         self.iterate.intercept = self.anchor.intercept + subproblem.intercept_step;
         (self.iterate.loss, self.iterate.gradient) = (loss, subproblem.gradient);

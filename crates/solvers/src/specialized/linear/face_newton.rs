@@ -62,8 +62,8 @@ impl FaceNewton {
     pub fn work(&self, face: &[(usize, Piece)], size: usize, rank: usize) -> usize {
         let stale = self.stale_rows(&by_position(face, size));
         let (update, refactor) = self.removal_work(&stale);
-        // Each flat direction takes a solve of its own to remove.
-        let solves = 1 + 3 * flat_count(face).saturating_sub(rank);
+        // A flat direction may take solves of its own to remove, but then sweeps would take far longer.
+        let solves = 1 + 3 * flat_count(face).saturating_sub(rank).min(16);
         update.min(refactor)
             + factor_work(self.rows.len() - stale.len(), face.len())
             + face.len() * (solves * face.len() + size)

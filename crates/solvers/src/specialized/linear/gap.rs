@@ -38,7 +38,10 @@ impl Iterate<'_> {
         columns.add_curvature_product(rows, &subproblem.step, subproblem.intercept_step, &mut dual);
         let design = self.model.design;
         let mut products = vec![0.0; self.w.len()];
-        if columns.count() == products.len() {
+        // The model's own products will do, unless a long step has magnified the Hessian's rounding.
+        if columns.count() == products.len()
+            && subproblem.gram_rounding(design.norms()) <= self.gradient_rounding()
+        {
             subproblem
                 .features
                 .iter()
@@ -67,7 +70,8 @@ impl Iterate<'_> {
             (1.0, None) => 0.0,
             _ => self.model.loss.young_gap(&self.z, dual, scale),
         };
-        let gap = if balanced { self.gap(products, violations, loss_gap) } else { f64::INFINITY };
+        let gap =
+            if balanced { self.gap(products, violations, 0.0, loss_gap) } else { f64::INFINITY };
         self.certificate_with(gap, self.rounding())
     }
 
@@ -82,11 +86,12 @@ impl Iterate<'_> {
     }
 
     /// The gap at the best multiple of θ, given Xᵀθ, where it violates, and the loss's bracket for
-    /// each multiple.
+    /// each multiple. Products may be off by `doubt` for a column of unit size.
     pub(super) fn gap(
         &self,
         products: &[f64],
         violations: &[usize],
+        doubt: f64,
         loss_gap: impl Fn(f64) -> f64,
     ) -> f64 {
         let (penalty, norms) = (self.model.penalty, self.model.design.norms());
@@ -95,13 +100,13 @@ impl Iterate<'_> {
             .support
             .iter()
             .chain(violations.iter().filter(|&&j| self.w[j] == 0.0 && products[j] != 0.0));
-        let duals: Vec<(usize, f64)> = columns
-            .map(|&j| {
-                let (dual, error) = (-products[j], self.gradient_rounding() * norms[j]);
-                let optimal = penalty.subgradients_at(j, self.w[j]).clamp(dual);
-                (j, Interval { low: dual - error, high: dual + error }.clamp(optimal))
-            })
-            .collect();
+        let mut duals = Vec::with_capacity(self.support.len() + violations.len());
+        duals.extend(columns.map(|&j| {
+            let (dual, error) = (-products[j], self.gradient_rounding() * norms[j]);
+            let optimal = penalty.subgradients_at(j, self.w[j]).clamp(dual);
+            let dual = Interval { low: dual - error, high: dual + error }.clamp(optimal);
+            (j, dual + (doubt * norms[j] - error).max(0.0).copysign(dual))
+        }));
 
         let scale_into = |set: &dyn Fn(usize) -> Interval| {
             duals
@@ -120,9 +125,12 @@ impl Iterate<'_> {
         };
         let finite = scale_into(&|j| penalty.conjugate_domain_at(j));
         let gap = penalty_gap(finite) + loss_gap(finite);
+        if finite < 1.0 {
+            return gap;
+        }
         // A faint quadratic term has a steep conjugate, which is better avoided altogether.
         let flat = scale_into(&|j| penalty.subgradients_at(j, 0.0));
-        if 0.0 < flat && flat < finite && penalty_gap(flat) < gap {
+        if 0.0 < flat && flat < 1.0 && penalty_gap(flat) < gap {
             gap.min(penalty_gap(flat) + loss_gap(flat))
         } else {
             gap

@@ -129,6 +129,7 @@ impl GramModel {
         let mut order: Vec<usize> = (0..size).collect();
         let (mut work, mut credit) = (0, goal.spare_work);
         let (mut movement, mut previous) = (f64::INFINITY, f64::INFINITY);
+        let mut was_solved = false;
         for sweep in 0..MOST_SWEEPS {
             let mut left_on_face = None;
             if sweep > 0 || self.newton.is_warm() {
@@ -161,7 +162,10 @@ impl GramModel {
                 self.sweep(subproblem, &order)
             };
             (work, credit) = (work + (steps + 32) * size, credit + (steps + 32) * size);
-            if movement <= goal.noise || watch.should_stop() {
+            // Damping lets Newton steps only crawl along directions that rounding hides.
+            let is_crawling = steps == 0 && movement > SLOW_RATE * previous && was_solved;
+            was_solved = left_on_face.is_some();
+            if movement <= goal.noise || is_crawling || watch.should_stop() {
                 break;
             }
         }

@@ -2,6 +2,7 @@
 
 use fenchel_core::{CoordinatePenalty, Status, Step};
 use fenchel_kernels::Columns;
+use fenchel_kernels::memory::zeros;
 use fenchel_kernels::vector::{absolute_sum, sum};
 
 use super::LinearModel;
@@ -33,7 +34,7 @@ impl<'a> Iterate<'a> {
     pub fn new(model: LinearModel<'a>, x: &[f64], gradient: Option<&[f64]>) -> Self {
         let columns = model.design.columns();
         let (w, intercept) = x.split_at(columns.count());
-        let per_row = || vec![0.0; columns.matrix().rows()];
+        let per_row = || zeros(columns.matrix().rows());
         let mut iterate = Self {
             model,
             w: w.to_vec(),
@@ -140,7 +141,9 @@ impl<'a> Iterate<'a> {
     /// The curvatures for a Newton model. Where the loss is straight to working precision, a floor
     /// keeps steps finite.
     fn curvatures(&self, curvatures: &mut Vec<f64>) {
-        curvatures.resize(self.z.len(), 0.0);
+        if curvatures.is_empty() {
+            *curvatures = zeros(self.z.len());
+        }
         self.model.loss.curvatures(&self.z, curvatures);
         if !self.model.loss.is_quadratic() {
             curvatures

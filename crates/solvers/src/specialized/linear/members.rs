@@ -1,9 +1,11 @@
 //! Which columns are in the working set.
 
+use fenchel_core::Interval;
 use fenchel_kernels::vector::gather;
 use fenchel_kernels::{ColumnCopy, Columns, Design, Order};
 
 use super::iterate::Iterate;
+use super::twins::drop_twins;
 
 /// A stage's penalty, beside the one that would just keep out every column left outside.
 const INFLATION_SHARE: f64 = 0.7;
@@ -121,7 +123,17 @@ impl Members {
         let outside = columns
             .iter()
             .filter(|&&j| !self.is_member[j] && norms[j] > 0.0 && iterate.rests_at_kink(j));
-        outside.map(|&j| (iterate.pressure(j), j)).collect()
+        let mut outside: Vec<Scored> = outside.map(|&j| (iterate.pressure(j), j)).collect();
+        let is_l1 =
+            |&(_, j): &Scored| iterate.model.penalty.conjugate_domain_at(j) != Interval::ALL;
+        if iterate.model.design.matrix().is_sparse() && outside.first().is_some_and(is_l1) {
+            drop_twins(
+                iterate,
+                self.features.iter().map(|&j| (iterate.pressure(j), j)),
+                &mut outside,
+            );
+        }
+        outside
     }
 
     /// The columns that must join: those of the support, and those that have no kink to rest at.

@@ -19,16 +19,21 @@ mod quadratic_model;
 mod sampled_newton;
 mod screening;
 mod subproblem;
+mod twins;
 mod woodbury;
 mod working_set;
 
 pub use covariance::Covariance;
 use fenchel_core::{CoordinatePenalty, Error, Problem, Result, SampleLoss, Solver};
-use fenchel_kernels::Design;
+use fenchel_kernels::{Design, Matrix};
 pub use gram_model::gram_bytes;
 pub use iterate::Iterate;
 pub use sampled_newton::{SampledNewton, sample_size};
 pub use working_set::WorkingSet;
+
+/// A matrix of this size keeps all threads busy with this many solves at once.
+const LARGE_BYTES: usize = 128 << 20;
+const LARGE_LANES: usize = 2;
 
 type Rng = rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -41,6 +46,8 @@ pub struct LinearModel<'a> {
     pub loss: &'a dyn SampleLoss,
     /// g
     pub penalty: &'a dyn CoordinatePenalty,
+    /// The memory that caches may take.
+    pub(crate) spare_bytes: usize,
 }
 
 impl<'a> LinearModel<'a> {
@@ -58,7 +65,7 @@ impl<'a> LinearModel<'a> {
             (Some((loss, design)), Some(penalty), 2)
                 if penalty.penalized() == design.matrix().columns().max(1) =>
             {
-                Ok(Self { design, loss, penalty })
+                Ok(Self { design, loss, penalty, spare_bytes: spare_bytes(design.matrix()) })
             }
             _ => Err(Error::invalid(
                 "objective",
@@ -72,11 +79,22 @@ impl<'a> LinearModel<'a> {
         self.penalty.piece_at(j, 0.0).is_none()
     }
 
-    /// The memory that caches may take: under half of a large matrix.
-    pub(crate) fn spare_bytes(&self) -> usize {
-        let matrix = self.design.matrix();
-        let sketch = if matrix.sketch().is_some() { matrix.stored() } else { 0 };
-        (matrix.bytes() / 20 * 9 - sketch).max(64 << 20)
+    /// The same model, as one of those that are solved at once on its matrix.
+    pub fn sharing_memory(self) -> Self {
+        let is_large = self.design.matrix().bytes() >= LARGE_BYTES;
+        Self {
+            spare_bytes: if is_large {
+                (self.spare_bytes / LARGE_LANES).max(16 << 20)
+            } else {
+                self.spare_bytes
+            },
+            ..self
+        }
+    }
+
+    /// How many models may be solved at once on `matrix`, each [sharing memory](Self::sharing_memory).
+    pub fn lanes(matrix: &Matrix) -> usize {
+        if matrix.bytes() >= LARGE_BYTES { LARGE_LANES } else { usize::MAX }
     }
 }
 
@@ -87,4 +105,10 @@ pub trait LinearSolver<'a>: Solver<f64> {
 
     /// Replaces the penalty. The current point must lie in its domain.
     fn retarget(&mut self, penalty: &'a dyn CoordinatePenalty);
+}
+
+/// The memory that caches may take: with the sketch, well under half of a large matrix.
+fn spare_bytes(matrix: &Matrix) -> usize {
+    let sketch = if matrix.sketch().is_some() { matrix.stored() } else { 0 };
+    if matrix.bytes() >= LARGE_BYTES { matrix.bytes() / 8 * 3 - sketch } else { LARGE_BYTES / 2 }
 }

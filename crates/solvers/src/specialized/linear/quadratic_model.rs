@@ -99,7 +99,7 @@ impl QuadraticModel {
         count: usize,
         take: impl FnOnce(usize) -> usize,
     ) {
-        let spare = iterate.model.spare_bytes();
+        let spare = iterate.model.spare_bytes;
         let left = spare.checked_sub(hessian_bytes(iterate, count)).filter(|_| self.wants_hessian);
         self.room = spare - take(left.unwrap_or(spare));
     }
@@ -128,7 +128,7 @@ impl QuadraticModel {
     ) -> Effort {
         let (sweep_work, bytes) = (sweep_work(columns), hessian_bytes(iterate, columns.count()));
         let price =
-            if bytes <= iterate.model.spare_bytes() { self.price(columns) } else { usize::MAX };
+            if bytes <= iterate.model.spare_bytes { self.price(columns) } else { usize::MAX };
         self.wants_hessian = price
             < self.sweeps.saturating_mul(sweep_work).saturating_add(self.rent + TRIFLING_WORK);
         if bytes > self.room {
@@ -168,6 +168,29 @@ impl QuadraticModel {
         self.gram.solve(&mut subproblem, Goal::exact(iterate, rows.total()), &mut self.rng, watch);
         Some(iterate.newton_certificate(&subproblem, columns, rows))
     }
+}
+
+/// The certificate from slopes that are projected to leave the unpenalized columns nothing to gain,
+/// if there are some but not too many. It spares solving for those down to rounding.
+pub fn certify_by_projection(
+    iterate: &Iterate,
+    features: &[usize],
+    watch: &Watch,
+) -> Option<Certificate> {
+    let is_free = |j: &usize| iterate.model.penalty.conjugate_domain_at(*j).excess(0.0) == 0.0;
+    let free: Vec<usize> = features.iter().copied().filter(is_free).collect();
+    if free.is_empty() {
+        return None;
+    }
+    let (design, mut model) = (iterate.model.design, QuadraticModel::new(iterate, 1, 0));
+    design.columns().with_subset(&free, |columns| {
+        if model.price(columns) > 8 * design.columns().work() + TRIFLING_WORK {
+            return None;
+        }
+        let rows = model.rows.insert(WeightedRows::new(&model.curvatures));
+        model.gram.extend(columns, rows, design.has_intercept(), watch).ok()?;
+        model.certify(iterate, &free, columns, watch)
+    })
 }
 
 /// The memory for a Hessian on `count` members, and for its factor on the likely support.

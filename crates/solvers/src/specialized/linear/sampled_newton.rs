@@ -139,7 +139,7 @@ impl<'a> SampledNewton<'a> {
         let (subproblem, decrement) = self.plan.take().ok_or(Interrupted)?;
         let share = self.iterate.advance_with_gradient(&subproblem);
         self.certificate = self.iterate.certificate();
-        if !self.certificate.meets(watch.control.tol) {
+        if !self.certificate.meets(watch.control.tol) && !watch.is_cancelled() {
             self.make_plan(if share < 1.0 { 0.0 } else { SLOW_RATE * decrement }, watch)?;
             // The dual point moves only the sampled rows, each as much further as they are fewer.
             let inflation = (self.iterate.z.len() as f64 / self.sample_size as f64).max(1.0);

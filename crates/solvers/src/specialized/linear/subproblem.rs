@@ -92,6 +92,13 @@ impl<'s> Subproblem<'s> {
         self.features.iter().enumerate().map(of_position).sum()
     }
 
+    /// The error that rounding in a Gram matrix leaves in the gradient, for a column of unit size.
+    pub fn gram_rounding(&self, norms: &[f64]) -> f64 {
+        let squares =
+            self.features.iter().zip(&self.step).map(|(&j, step)| (norms[j] * step).powi(2));
+        4.0 * f64::EPSILON * squares.sum::<f64>().sqrt()
+    }
+
     /// Sets position `k` to `value`, and returns the change.
     #[inline]
     pub fn move_to(&mut self, k: usize, value: f64) -> f64 {
@@ -122,9 +129,12 @@ impl<'s> Subproblem<'s> {
     /// The positions that are off their kinks and have curvature, with their pieces. On this
     /// *face* the subproblem is a plain quadratic.
     pub fn face(&self, diagonal: impl Fn(usize) -> f64) -> Vec<(usize, Piece)> {
-        (0..self.len())
-            .filter(|&k| diagonal(k) > 0.0)
-            .filter_map(|k| Some((k, self.piece(k)?)))
-            .collect()
+        let mut face = Vec::with_capacity(self.len());
+        face.extend(
+            (0..self.len())
+                .filter(|&k| diagonal(k) > 0.0)
+                .filter_map(|k| Some((k, self.piece(k)?))),
+        );
+        face
     }
 }

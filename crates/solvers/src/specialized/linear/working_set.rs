@@ -8,7 +8,7 @@ use fenchel_core::{Certificate, CoordinatePenalty, Result, Solver, Step, Watch};
 use super::LinearSolver;
 use super::iterate::Iterate;
 use super::members::{Members, Revision};
-use super::quadratic_model::QuadraticModel;
+use super::quadratic_model::{QuadraticModel, certify_by_projection};
 use super::screening::Screening;
 use super::subproblem::{Goal, Subproblem};
 
@@ -152,6 +152,11 @@ impl Solver<f64> for WorkingSet<'_> {
             }
         }
 
+        if self.certificate.gap >= self.certificate.objective
+            && let Some(other) = certify_by_projection(&self.iterate, &self.members.features, watch)
+        {
+            self.certificate.gap = self.certificate.gap.min(other.gap);
+        }
         let only_the_proof_is_missing =
             before - self.iterate.objective() <= 16.0 * self.iterate.rounding();
         if only_the_proof_is_missing && !self.certificate.meets(watch.control.tol) {
