@@ -126,6 +126,19 @@ def test_single_precision_stays_single(storage):
     assert_allclose(model.coef_, Lasso(0.05, tol=1e-12).fit(X, y).coef_, atol=1e-4)
 
 
+def test_an_estimator_offers_its_path():
+    X, y = data()
+    assert_allclose(
+        Lasso().path(X, y, alphas=[0.1])[1][:, 0], Lasso(0.1, fit_intercept=False).fit(X, y).coef_
+    )
+
+
+def test_a_frame_of_sparse_columns_is_a_sparse_matrix():
+    X, y = data()
+    frame = pd.DataFrame(X).astype(pd.SparseDtype(float, 0))
+    assert_allclose(Lasso(0.05).fit(frame, y).predict(frame), Lasso(0.05).fit(X, y).predict(X))
+
+
 def test_single_precision_gives_way_where_it_would_break_the_tolerance():
     X, y = data(200, 5)
     single, far = X.astype(np.float32), y + 1e7

@@ -47,7 +47,9 @@ def as_matrix(X: Any) -> Matrix:
     if sp.issparse(X):
         return _compressed(X)
     if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS):
-        X = _numbers("X", X, dtype=_precision(X), ensure_2d=True)
+        X = _numbers("X", X, dtype=_precision(X), ensure_2d=True, accept_sparse=True)
+        if sp.issparse(X):  # a frame of sparse columns
+            return _compressed(X)
     borrowable = X.flags.aligned and (X.flags.c_contiguous or X.flags.f_contiguous)
     matrix: Floats = X if borrowable else X.copy(order="K")
     return matrix
@@ -104,9 +106,11 @@ def _flat(values: NDArray[Any], dtype: Any) -> NDArray[Any]:
     return values if values.flags.aligned else values.copy()
 
 
-def _numbers(name: str, values: Any, dtype: Any, ensure_2d: bool = False) -> Any:
+def _numbers(name: str, values: Any, dtype: Any, ensure_2d: bool = False, **rules: bool) -> Any:
     if np.ma.is_masked(values):
         place = np.argwhere(np.ma.getmaskarray(values))[0].tolist()
         raise ValueError(f"{name}: the entry at {place} is masked; fill it in or drop its row")
     with naming(name):
-        return check_array(values, dtype=dtype, ensure_2d=ensure_2d, ensure_all_finite=False)
+        return check_array(
+            values, dtype=dtype, ensure_2d=ensure_2d, ensure_all_finite=False, **rules
+        )

@@ -81,9 +81,9 @@ pub fn cross_validate(
         scoring: if scoring.is_callable() {
             Scoring::Custom(&custom)
         } else {
-            choose("scoring", &scoring.to_string(), errors)?
+            choose("scoring", &scoring.str()?.to_cow()?, errors)?
         },
-        rule: choose("rule", &rule.to_string(), rules)?,
+        rule: choose("rule", &rule.str()?.to_cow()?, rules)?,
     };
     let result = options.run(py, options.pool(), |options| {
         linear::cross_validate(&candidates, &data, &validation, options)

@@ -79,7 +79,8 @@ class _LeastSquares(MultiOutputMixin, Regressor, ABC):
             self.dual_gap_ = np.array([fit.gap for fit in fits])
             self.n_iter_ = [fit.iterations for fit in fits]
         if y.ndim == 2:
-            self.intercept_ = np.array([fit.intercept for fit in fits], self.coef_.dtype)
+            intercepts = np.array([fit.intercept for fit in fits], self.coef_.dtype)
+            self.intercept_ = intercepts if self.fit_intercept else 0.0
         self._warn_unless_converged(fits)
         return self
 
@@ -90,6 +91,7 @@ class _LeastSquares(MultiOutputMixin, Regressor, ABC):
 
 @dataclass(repr=False, eq=False)
 class _Sparse(_LeastSquares):
+    path: ClassVar[Any]
     alpha: float = 1.0
     _: KW_ONLY
     precompute: Any = False

@@ -18,6 +18,7 @@ Self = TypeVar("Self", bound="_LeastSquaresCV")
 
 @dataclass(repr=False, eq=False)
 class _LeastSquaresCV(Regressor, CrossValidated):
+    path: ClassVar[Any]
     _: KW_ONLY
     eps: float = 1e-3
     alphas: ArrayLike | None = 100
