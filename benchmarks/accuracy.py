@@ -2,9 +2,7 @@
 
 import numpy as np
 from scipy.special import entr, expit
-from sklearn.linear_model import Lasso, LogisticRegression
 
-from contenders.with_sklearn import lars
 from problems import Array, Problem
 
 GOAL = 1e-6
@@ -52,32 +50,14 @@ def _dual_objectives(problem: Problem, w: Array) -> Array:
 
 
 def _solve_tightly(problem: Problem) -> Array:
-    if problem.kind == "lasso" and not problem.is_sparse:
-        return lars(problem, tol=0, threads=1)
+    """Any solver would do: the bound is worked out here, and holds whatever the point."""
+    from fenchel.linear_model import LogisticRegression, lasso_path  # not in every environment
+
+    X, y = problem.X, problem.y
     if problem.kind == "lasso":
-        model = Lasso(
-            problem.alpha, fit_intercept=False, tol=1e-10, selection="random", random_state=0
-        )
-        return np.asarray(model.fit(problem.X, problem.y).coef_)
-    is_l1 = problem.kind == "l1-logistic"
+        return np.asarray(lasso_path(X, y, alphas=problem.alphas, solver="cd", tol=1e-11)[1])
+    l1_ratio = float(problem.kind == "l1-logistic")
     model = LogisticRegression(
-        C=problem.C,
-        l1_ratio=float(is_l1),
-        solver="liblinear" if is_l1 else "newton-cholesky",
-        fit_intercept=False,
-        tol=1e-8 if is_l1 else 1e-10,
-        random_state=0,
+        C=problem.C, l1_ratio=l1_ratio, fit_intercept=False, solver="cd", tol=1e-11
     )
-    w: Array = model.fit(problem.X, problem.y).coef_[0]
-    return _newton_step_on_support(problem, w) if is_l1 else w
-
-
-def _newton_step_on_support(problem: Problem, w: Array) -> Array:
-    """liblinear stalls before its dual point is good enough to prove the l1-logistic optimum."""
-    support = np.flatnonzero(w)
-    X, y = problem.X[:, support], problem.y
-    miss = expit(-y * (X @ w[support]))
-    gradient = problem.alpha * np.sign(w[support]) - X.T @ (y * miss) / len(y)
-    hessian = (X.T.multiply(miss * (1 - miss)) @ X).toarray() / len(y)
-    w[support] -= np.linalg.solve(hessian, gradient)
-    return w
+    return np.asarray(model.fit(X, y).coef_[0])
