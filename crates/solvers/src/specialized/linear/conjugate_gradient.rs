@@ -88,7 +88,9 @@ impl DataModel<'_> {
             let (direction, done, reached) =
                 face.newton_direction(&residual, goal, iterations, watch);
             self.work += (done + 1) * iteration_work;
-            self.search(subproblem, &positions, &face, &direction, &residual) && reached
+            !watch.is_cancelled()
+                && self.search(subproblem, &positions, &face, &direction, &residual)
+                && reached
         })
     }
 

@@ -130,6 +130,7 @@ impl<'m> DataModel<'m> {
         watch: &Watch,
     ) -> Option<usize> {
         let mut order: Vec<usize> = (0..subproblem.len()).collect();
+        order.sort_by_key(|&k| subproblem.features[k]);
         let mut movements = Vec::new();
         for _ in 0..MOST_SWEEPS {
             let movement = self.sweep(subproblem, &mut order, rng, watch);
@@ -164,8 +165,10 @@ impl<'m> DataModel<'m> {
         None
     }
 
-    /// One step on each coordinate, in a fresh random order: columns that share a strong component
-    /// make any fixed order crawl. Returns the movement.
+    /// One step on each coordinate. Returns the movement.
+    ///
+    /// The columns' own order is the fastest for dense data. Sparse columns, being mostly positive,
+    /// share a strong component that makes any fixed order crawl, so they are shuffled every time.
     fn sweep(
         &mut self,
         subproblem: &mut Subproblem,
@@ -174,29 +177,30 @@ impl<'m> DataModel<'m> {
         watch: &Watch,
     ) -> f64 {
         let (columns, work, mut movement) = (self.columns, sweep_work(self.columns), 0.0);
-        let polls = 1 + work / POLL_WORK;
         (self.crossings, self.work) = (0, self.work + work);
-        if columns.matrix().order() == Order::ColumnMajor {
+        if columns.matrix().is_sparse() {
             order.shuffle(rng);
-            let batches =
-                order.chunks(order.len().div_ceil(polls)).take_while(|_| !watch.should_stop());
-            return batches.flatten().map(|&k| self.step(subproblem, k, columns, k)).sum();
         }
-        // Neighbouring columns are copied out together, so that each cache line is read once.
-        order.sort_unstable_by_key(|&k| subproblem.features[k]);
-        let mut batches: Vec<&[usize]> = order.chunks(order.len().div_ceil(polls.max(8))).collect();
-        batches.shuffle(rng);
-        let mut copy = ColumnCopy::default();
-        for batch in batches.into_iter().take_while(|_| !watch.should_stop()) {
-            let mut places: Vec<usize> = (0..batch.len()).collect();
-            places.shuffle(rng);
-            copy.retain(&[]);
-            columns.with_subset(batch, |batch| copy.append(batch));
-            copy.with_columns(|copy| {
-                for place in places {
-                    movement += self.step(subproblem, batch[place], copy, place);
-                }
-            });
+        let by_rows = columns.matrix().order() == Order::RowMajor;
+        let (batches, mut copy) =
+            ((1 + work / POLL_WORK).max(if by_rows { 8 } else { 1 }), ColumnCopy::default());
+        for batch in
+            order.chunks(order.len().div_ceil(batches)).take_while(|_| !watch.should_stop())
+        {
+            movement += if by_rows {
+                // Neighbouring columns are copied out together, so that each cache line is read once.
+                copy.retain(&[]);
+                columns.with_subset(batch, |batch| copy.append(batch));
+                copy.with_columns(|copy| {
+                    batch
+                        .iter()
+                        .zip(0..)
+                        .map(|(&k, place)| self.step(subproblem, k, copy, place))
+                        .sum()
+                })
+            } else {
+                batch.iter().map(|&k| self.step(subproblem, k, columns, k)).sum::<f64>()
+            };
         }
         movement
     }

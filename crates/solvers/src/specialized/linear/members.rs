@@ -71,7 +71,7 @@ impl Members {
         self.copy.bytes()
     }
 
-    /// Admits the worst violations, at most doubling the support, and drops idle members. If those
+    /// Admits the worst violations, a bounded multiple of the support, and drops idle members. If those
     /// are cheap to keep, they go only to make room.
     pub fn revise(&mut self, iterate: &Iterate, idle_are_cheap: bool) -> Revision {
         let support = iterate.support.len();
@@ -154,7 +154,9 @@ impl Members {
         // Enough that solving on them is not dwarfed by the pass over all columns that follows.
         let least = (matrix.columns().max(matrix.rows()) / 64).max(32);
         let headroom = self.rank.saturating_sub(support).max(self.rank / 4).max(32);
-        support.max(least).min(if iterate.is_flat() { headroom } else { usize::MAX })
+        // Far from the rank a wrong guess is cheap, and each pass over dense data is dear.
+        let growth = if !matrix.is_sparse() && 4 * support < self.rank { 3 } else { 1 };
+        (growth * support).max(least).min(if iterate.is_flat() { headroom } else { usize::MAX })
     }
 
     /// Unmarks all but the likeliest of the members at zero; violations stay unless `any_may_go`.

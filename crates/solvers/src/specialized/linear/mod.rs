@@ -84,7 +84,7 @@ impl<'a> LinearModel<'a> {
         let is_large = self.design.matrix().bytes() >= LARGE_BYTES;
         Self {
             spare_bytes: if is_large {
-                (self.spare_bytes / LARGE_LANES).max(16 << 20)
+                (self.spare_bytes / (LARGE_LANES + 1)).max(16 << 20)
             } else {
                 self.spare_bytes
             },

@@ -103,6 +103,9 @@ impl<'a> WorkingSet<'a> {
                     if is_exact { 0.0 } else { (movement / iterate.objective()).min(0.03) };
                 let goal = Goal { movement: target.max(trusted * movement), noise, spare_work };
                 let effort = quadratic.solve(iterate, columns, &mut subproblem, goal, watch);
+                if watch.is_cancelled() {
+                    break;
+                }
                 let length = iterate.advance(&subproblem, columns);
                 work += effort.work / 4 + 2 * columns.work();
                 // After giving up, a revision drops the members that the Hessian need not cover.
@@ -120,7 +123,7 @@ impl<'a> WorkingSet<'a> {
     }
 
     /// Checks all columns at the current point.
-    fn check(&mut self) {
+    fn check_columns(&mut self) {
         let Self { iterate, members, screening, .. } = self;
         iterate.settle_intercept();
         members.with_columns(iterate.model.design, |columns| {
@@ -142,7 +145,8 @@ impl Solver<f64> for WorkingSet<'_> {
             if !self.members.features.is_empty() {
                 self.descend(&revision, watch);
             }
-            self.check();
+            watch.check()?;
+            self.check_columns();
             // A stage under an inflated penalty may raise the objective; a step must not.
             if revision.inflation == 1.0
                 || self.iterate.objective() <= before
