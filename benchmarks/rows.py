@@ -42,9 +42,6 @@ def rows(data: Path | None) -> dict[str, Row]:
         ),
         "tiny": Row("lasso 100×500", 3, lambda: dense_lasso(100, 500, 10, 20)),
         "square": Row("lasso 10,000×2000", 2, lambda: dense_lasso(10_000, 2000, 200, 100)),
-        "collinear": Row(
-            "collinear lasso 600×6000", 2, lambda: dense_lasso(600, 6000, 30, 200, rho=0.98)
-        ),
         "tall-path": Row(
             "lasso path 50,000×300", 2, lambda: dense_lasso(50_000, 300, 40, 1000, points=100)
         ),

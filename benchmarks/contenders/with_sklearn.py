@@ -11,7 +11,7 @@ from problems import Array, Problem
 
 def variants(problem: Problem) -> Iterator[Variant]:
     if problem.kind == "l2-logistic":
-        for solver in ("lbfgs", "newton-cholesky"):
+        for solver in ("lbfgs", "newton-cholesky" if problem.is_tall else "newton-cg"):
             yield Variant(solver, partial(_logistic, solver=solver), ("rows", "columns"))
     elif problem.kind == "l1-logistic":
         yield Variant("liblinear", partial(_logistic, solver="liblinear", l1_ratio=1), ("rows",))
