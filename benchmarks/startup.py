@@ -72,9 +72,13 @@ def _cached(name: str, write: Callable[[Path], None]) -> Path:
 
 
 def _fit_time(path: Path, *options: str) -> float:
-    """The whole command, from its start to its exit, at an alpha that leaves nothing to solve."""
-    fenchel = Path(sys.executable).with_name("fenchel")
-    command = [str(fenchel), "fit", str(path), *options, "--alpha", "1e6", "--no-standardize"]
+    """The command at an alpha that leaves nothing to solve, less the time it takes to start."""
+    fit = _command_time("fit", str(path), *options, "--alpha", "1e6", "--no-standardize")
+    return fit - _command_time("--version")
+
+
+def _command_time(*arguments: str) -> float:
+    command = [str(Path(sys.executable).with_name("fenchel")), *arguments]
     return best_time(lambda: subprocess.run(command, check=True, capture_output=True), budget=2)
 
 

@@ -23,7 +23,6 @@ impl DataModel<'_> {
         subproblem: &mut Subproblem,
         goal: f64,
         limit: usize,
-
         watch: &Watch,
     ) -> bool {
         let (model, rows) = (self.iterate.model, self.slopes.len());
