@@ -1,7 +1,7 @@
 use faer::MatMut;
 
 use crate::memory::grow;
-use crate::vector::pieces;
+use crate::vector::{below, pieces};
 use crate::{Columns, Matrix, Order, threads};
 
 /// Rows transposed at once: a cache line of each column, several times over.
@@ -34,7 +34,7 @@ impl ColumnCopy {
 
     /// Keeps the columns at the increasing positions `kept`, of those that it has.
     pub fn retain(&mut self, kept: &[usize]) {
-        let (kept, rows) = (&kept[..kept.partition_point(|&k| k < self.count)], self.rows);
+        let (kept, rows) = (below(kept, self.count), self.rows);
         for (k, &old) in kept.iter().enumerate().filter(|&(k, &old)| k != old) {
             self.values.copy_within(old * rows..(old + 1) * rows, k * rows);
         }

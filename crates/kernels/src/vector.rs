@@ -67,6 +67,11 @@ pub fn gather<T: Copy>(values: &[T], indices: &[usize]) -> Vec<T> {
     indices.iter().map(|&index| values[index]).collect()
 }
 
+/// Those of the increasing `positions` that are less than `limit`.
+pub fn below(positions: &[usize], limit: usize) -> &[usize] {
+    &positions[..positions.partition_point(|&position| position < limit)]
+}
+
 /// Cuts `range` into consecutive pieces of `size`; the last may be shorter.
 pub fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
     let end = range.end;

@@ -80,6 +80,10 @@ impl Solver<f64> for Rounding<'_, '_> {
         self.solver.tighten();
     }
 
+    fn longest_halving(&self) -> usize {
+        self.solver.longest_halving()
+    }
+
     fn point(&self) -> Vec<f64> {
         self.solver.point()
     }

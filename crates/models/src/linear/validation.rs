@@ -208,6 +208,9 @@ fn held_out_errors(
     if total == 0.0 {
         return Ok(vec![f64::NAN; fits.len()]);
     }
+    if let Scoring::Custom(custom) = validation.scoring {
+        return fits.iter().map(|fit| custom(fold, fit)).collect();
+    }
     let summed = loss.summed(y.clone(), weights.clone())?;
     let error = |z: &[f64]| match validation.scoring {
         Scoring::Misclassification => Ok::<_, Error>(
@@ -216,9 +219,6 @@ fn held_out_errors(
         ),
         _ => Ok(2.0 * summed.value(z)? / total),
     };
-    if let Scoring::Custom(custom) = validation.scoring {
-        return fits.iter().map(|fit| custom(fold, fit)).collect();
-    }
     let mut errors = Vec::with_capacity(fits.len());
     for batch in fits.chunks((PREDICTIONS_AT_ONCE / rows.len()).max(1)) {
         watch.check()?;

@@ -78,7 +78,7 @@ impl Solver<f64> for Covariance<'_> {
         let model = self.anchor.model;
         if self.gram.size() == 0 {
             let mut curvatures = Vec::new();
-            self.anchor.update_curvatures(&mut curvatures, 0.0);
+            self.anchor.curvatures(&mut curvatures);
             if self
                 .gram
                 .extend(

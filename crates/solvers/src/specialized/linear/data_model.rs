@@ -1,7 +1,7 @@
 //! A quadratic model that works on the data, for when its Hessian would cost more than it saves.
 
 use fenchel_core::Watch;
-use fenchel_kernels::vector::{gather, sum};
+use fenchel_kernels::vector::{below, gather, sum};
 use fenchel_kernels::{ColumnCopy, Columns, Order};
 use rand::seq::SliceRandom;
 
@@ -31,7 +31,7 @@ pub struct DataCache {
 impl DataCache {
     /// Keeps the increasing positions `kept`.
     pub fn retain(&mut self, kept: &[usize]) {
-        let kept = &kept[..kept.partition_point(|&k| k < self.means.len())];
+        let kept = below(kept, self.means.len());
         (self.means, self.diagonal) = (gather(&self.means, kept), gather(&self.diagonal, kept));
     }
 

@@ -1,7 +1,7 @@
 //! A quadratic model held as its Hessian, so that a coordinate step never touches the data.
 
 use fenchel_core::Watch;
-use fenchel_kernels::vector::{axpy, gather};
+use fenchel_kernels::vector::{axpy, below, gather};
 use fenchel_kernels::{Columns, Interrupted, Square, WeightedRows};
 use rand::seq::SliceRandom;
 
@@ -48,7 +48,7 @@ impl GramModel {
 
     /// Keeps the increasing positions `kept`.
     pub fn retain(&mut self, kept: &[usize]) {
-        let kept = &kept[..kept.partition_point(|&k| k < self.size())];
+        let kept = below(kept, self.size());
         if kept.len() < self.size() {
             self.newton.retain(kept);
             self.hessian.retain(kept);

@@ -140,7 +140,7 @@ impl<'a> Iterate<'a> {
 
     /// The curvatures for a Newton model. Where the loss is straight to working precision, a floor
     /// keeps steps finite.
-    fn curvatures(&self, curvatures: &mut Vec<f64>) {
+    pub(super) fn curvatures(&self, curvatures: &mut Vec<f64>) {
         if curvatures.is_empty() {
             *curvatures = zeros(self.z.len());
         }

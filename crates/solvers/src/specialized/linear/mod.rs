@@ -63,7 +63,7 @@ impl<'a> LinearModel<'a> {
             .find_map(|term| term.function.as_coordinate_penalty());
         match (fit, penalty, terms.len()) {
             (Some((loss, design)), Some(penalty), 2)
-                if penalty.penalized() == design.matrix().columns().max(1) =>
+                if penalty.penalized() == design.matrix().columns() && penalty.penalized() > 0 =>
             {
                 Ok(Self { design, loss, penalty, spare_bytes: spare_bytes(design.matrix()) })
             }

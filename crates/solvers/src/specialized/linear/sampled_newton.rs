@@ -58,11 +58,16 @@ impl<'a> SampledNewton<'a> {
         }
     }
 
+    /// Whether the sample is so large that it may as well be all rows.
+    fn takes_all_rows(&self) -> bool {
+        2 * self.sample_size > self.iterate.z.len()
+    }
+
     /// One run from each of equal stretches of rows, weighted to stand for all of them.
     fn draw(&mut self) -> WeightedRows {
         let curvatures = &self.curvatures;
         let rows = curvatures.len();
-        if 2 * self.sample_size > rows {
+        if self.takes_all_rows() {
             return WeightedRows::new(curvatures);
         }
         let stretch = rows / RUN * RUN / self.sample_size;
@@ -84,7 +89,7 @@ impl<'a> SampledNewton<'a> {
             // A sample may miss the few rows where a column lives.
             let sees =
                 |(k, norm): (usize, &f64)| model.diagonal(k) >= 1e-3 * rows.total() * norm * norm;
-            if 2 * self.sample_size > self.curvatures.len()
+            if self.takes_all_rows()
                 || (rows.count() > 0 && design.norms().iter().enumerate().all(sees))
             {
                 return Ok(Hessian { model, rows });
@@ -123,7 +128,7 @@ impl<'a> SampledNewton<'a> {
             (curved.sum::<f64>() - iterate.intercept_slope() * subproblem.intercept_step).abs();
         self.plan = Some((subproblem, decrement));
 
-        let is_exact = 2 * self.sample_size > iterate.z.len() && iterate.model.loss.is_quadratic();
+        let is_exact = self.takes_all_rows() && iterate.model.loss.is_quadratic();
         if decrement > expected && !is_fresh && !is_exact {
             self.sample_size = iterate.z.len().min(4 * self.sample_size);
             self.hessian = None;

@@ -43,7 +43,7 @@ pub fn drop_twins(
 /// Blind, as the model is, to rows without weight and to what the intercept absorbs.
 fn random_probe(iterate: &Iterate) -> Vec<f64> {
     let (mut curvatures, mut rng) = (Vec::new(), Rng::seed_from_u64(0));
-    iterate.update_curvatures(&mut curvatures, 0.0);
+    iterate.curvatures(&mut curvatures);
     let mut probe: Vec<f64> = curvatures.iter().map(|d| d * rng.random_range(-1.0..1.0)).collect();
     if iterate.model.design.has_intercept() {
         axpy(-sum(&probe) / sum(&curvatures), &curvatures, &mut probe);
