@@ -5,17 +5,24 @@
 mod control;
 mod driver;
 mod error;
+mod form;
 mod function;
 mod operator;
 mod problem;
 mod separable;
 mod solution;
+mod spectrum;
 
 pub use control::{Callback, Control, Progress, Watch};
 pub use driver::{Certificate, Solver, Step, drive};
 pub use error::{Error, Result};
-pub use function::{Conjugate, Function, Prox, Smooth};
-pub use operator::Operator;
+pub use form::{Form, Ramp};
+pub use function::{
+    Conjugate, Curvature, Domain, Function, HalfQuadratic, Hessian, Properties, Prox,
+    SeparableProx, Smooth, Subgradient,
+};
+pub use operator::{Basis, Entries, Magnitudes, Operator, OperatorForm, Power, Spectrum};
 pub use problem::{Problem, Term};
 pub use separable::{CoordinatePenalty, Interval, Piece, SampleLoss};
 pub use solution::{Solution, Status};
+pub use spectrum::{Eigenvalue, largest_eigenvalue, operator_norm};

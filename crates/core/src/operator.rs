@@ -1,10 +1,18 @@
 use fenchel_kernels::vector::sum;
-use fenchel_kernels::{Design, Real};
+use fenchel_kernels::{Design, Matrix, Real, Values};
 
 use crate::Result;
 
 /// A linear map.
+///
+/// Only [`shape`](Self::shape), [`apply`](Self::apply) and [`apply_adjoint`](Self::apply_adjoint)
+/// are required. The rest lets solvers go faster.
 pub trait Operator<T: Real>: Send + Sync {
+    /// What messages call it.
+    fn name(&self) -> String {
+        "Operator".into()
+    }
+
     /// The lengths of its output and of its input.
     fn shape(&self) -> (usize, usize);
 
@@ -14,10 +22,111 @@ pub trait Operator<T: Real>: Send + Sync {
     /// out ← Lᵀu
     fn apply_adjoint(&self, u: &[T], out: &mut [T]) -> Result<()>;
 
+    /// Whether its adjoint is known to be right. If not, it is tested before a solve.
+    fn is_trusted(&self) -> bool {
+        false
+    }
+
+    /// The cost of one product, in dense entries read from memory.
+    fn work(&self) -> usize {
+        32 * (self.shape().0 + self.shape().1)
+    }
+
+    /// ‖L‖₂ or a close bound from above, if that is known without iterating.
+    fn norm_bound(&self) -> Option<f64> {
+        None
+    }
+
+    /// ν, if LLᵀ = νI.
+    fn frame_bound(&self) -> Option<f64> {
+        None
+    }
+
+    /// The eigenvalues of LᵀL, if a fast transform diagonalizes it.
+    fn spectrum(&self) -> Option<Spectrum> {
+        None
+    }
+
+    /// Its entries, if it is a stored matrix or has few in a row.
+    fn entries(&self) -> Option<Entries<'_>> {
+        None
+    }
+
+    /// Its formula, if specialized methods know the kind.
+    fn form(&self) -> Option<OperatorForm> {
+        None
+    }
+
+    /// Products with the sizes of its entries, if those are as cheap as its own.
+    fn as_magnitudes(&self) -> Option<&dyn Magnitudes<T>> {
+        None
+    }
+
     /// Its columns, if it is a stored matrix.
     fn as_design(&self) -> Option<&Design<'_>> {
         None
     }
+}
+
+/// LᵀL = Uᵀ diag(eigenvalues) U, for the orthonormal transform U of a [`Basis`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spectrum {
+    /// U. With [uniform](Values::Uniform) eigenvalues it is the standard basis, and any would do.
+    pub basis: Basis,
+    /// One for each entry of x, in the order of the transform's row-major output.
+    pub eigenvalues: Values<'static>,
+}
+
+/// An orthonormal basis with a fast transform, for row-major arrays of a shape.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Basis {
+    /// The unit vectors.
+    Standard,
+    /// The discrete Fourier transform over all axes.
+    Fourier(Vec<usize>),
+    /// The discrete cosine transform of type II over all axes.
+    Cosine(Vec<usize>),
+}
+
+/// The entries of an operator.
+#[derive(Clone, Debug)]
+pub enum Entries<'o> {
+    /// This factor times a stored matrix.
+    Matrix(f64, Matrix<'o>),
+    /// (row, column, value) in any order; those that share a place add up.
+    Triplets(Vec<(usize, usize, f64)>),
+}
+
+/// What an operator is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum OperatorForm {
+    /// x itself.
+    Identity,
+    /// Forward differences along each axis of a row-major array, stacked on a new first axis.
+    Differences {
+        /// The shape of x.
+        shape: Vec<usize>,
+        /// Whether the last difference wraps around. If not, it is zero.
+        periodic: bool,
+    },
+}
+
+/// The power that the size of each entry is raised to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Power {
+    /// |Lᵢⱼ|, or a bound on it from above.
+    First,
+    /// Lᵢⱼ², or an estimate of it.
+    Second,
+}
+
+/// Products with the matrix M of an operator's entries in size, from which diagonal metrics come.
+pub trait Magnitudes<T: Real> {
+    /// out ← Mx
+    fn apply_magnitudes(&self, power: Power, x: &[T], out: &mut [T]) -> Result<()>;
+
+    /// out ← Mᵀu
+    fn apply_magnitudes_adjoint(&self, power: Power, u: &[T], out: &mut [T]) -> Result<()>;
 }
 
 impl Operator<f64> for Design<'_> {
@@ -39,6 +148,10 @@ impl Operator<f64> for Design<'_> {
         self.columns().correlate(u, products);
         intercept.fill(sum(u));
         Ok(())
+    }
+
+    fn is_trusted(&self) -> bool {
+        true
     }
 
     fn as_design(&self) -> Option<&Design<'_>> {

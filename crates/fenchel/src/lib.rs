@@ -22,6 +22,9 @@
 
 pub use fenchel_core::*;
 pub use fenchel_functions as functions;
-pub use fenchel_kernels::{Design, Matrix, MatrixError, Order, Real, SparseIndex, math, threads};
+pub use fenchel_kernels::{
+    Design, Matrix, MatrixError, Order, Real, SparseIndex, Values, array, math, threads,
+};
 pub use fenchel_models::linear;
+pub use fenchel_operators as operators;
 pub use fenchel_solvers::{Method, minimize};

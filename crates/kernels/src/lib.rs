@@ -1,9 +1,10 @@
 //! The loops that Fenchel spends its time in: SIMD chosen at run time, on a pool of threads.
 //!
-//! Data may be `f32` or `f64`; vectors and sums are `f64`. Work is cut into pieces by the shape
+//! Data may be `f32` or `f64`; sums are `f64`. Work is cut into pieces by the shape
 //! of the data alone and partial sums are added in order, so no result depends on the number of
 //! threads.
 
+pub mod array;
 mod cholesky;
 mod columns;
 mod copy;
@@ -13,10 +14,12 @@ pub mod math;
 mod matrix;
 pub mod memory;
 mod real;
+mod scratch;
 pub mod simd;
 mod sketch;
 mod square;
 pub mod threads;
+mod values;
 pub mod vector;
 
 pub use cholesky::{Cholesky, FactorError};
@@ -26,8 +29,10 @@ pub use design::Design;
 pub use gram::WeightedRows;
 pub use matrix::{Matrix, MatrixError, Order, SparseIndex};
 pub use real::Real;
+pub use scratch::Scratch;
 pub use sketch::Sketch;
 pub use square::Square;
+pub use values::Values;
 
 /// Polled by long kernels, which give up with [`Interrupted`] once it returns `true`.
 pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);

@@ -1,12 +1,35 @@
+use std::borrow::Cow;
+
+use crate::Values;
+
 /// A floating-point type that data can be stored in: `f32` or `f64`.
-pub trait Real: Copy + Default + PartialOrd + Send + Sync + std::fmt::Debug + 'static {
+pub trait Real:
+    Copy
+    + Default
+    + PartialOrd
+    + Send
+    + Sync
+    + std::fmt::Debug
+    + std::ops::Add<Output = Self>
+    + std::ops::Sub<Output = Self>
+    + std::ops::Mul<Output = Self>
+    + std::ops::Neg<Output = Self>
+    + 'static
+{
+    /// The distance from one to the next larger number.
+    const EPSILON: f64;
+
     /// Widens exactly.
     fn to_f64(self) -> f64;
     /// Rounds to the nearest value.
     fn from_f64(value: f64) -> Self;
+    /// The same entries, with their precision hidden.
+    fn values(entries: Cow<'_, [Self]>) -> Values<'_>;
 }
 
 impl Real for f32 {
+    const EPSILON: f64 = f32::EPSILON as f64;
+
     #[inline(always)]
     fn to_f64(self) -> f64 {
         f64::from(self)
@@ -16,9 +39,15 @@ impl Real for f32 {
     fn from_f64(value: f64) -> Self {
         value as f32
     }
+
+    fn values(entries: Cow<'_, [Self]>) -> Values<'_> {
+        Values::Single(entries)
+    }
 }
 
 impl Real for f64 {
+    const EPSILON: f64 = f64::EPSILON;
+
     #[inline(always)]
     fn to_f64(self) -> f64 {
         self
@@ -27,5 +56,9 @@ impl Real for f64 {
     #[inline(always)]
     fn from_f64(value: f64) -> Self {
         value
+    }
+
+    fn values(entries: Cow<'_, [Self]>) -> Values<'_> {
+        Values::Double(entries)
     }
 }

@@ -12,6 +12,9 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 /// Work on fewer matrix entries than this costs less than waking a thread.
 pub const SERIAL_BELOW: usize = 1 << 18;
 
+/// Inside an iteration the other threads are awake, and less work is worth sharing.
+const JOIN_FROM: usize = 1 << 16;
+
 const MOST_THREADS: usize = 512;
 const POLL_PERIOD: Duration = Duration::from_millis(5);
 
@@ -100,6 +103,20 @@ pub fn map<I: Send, R: Send>(
     }
     let tasks: Vec<I> = tasks.into_iter().collect();
     tasks.into_par_iter().with_max_len(1).map(task).collect()
+}
+
+/// Runs two tasks that together touch about `entries` entries. It allocates nothing, so halving a
+/// range with it is the way to thread a loop that runs in every iteration.
+pub fn join<A: Send, B: Send>(
+    entries: usize,
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if entries < JOIN_FROM || available() == 1 {
+        (first(), second())
+    } else {
+        rayon::join(first, second)
+    }
 }
 
 /// Maps long tasks, at most `lanes` at a time, keeping their order. With [`map`], a thread that

@@ -1,0 +1,1 @@
+//! The linear operators of Fenchel.

@@ -1,0 +1,1 @@
+//! The weighted least-squares solves of Fenchel.
