@@ -25,6 +25,14 @@ pub trait Real:
     fn from_f64(value: f64) -> Self;
     /// The same entries, with their precision hidden.
     fn values(entries: Cow<'_, [Self]>) -> Values<'_>;
+    /// The entries themselves, if they are `f64`.
+    fn as_doubles(_entries: &[Self]) -> Option<&[f64]> {
+        None
+    }
+    /// The entries themselves, if they are `f64`.
+    fn as_doubles_mut(_entries: &mut [Self]) -> Option<&mut [f64]> {
+        None
+    }
 }
 
 impl Real for f32 {
@@ -60,5 +68,13 @@ impl Real for f64 {
 
     fn values(entries: Cow<'_, [Self]>) -> Values<'_> {
         Values::Double(entries)
+    }
+
+    fn as_doubles(entries: &[Self]) -> Option<&[f64]> {
+        Some(entries)
+    }
+
+    fn as_doubles_mut(entries: &mut [Self]) -> Option<&mut [f64]> {
+        Some(entries)
     }
 }

@@ -5,7 +5,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::Moments;
+use super::{Moments, Reading};
 use crate::simd::{Lanes, WIDTH, chunks, load, splat};
 use crate::{Real, vectorized};
 
@@ -25,6 +25,12 @@ pub(crate) trait Centres: Copy {
     fn of_entries(&self, _length: usize) -> Option<&[f64]> {
         None
     }
+
+    /// Which function of the centred entries counts.
+    #[inline(always)]
+    fn reading(self) -> Reading {
+        Reading::Signed
+    }
 }
 
 /// One centre for each line.
@@ -36,6 +42,13 @@ pub(super) struct PerLine<'a>(pub &'a [f64]);
 pub(super) struct PerEntry<'a>(pub &'a [f64]);
 
 impl Centres for () {}
+
+impl Centres for Reading {
+    #[inline(always)]
+    fn reading(self) -> Reading {
+        self
+    }
+}
 
 impl Centres for PerLine<'_> {
     #[inline(always)]
@@ -57,6 +70,7 @@ struct Group<'a, T, const N: usize> {
     lines: [&'a [T]; N],
     line_centres: [f64; N],
     entry_centres: Option<&'a [f64]>,
+    reading: Reading,
 }
 
 impl<'a, T: Real, const N: usize> Group<'a, T, N> {
@@ -75,6 +89,7 @@ impl<'a, T: Real, const N: usize> Group<'a, T, N> {
             lines: [&[]; N],
             line_centres: [0.0; N],
             entry_centres: centres.of_entries(length),
+            reading: centres.reading(),
         };
         for k in 0..N {
             let number = first + k * spacing;
@@ -86,8 +101,8 @@ impl<'a, T: Real, const N: usize> Group<'a, T, N> {
 
     #[inline(always)]
     fn entry(&self, k: usize, i: usize) -> f64 {
-        self.lines[k][i].to_f64()
-            - self.entry_centres.map_or(self.line_centres[k], |centres| centres[i])
+        let centre = self.entry_centres.map_or(self.line_centres[k], |centres| centres[i]);
+        self.reading.of(self.lines[k][i].to_f64() - centre)
     }
 
     #[inline(always)]
@@ -96,7 +111,12 @@ impl<'a, T: Real, const N: usize> Group<'a, T, N> {
             Some(centres) => load(simd, &centres.as_chunks().0[chunk]),
             None => splat(simd, self.line_centres[k]),
         };
-        load(simd, &self.lines[k].as_chunks().0[chunk]) - centres
+        let entries = load(simd, &self.lines[k].as_chunks().0[chunk]) - centres;
+        match self.reading {
+            Reading::Signed => entries,
+            Reading::Absolute => entries.abs(),
+            Reading::Squared => entries * entries,
+        }
     }
 
     #[inline(always)]

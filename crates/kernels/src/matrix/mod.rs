@@ -1,15 +1,19 @@
 //! Matrices borrowed from the caller, in the layout that the caller has.
 
+mod blocks;
 mod compressed;
 mod dense;
 pub(crate) mod lines;
+mod products;
 mod rows;
 mod sparse;
 mod storage;
 
 use std::sync::Arc;
 
+pub use blocks::Reading;
 pub use compressed::SparseIndex;
+pub use products::Products;
 pub(crate) use storage::{Moments, Storage};
 
 use crate::{Columns, Interrupted, Real, Sketch, Stop};

@@ -36,7 +36,7 @@ impl<T: Real, I: SparseIndex> Compressed<'_, T, I> {
     }
 
     #[inline(always)]
-    fn dot(&self, column: usize, rows: &Range<usize>, centre: f64, u: &[f64]) -> f64 {
+    pub(super) fn dot(&self, column: usize, rows: &Range<usize>, centre: f64, u: &[f64]) -> f64 {
         // Four sums, so that an addition need not wait for the one before.
         let mut sums = [0.0; 4];
         if centre == 0.0 && rows.start == 0 {

@@ -1,6 +1,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::blocks::Blocks;
 use crate::{Interrupted, Stop};
 
 /// Sums over a column x, with weights s and a probe u, taken about a `pivot` near its entries.
@@ -29,7 +30,7 @@ impl Moments {
 ///
 /// `columns` lists the block's columns, and `centres[k]` is subtracted from every entry of
 /// `columns[k]`. Vectors over rows cover the block's `rows` only.
-pub(crate) trait Storage: Send + Sync {
+pub(crate) trait Storage: Blocks + Send + Sync {
     fn stored(&self) -> usize;
 
     fn stored_in(&self, columns: &[usize]) -> usize;
