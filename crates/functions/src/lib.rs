@@ -4,8 +4,14 @@
 //! and [`SumOfPenalties`] make a function of a vector from it, with every capability that solvers
 //! ask for.
 
+mod accuracy;
 mod loss;
+mod norms;
 mod penalty;
+mod pieces;
+mod sets;
 
 pub use loss::{LogisticLoss, ScalarLoss, SquaredLoss, SumOfLosses};
+pub use norms::{GroupL2, L2, LInf, SortedL1, TotalVariation};
 pub use penalty::{ElasticNetPenalty, ScalarPenalty, SumOfPenalties};
+pub use sets::{HalfSpace, L1Ball, L2Ball, SecondOrderCone, Simplex, SparsityAtMost};
