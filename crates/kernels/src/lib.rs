@@ -17,6 +17,7 @@ mod real;
 mod scratch;
 pub mod simd;
 mod sketch;
+pub mod spectral;
 mod square;
 pub mod threads;
 mod values;

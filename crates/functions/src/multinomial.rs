@@ -1,0 +1,232 @@
+use std::ops::Range;
+
+use fenchel_core::{Conjugate, Error, Function, Properties, Prox, Result, Smooth};
+use fenchel_kernels::math::{exp, ln, ln_1p};
+use fenchel_kernels::{Real, Scratch, vectorized};
+
+use crate::accuracy::slack;
+use crate::pieces::sum_over_rows;
+use crate::sets::water_level::Survey;
+
+/// The work on an entry, in entries read from memory.
+const COST: usize = 8;
+/// Newton's method gains a factor of e a step at worst, and soon far more.
+const MOST_STEPS: usize = 800;
+
+/// Σᵢ ln Σⱼ exp(xᵢⱼ) − (the score xᵢⱼ of row i's label), for a row-major matrix of scores with a
+/// row for each sample and a column for each class.
+#[derive(Clone, Debug)]
+pub struct Multinomial {
+    labels: Vec<usize>,
+    classes: usize,
+    space: Scratch<Vec<f64>>,
+}
+
+impl Multinomial {
+    /// Each label is a column, from zero up to but not including `classes`.
+    pub fn new(labels: impl Into<Vec<usize>>, classes: usize) -> Result<Self> {
+        let labels = labels.into();
+        if classes == 0 || labels.len().checked_mul(classes).is_none() {
+            return Err(Error::invalid("classes", format!("cannot be {classes}")));
+        }
+        if let Some(i) = labels.iter().position(|&label| label >= classes) {
+            let reason = format!("entry {i} is {}, but there are {classes} classes", labels[i]);
+            return Err(Error::invalid("labels", reason));
+        }
+        Ok(Self { labels, classes, space: Scratch::new() })
+    }
+
+    /// Adds up `task`(rows, their part of `out`, work space as long as their scores) over pieces.
+    fn over_rows<T: Real>(
+        &self,
+        out: &mut [T],
+        task: impl Fn(Range<usize>, &mut [T], &mut [f64]) -> f64 + Sync,
+    ) -> f64 {
+        sum_over_rows(out, 0..self.labels.len(), COST * self.classes, &|rows, out| {
+            self.space.with_slice(rows.len() * self.classes, |space| task(rows, out, space))
+        })
+    }
+
+    /// Each of the `rows` of `x`, with its label.
+    fn rows<'x, T>(
+        &self,
+        x: &'x [T],
+        rows: Range<usize>,
+    ) -> impl Iterator<Item = (&'x [T], usize)> {
+        x[rows.start * self.classes..].chunks(self.classes).zip(self.labels[rows].iter().copied())
+    }
+
+    /// The loss of `rows`. Their slopes, the probabilities less the labels, go in `slopes`.
+    fn losses<T: Real>(&self, x: &[T], rows: Range<usize>, slopes: &mut [f64]) -> f64 {
+        let mut total = 0.0;
+        for ((scores, label), out) in
+            self.rows(x, rows.clone()).zip(slopes.chunks_mut(self.classes))
+        {
+            let top = greatest(scores);
+            out.iter_mut().zip(scores).for_each(|(out, score)| *out = score.to_f64() - top);
+            total -= out[label];
+        }
+        exponentiate(slopes);
+        for (out, &label) in slopes.chunks_mut(self.classes).zip(&self.labels[rows]) {
+            // Leaving the label's term out keeps the digits of a small loss.
+            let own = std::mem::take(&mut out[label]);
+            let others: f64 = out.iter().sum();
+            total += ln_1p(others + (own - 1.0));
+            out[label] = -others;
+            let share = 1.0 / (others + own);
+            out.iter_mut().for_each(|out| *out *= share);
+        }
+        total
+    }
+}
+
+fn greatest<T: Real>(scores: &[T]) -> f64 {
+    scores.iter().fold(f64::NEG_INFINITY, |top, s| if s.to_f64() > top { s.to_f64() } else { top })
+}
+
+fn exponentiate(values: &mut [f64]) {
+    vectorized!(_ => values.iter_mut().for_each(|value| *value = exp(*value)));
+}
+
+/// Replaces each t by Wright's ω(t), which solves ω + ln ω = t.
+fn omegas(values: &mut [f64]) {
+    vectorized!(_ => for value in values.iter_mut() {
+        let t = if *value < -700.0 { -700.0 } else { *value };
+        // Winitzki's approximation is within 2 %, and each of Newton's steps squares that.
+        let soft = if t > 36.0 { t } else { ln_1p(exp(t)) };
+        let mut omega = soft * (1.0 - ln_1p(soft) / (2.0 + soft));
+        for _ in 0..3 {
+            omega *= (1.0 + (t - ln(omega))) / (1.0 + omega);
+        }
+        *value = omega;
+    });
+}
+
+/// The prox takes qⱼ = step·pⱼ off each score but the label's, which gains their sum. Given the
+/// label's log-probability z, each qⱼ is a value of ω, and Σqⱼ − step·(1 − eᶻ) is convex and
+/// increasing in z. So Newton's method falls to its root from above.
+fn prox_of_row<T: Real>(v: &mut [T], label: usize, step: f64, taken: &mut [f64]) {
+    let (own, offset) = (v[label].to_f64(), step.ln());
+    let mut z = (own - greatest(v) + 2.0 * step).min(0.0);
+    for _ in 0..MOST_STEPS {
+        let gain = -step * z.exp_m1();
+        taken.iter_mut().zip(&*v).for_each(|(t, v)| *t = (v.to_f64() - own) - gain + z + offset);
+        omegas(taken);
+        taken[label] = 0.0;
+        let (total, slope) = taken.iter().fold((0.0, 0.0), |(t, s), q| (t + q, s + q / (1.0 + q)));
+        let rate = step * z.exp();
+        let fall = (total - gain) / (slope * (1.0 + rate) + rate);
+        if fall.is_nan() || fall <= 4.0 * f64::EPSILON * -z {
+            break;
+        }
+        z -= fall;
+    }
+    taken[label] = -taken.iter().sum::<f64>();
+    v.iter_mut().zip(taken).for_each(|(v, taken)| *v = T::from_f64(v.to_f64() - *taken));
+}
+
+/// The probability that the slope `u` stands for in column j.
+fn probability<T: Real>(u: &[T], label: usize, j: usize) -> f64 {
+    u[j].to_f64() + f64::from(j == label)
+}
+
+/// The least t with u/t a row of probabilities less its label.
+fn gauge_of_row<T: Real>(u: &[T], label: usize) -> f64 {
+    let total: f64 = u.iter().map(|u| u.to_f64()).sum();
+    let is_signed = u.iter().enumerate().all(|(j, u)| j == label || u.to_f64() >= -slack::<T>());
+    let gauge = -u[label].to_f64();
+    if is_signed && total.abs() <= slack::<T>() * gauge.max(1.0) { gauge } else { f64::INFINITY }
+}
+
+impl<T: Real> Function<T> for Multinomial {
+    fn name(&self) -> String {
+        "Multinomial".into()
+    }
+
+    fn dimension(&self) -> Option<usize> {
+        Some(self.labels.len() * self.classes)
+    }
+
+    fn value(&self, x: &[T]) -> Result<f64> {
+        Ok(self.over_rows::<T>(&mut [], |rows, _, slopes| self.losses(x, rows, slopes)))
+    }
+
+    fn properties(&self) -> Properties {
+        Properties { convex: true, bounded_below: true, ..Properties::default() }
+    }
+
+    fn as_smooth(&self) -> Option<&dyn Smooth<T>> {
+        Some(self)
+    }
+
+    fn as_prox(&self) -> Option<&dyn Prox<T>> {
+        Some(self)
+    }
+
+    fn as_conjugate(&self) -> Option<&dyn Conjugate<T>> {
+        Some(self)
+    }
+}
+
+impl<T: Real> Smooth<T> for Multinomial {
+    fn gradient(&self, x: &[T], gradient: &mut [T]) -> Result<f64> {
+        Ok(self.over_rows(gradient, |rows, gradient, slopes| {
+            let loss = self.losses(x, rows, slopes);
+            gradient.iter_mut().zip(slopes).for_each(|(out, slope)| *out = T::from_f64(*slope));
+            loss
+        }))
+    }
+
+    fn lipschitz(&self) -> Option<f64> {
+        Some(0.5)
+    }
+}
+
+impl<T: Real> Prox<T> for Multinomial {
+    fn prox(&self, v: &mut [T], step: f64) -> Result<()> {
+        if step > 0.0 {
+            self.over_rows(v, |rows, v, space| {
+                for (row, &label) in v.chunks_mut(self.classes).zip(&self.labels[rows]) {
+                    prox_of_row(row, label, step, &mut space[..self.classes]);
+                }
+                0.0
+            });
+        }
+        Ok(())
+    }
+}
+
+/// f*(u) = Σ p ln p, where each row of u is a row p of probabilities less its label.
+impl<T: Real> Conjugate<T> for Multinomial {
+    fn conjugate(&self, u: &[T]) -> Result<f64> {
+        let entropy = |(u, label): (&[T], usize)| {
+            if gauge_of_row(u, label) > 1.0 + slack::<T>() {
+                return f64::INFINITY;
+            }
+            let chances = (0..u.len()).map(|j| probability(u, label, j).max(0.0));
+            chances.map(|p| p * ln(p)).sum()
+        };
+        Ok(self.over_rows::<T>(&mut [], |rows, _, _| self.rows(u, rows).map(entropy).sum()))
+    }
+
+    fn project_dual(&self, u: &mut [T]) -> Result<()> {
+        self.over_rows(u, |rows, u, space| {
+            for (u, &label) in u.chunks_mut(self.classes).zip(&self.labels[rows]) {
+                if gauge_of_row(u, label) > 1.0 {
+                    let p = &mut space[..self.classes];
+                    (0..p.len()).for_each(|j| p[j] = probability(u, label, j));
+                    Survey::of_values(p).keep_peaks(p, 1.0);
+                    p[label] -= 1.0;
+                    u.iter_mut().zip(p).for_each(|(u, p)| *u = T::from_f64(*p));
+                }
+            }
+            0.0
+        });
+        Ok(())
+    }
+
+    fn gauge(&self, u: &[T]) -> Result<f64> {
+        let gauges = self.rows(u, 0..self.labels.len()).map(|(u, label)| gauge_of_row(u, label));
+        Ok(gauges.fold(0.0, f64::max))
+    }
+}

@@ -1,0 +1,39 @@
+//! Functions of a dense matrix's eigenvalues and singular values, in work space that is reused.
+//!
+//! Matrices are scaled by a power of two on the way in, so their units do not matter.
+
+mod eigen;
+mod product;
+mod singular;
+mod symmetric;
+
+use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
+
+pub use singular::Singular;
+pub use symmetric::Symmetric;
+
+use crate::{Real, array};
+
+/// The power of two that brings the largest entry near one, unless an entry is not finite.
+fn unit_of<T: Real>(x: &[T]) -> Option<f64> {
+    let size = array::max_norm(x);
+    let power = f64::from_bits(size.to_bits() & f64::INFINITY.to_bits());
+    size.is_finite().then(|| if power == 0.0 { 1.0 } else { 1.0 / power })
+}
+
+/// faer's temporary memory, grown on demand.
+#[derive(Default)]
+struct Stack(Option<MemBuffer>);
+
+impl Stack {
+    fn holding(&mut self, need: StackReq) -> &mut MemStack {
+        self.0.take_if(|buffer| !MemStack::new(buffer).can_hold(need));
+        MemStack::new(self.0.get_or_insert_with(|| MemBuffer::new(need)))
+    }
+}
+
+impl std::fmt::Debug for Stack {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("Stack")
+    }
+}
