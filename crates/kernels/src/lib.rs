@@ -9,6 +9,7 @@ mod cholesky;
 mod columns;
 mod copy;
 mod design;
+pub mod factor;
 mod gram;
 pub mod math;
 mod matrix;
