@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use fenchel_kernels::{Real, Values, array};
 
 use crate::{CoordinatePenalty, Form, Operator, Result, SampleLoss};
@@ -65,6 +67,18 @@ pub trait Function<T: Real>: Send + Sync {
 
     /// Its terms, if it is a sum of penalties on one entry each.
     fn as_coordinate_penalty(&self) -> Option<&dyn CoordinatePenalty> {
+        None
+    }
+
+    /// x ↦ factor·f(x − shift) for a positive factor, if that is as cheap to evaluate as f itself.
+    fn absorb<'s>(
+        &self,
+        _factor: f64,
+        _shift: &Arc<Values<'s>>,
+    ) -> Option<Arc<dyn Function<T> + 's>>
+    where
+        Self: 's,
+    {
         None
     }
 }

@@ -6,6 +6,7 @@ mod control;
 mod driver;
 mod error;
 mod form;
+mod forward;
 mod function;
 mod operator;
 mod problem;

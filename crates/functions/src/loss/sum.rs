@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use fenchel_core::{Conjugate, Error, Function, Result, SampleLoss, Smooth};
+use fenchel_core::{Conjugate, Error, Function, Properties, Result, SampleLoss, Smooth};
 use fenchel_kernels::vector::{pieces, sum};
 use fenchel_kernels::{Real, threads, vectorized};
 
@@ -96,6 +96,24 @@ impl<T: Real, L: ScalarLoss> Function<T> for SumOfLosses<L> {
             #[inline(always)]
             |z, _, y, _| self.loss.value(z, y),
         ))
+    }
+
+    fn name(&self) -> String {
+        "SumOfLosses".into()
+    }
+
+    fn properties(&self) -> Properties {
+        let lightest = self.weights.iter().copied().reduce(f64::min).unwrap_or(0.0);
+        let curvature = if L::QUADRATIC { self.loss.curvature(0.0, 1.0) } else { 0.0 };
+        let strong_convexity = curvature * lightest.max(0.0);
+        let coercive = strong_convexity > 0.0;
+        Properties {
+            convex: true,
+            strong_convexity,
+            indicator: false,
+            bounded_below: true,
+            coercive,
+        }
     }
 
     fn as_smooth(&self) -> Option<&dyn Smooth<T>> {

@@ -1,4 +1,6 @@
-use fenchel_core::{Conjugate, CoordinatePenalty, Error, Function, Interval, Piece, Prox, Result};
+use fenchel_core::{
+    Conjugate, CoordinatePenalty, Error, Function, Interval, Piece, Properties, Prox, Result,
+};
 use fenchel_kernels::vector::pieces;
 use fenchel_kernels::{Real, vectorized};
 
@@ -72,6 +74,15 @@ impl<T: Real, P: ScalarPenalty> Function<T> for SumOfPenalties<'_, P> {
 
     fn value(&self, x: &[T]) -> Result<f64> {
         Ok(self.total(x, P::value))
+    }
+
+    fn name(&self) -> String {
+        "SumOfPenalties".into()
+    }
+
+    /// Entries past the penalized ones are free, so it need not grow in every direction.
+    fn properties(&self) -> Properties {
+        Properties { convex: true, bounded_below: true, ..Properties::default() }
     }
 
     fn as_prox(&self) -> Option<&dyn Prox<T>> {

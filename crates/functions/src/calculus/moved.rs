@@ -1,0 +1,277 @@
+//! x ↦ factor·f(stretch·x − shift)
+
+use std::sync::Arc;
+
+use fenchel_core::{
+    Conjugate, Curvature, Domain, Form, Function, HalfQuadratic, Hessian, Properties, Prox, Result,
+    SeparableProx, Smooth, Subgradient,
+};
+use fenchel_kernels::{Real, Scratch, Values, array};
+
+use super::form::Motion;
+use super::{SharedFunction, offered, project};
+use crate::rounding::forgiving;
+use crate::tiles::{self, view};
+
+struct Moved<'a, T: Real> {
+    inner: SharedFunction<'a, T>,
+    factor: f64,
+    stretch: f64,
+    shift: Arc<Values<'a>>,
+    scratch: Scratch<Vec<T>>,
+}
+
+pub(super) fn new<'a, T: Real>(
+    inner: SharedFunction<'a, T>,
+    factor: f64,
+    stretch: f64,
+    shift: Values<'a>,
+) -> SharedFunction<'a, T> {
+    let shift = Arc::new(shift);
+    let absorbed = if stretch == 1.0 { inner.absorb(factor, &shift) } else { None };
+    absorbed.unwrap_or_else(|| {
+        Arc::new(Moved { inner, factor, stretch, shift, scratch: Scratch::new() })
+    })
+}
+
+/// stretch·x − shift
+#[derive(Clone, Copy)]
+struct Map<'m> {
+    stretch: f64,
+    shift: &'m Values<'m>,
+}
+
+impl<T: Real> Moved<'_, T> {
+    fn primal_map(&self) -> Map<'_> {
+        Map { stretch: self.stretch, shift: &self.shift }
+    }
+
+    fn dual_map(&self) -> Map<'_> {
+        Map { stretch: 1.0 / (self.factor * self.stretch), shift: &Values::Uniform(0.0) }
+    }
+
+    /// What second derivatives and steps are multiplied by.
+    fn bend(&self) -> f64 {
+        self.factor * self.stretch * self.stretch
+    }
+
+    /// Calls `action` on the image of x.
+    fn read<R>(&self, map: Map, x: &[T], action: impl FnOnce(&[T]) -> R) -> R {
+        if map.is_identity() {
+            return action(x);
+        }
+        self.scratch.with_slice(x.len(), |y| {
+            map.apply(x, y);
+            action(y)
+        })
+    }
+
+    /// Lets `action` change the image of x. What it leaves in place keeps all its digits.
+    fn edit(
+        &self,
+        map: Map,
+        x: &mut [T],
+        action: impl FnOnce(&mut [T]) -> Result<()>,
+    ) -> Result<()> {
+        if map.is_identity() {
+            return action(x);
+        }
+        self.scratch.with_slice(x.len(), |y| {
+            map.apply(x, y);
+            action(y)?;
+            map.restore(y, x);
+            Ok(())
+        })
+    }
+
+    /// factor·`evaluate`(the argument of f), which rounding may have left just outside its domain.
+    fn evaluate(&self, x: &[T], mut evaluate: impl FnMut(&[T]) -> Result<f64>) -> Result<f64> {
+        let size = || self.stretch.abs() * array::norm(x);
+        let value = self.read(self.primal_map(), x, |y| match self.primal_map().is_identity() {
+            true => evaluate(y),
+            false => {
+                let size = || size() + array::norm(y);
+                forgiving(y, &self.scratch, size, |y| project(&self.inner, y), evaluate)
+            }
+        });
+        Ok(self.factor * value?)
+    }
+}
+
+impl Map<'_> {
+    fn is_identity(self) -> bool {
+        self.stretch == 1.0 && matches!(self.shift, Values::Uniform(0.0))
+    }
+
+    fn apply<T: Real>(self, x: &[T], y: &mut [T]) {
+        let stretch = self.stretch;
+        tiles::update(y, [&view(x), self.shift], move |_, [x, shift]| stretch * x - shift);
+    }
+
+    fn restore<T: Real>(self, y: &[T], x: &mut [T]) {
+        let (stretch, inverse) = (self.stretch, 1.0 / self.stretch);
+        tiles::update(x, [&view(y), self.shift], move |x, [y, shift]| {
+            if y == T::from_f64(stretch * x - shift).to_f64() { x } else { (y + shift) * inverse }
+        });
+    }
+}
+
+fn scale<T: Real>(out: &mut [T], factor: f64) {
+    if factor != 1.0 {
+        array::scale(out, factor);
+    }
+}
+
+impl<T: Real> Function<T> for Moved<'_, T> {
+    fn name(&self) -> String {
+        self.inner.name()
+    }
+
+    fn dimension(&self) -> Option<usize> {
+        self.inner.dimension().or(self.shift.length())
+    }
+
+    fn check_length(&self, length: usize) -> Result<()> {
+        self.inner.check_length(length)
+    }
+
+    fn value(&self, x: &[T]) -> Result<f64> {
+        self.evaluate(x, |y| self.inner.value(y))
+    }
+
+    fn properties(&self) -> Properties {
+        let properties = self.inner.properties();
+        Properties { strong_convexity: self.bend() * properties.strong_convexity, ..properties }
+    }
+
+    fn form(&self, length: usize) -> Option<Form<'_, T>> {
+        let motion = Motion { factor: self.factor, stretch: self.stretch, shift: &self.shift };
+        motion.of(self.inner.form(length)?, length)
+    }
+
+    fn as_smooth(&self) -> Option<&dyn Smooth<T>> {
+        self.inner.as_smooth().and(Some(self))
+    }
+
+    fn as_subgradient(&self) -> Option<&dyn Subgradient<T>> {
+        self.inner.as_subgradient().and(Some(self))
+    }
+
+    fn as_prox(&self) -> Option<&dyn Prox<T>> {
+        self.inner.as_prox().and(Some(self))
+    }
+
+    fn as_conjugate(&self) -> Option<&dyn Conjugate<T>> {
+        self.inner.as_conjugate().and(Some(self))
+    }
+
+    fn as_domain(&self) -> Option<&dyn Domain<T>> {
+        self.inner.as_domain().and(Some(self))
+    }
+}
+
+impl<T: Real> Smooth<T> for Moved<'_, T> {
+    fn gradient(&self, x: &[T], gradient: &mut [T]) -> Result<f64> {
+        let inner = offered(self.inner.as_smooth())?;
+        let value = self.evaluate(x, |y| inner.gradient(y, gradient))?;
+        scale(gradient, self.factor * self.stretch);
+        Ok(value)
+    }
+
+    fn lipschitz(&self) -> Option<f64> {
+        Some(self.bend() * self.inner.as_smooth()?.lipschitz()?)
+    }
+
+    fn hessian(&self) -> Option<Hessian<'_, T>> {
+        Some(match self.inner.as_smooth()?.hessian()? {
+            Hessian::Diagonal(entries) => {
+                Hessian::Diagonal(entries.map(|entry| self.bend() * entry))
+            }
+            Hessian::Operator(factor, operator) => {
+                Hessian::Operator(self.bend() * factor, operator)
+            }
+        })
+    }
+
+    fn as_curvature(&self) -> Option<&dyn Curvature<T>> {
+        self.inner.as_smooth()?.as_curvature().and(Some(self))
+    }
+
+    fn as_half_quadratic(&self) -> Option<&dyn HalfQuadratic<T>> {
+        self.inner.as_smooth()?.as_half_quadratic().and(Some(self))
+    }
+}
+
+impl<T: Real> Curvature<T> for Moved<'_, T> {
+    fn curvatures(&self, x: &[T], curvatures: &mut [T]) -> Result<()> {
+        let inner = offered(self.inner.as_smooth().and_then(Smooth::as_curvature))?;
+        self.read(self.primal_map(), x, |y| inner.curvatures(y, curvatures))?;
+        scale(curvatures, self.bend());
+        Ok(())
+    }
+}
+
+impl<T: Real> HalfQuadratic<T> for Moved<'_, T> {
+    fn weights(&self, x: &[T], weights: &mut [T]) -> Result<()> {
+        let inner = offered(self.inner.as_smooth().and_then(Smooth::as_half_quadratic))?;
+        self.read(self.primal_map(), x, |y| inner.weights(y, weights))?;
+        scale(weights, self.bend());
+        Ok(())
+    }
+}
+
+impl<T: Real> Subgradient<T> for Moved<'_, T> {
+    fn subgradient(&self, x: &[T], subgradient: &mut [T]) -> Result<f64> {
+        let inner = offered(self.inner.as_subgradient())?;
+        let value = self.evaluate(x, |y| inner.subgradient(y, subgradient))?;
+        scale(subgradient, self.factor * self.stretch);
+        Ok(value)
+    }
+}
+
+impl<T: Real> Prox<T> for Moved<'_, T> {
+    fn prox(&self, v: &mut [T], step: f64) -> Result<()> {
+        let inner = offered(self.inner.as_prox())?;
+        self.edit(self.primal_map(), v, |y| inner.prox(y, self.bend() * step))
+    }
+
+    fn as_separable(&self) -> Option<&dyn SeparableProx<T>> {
+        self.inner.as_prox()?.as_separable().and(Some(self))
+    }
+}
+
+impl<T: Real> SeparableProx<T> for Moved<'_, T> {
+    fn prox_each(&self, v: &mut [T], step: f64, factors: &[T]) -> Result<()> {
+        let inner = offered(self.inner.as_prox().and_then(Prox::as_separable))?;
+        self.edit(self.primal_map(), v, |y| inner.prox_each(y, self.bend() * step, factors))
+    }
+}
+
+impl<T: Real> Domain<T> for Moved<'_, T> {
+    fn project(&self, x: &mut [T]) -> Result<()> {
+        self.edit(self.primal_map(), x, |y| project(&self.inner, y))
+    }
+}
+
+impl<T: Real> Conjugate<T> for Moved<'_, T> {
+    fn conjugate(&self, u: &[T]) -> Result<f64> {
+        let inner = offered(self.inner.as_conjugate())?;
+        let offset = tiles::sum(u, [&self.shift], |u, [shift]| u * shift) / self.stretch;
+        Ok(self.factor * self.read(self.dual_map(), u, |w| inner.conjugate(w))? + offset)
+    }
+
+    fn young_gap(&self, x: &[T], u: &[T]) -> Result<f64> {
+        let inner = offered(self.inner.as_conjugate())?;
+        self.read(self.dual_map(), u, |w| self.evaluate(x, |y| inner.young_gap(y, w)))
+    }
+
+    fn project_dual(&self, u: &mut [T]) -> Result<()> {
+        let inner = offered(self.inner.as_conjugate())?;
+        self.edit(self.dual_map(), u, |w| inner.project_dual(w))
+    }
+
+    fn gauge(&self, u: &[T]) -> Result<f64> {
+        let inner = offered(self.inner.as_conjugate())?;
+        self.read(self.dual_map(), u, |w| inner.gauge(w))
+    }
+}
