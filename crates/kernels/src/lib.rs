@@ -20,7 +20,9 @@ pub mod simd;
 mod sketch;
 pub mod spectral;
 mod square;
+pub mod stencil;
 pub mod threads;
+pub mod transform;
 mod values;
 pub mod vector;
 

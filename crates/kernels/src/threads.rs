@@ -136,3 +136,25 @@ pub fn map_in_lanes<I: Sync, R: Send>(
     results.sort_unstable_by_key(|&(k, _)| k);
     results.into_iter().map(|(_, result)| result).collect()
 }
+
+/// Calls `task(first row, rows)` on pieces of at most `most` rows, each of `width` entries that
+/// cost about `cost` dense entries. It allocates nothing.
+pub fn for_rows<T: Send>(
+    out: &mut [T],
+    (width, most): (usize, usize),
+    cost: usize,
+    task: &(dyn Fn(usize, &mut [T]) + Sync),
+) {
+    type Task<'t, T> = &'t (dyn Fn(usize, &mut [T]) + Sync);
+    fn halve<T: Send>(first: usize, out: &mut [T], sizes: [usize; 3], task: Task<T>) {
+        let [width, most, cost] = sizes;
+        let (rows, work) = (out.len() / width, out.len() * cost);
+        if rows <= most {
+            return task(first, out);
+        }
+        let half = rows.div_ceil(most) / 2 * most;
+        let (head, tail) = out.split_at_mut(half * width);
+        join(work, || halve(first, head, sizes, task), || halve(first + half, tail, sizes, task));
+    }
+    halve(0, out, [width.max(1), most.max(1), cost], task);
+}
