@@ -47,6 +47,12 @@ pub trait Operator<T: Real>: Send + Sync {
         None
     }
 
+    /// Whether the basis of its [`spectrum`](Self::spectrum) diagonalizes L itself, as that of a
+    /// convolution does. With uniform eigenvalues, L is then a multiple of the identity.
+    fn is_diagonalized(&self) -> bool {
+        false
+    }
+
     /// Its entries, if it is a stored matrix or has few in a row.
     fn entries(&self) -> Option<Entries<'_>> {
         None

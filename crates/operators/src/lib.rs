@@ -1,51 +1,49 @@
 //! The linear operators of Fenchel. Arrays of several axes are row-major and flat.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use fenchel_core::Operator;
+//! use fenchel_operators::{Boundary, Gradient, Product, conformance};
+//!
+//! let differences = Arc::new(Gradient::new(&[4], Boundary::Reflect)?);
+//! let second = Product::<f64>::new(differences.clone(), differences)?;
+//! let mut out = [0.0; 4];
+//! second.apply(&[0.0, 1.0, 4.0, 9.0], &mut out)?;
+//! assert_eq!(out[..2], [2.0, 2.0]);
+//! conformance::check_operator(&second, 0)?;
+//! # Ok::<(), fenchel_core::Error>(())
+//! ```
 
+mod arguments;
+mod boundary;
+mod combined;
 pub mod conformance;
+mod convolution;
+mod diagonal;
+mod downsample;
+mod gradient;
+mod identity;
+mod mask;
 mod matrix;
+mod products;
+mod select;
 mod shape;
+mod spectra;
+mod transforms;
 mod triplets;
+mod wavelet;
+mod window;
 
+pub use boundary::Boundary;
+pub use combined::{Adjoint, Product, Scaled, SharedOperator, Stack, Sum};
+pub use convolution::Convolution;
+pub use diagonal::Diagonal;
+pub use downsample::Downsample;
+pub use gradient::Gradient;
+pub use identity::Identity;
+pub use mask::Mask;
 pub use matrix::MatrixOperator;
-
-/// Implements [`Magnitudes`](fenchel_core::Magnitudes) and both products from one method
-/// `product(&self, adjoint, reading, x, out)`.
-macro_rules! products {
-    () => {
-        fn apply(&self, x: &[T], out: &mut [T]) -> Result<()> {
-            self.product(false, fenchel_kernels::Reading::Signed, x, out)
-        }
-
-        fn apply_adjoint(&self, u: &[T], out: &mut [T]) -> Result<()> {
-            self.product(true, fenchel_kernels::Reading::Signed, u, out)
-        }
-    };
-    (magnitudes of $operator:ty) => {
-        impl<T: Real> fenchel_core::Magnitudes<T> for $operator {
-            fn apply_magnitudes(
-                &self,
-                power: fenchel_core::Power,
-                x: &[T],
-                out: &mut [T],
-            ) -> Result<()> {
-                self.product(false, $crate::reading(power), x, out)
-            }
-
-            fn apply_magnitudes_adjoint(
-                &self,
-                power: fenchel_core::Power,
-                u: &[T],
-                out: &mut [T],
-            ) -> Result<()> {
-                self.product(true, $crate::reading(power), u, out)
-            }
-        }
-    };
-}
-use products;
-
-fn reading(power: fenchel_core::Power) -> fenchel_kernels::Reading {
-    match power {
-        fenchel_core::Power::First => fenchel_kernels::Reading::Absolute,
-        fenchel_core::Power::Second => fenchel_kernels::Reading::Squared,
-    }
-}
+pub use select::Select;
+pub use transforms::{Dct, Fourier};
+pub use wavelet::{Wavelet, WaveletKind};

@@ -1,9 +1,10 @@
 use std::sync::OnceLock;
 
-use fenchel_core::{Entries, Error, Magnitudes, Operator, Result};
+use fenchel_core::{Entries, Error, Operator, Result};
 use fenchel_kernels::{Matrix, MatrixError, Products, Reading, Real};
 
-use crate::{products, triplets};
+use crate::products::{magnitudes, products};
+use crate::{shape, triplets};
 
 /// x ↦ Ax for a borrowed dense or sparse matrix. It takes vectors of either precision.
 #[derive(Clone)]
@@ -30,7 +31,7 @@ impl<'a> MatrixOperator<'a> {
     /// X ↦ AX for a row-major X with `width` columns.
     pub fn on_columns(self, width: usize) -> Result<Self> {
         let side = self.matrix().rows().max(self.matrix().columns());
-        crate::shape::size("width", &[side.max(1), width])?;
+        shape::size("width", &[side.max(1), width])?;
         Ok(Self { width, ..self })
     }
 
@@ -63,7 +64,7 @@ impl<'a> MatrixOperator<'a> {
 }
 
 impl<T: Real> Operator<T> for MatrixOperator<'_> {
-    products!();
+    products!(and magnitudes);
 
     fn name(&self) -> String {
         format!("a {} × {} matrix", self.matrix().rows(), self.matrix().columns())
@@ -97,10 +98,6 @@ impl<T: Real> Operator<T> for MatrixOperator<'_> {
             Entries::Triplets(entries)
         })
     }
-
-    fn as_magnitudes(&self) -> Option<&dyn Magnitudes<T>> {
-        Some(self)
-    }
 }
 
-products!(magnitudes of MatrixOperator<'_>);
+magnitudes!(MatrixOperator<'_>);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::lines::{PerEntry, PerLine, column_moments, combine, dots, row_moments};
 use super::{Moments, Order, Storage};
 use crate::simd::prefetch;
-use crate::{Interrupted, Real, Stop, vectorized};
+use crate::{Real, vectorized};
 
 const ENTRIES_AHEAD: usize = 128;
 
@@ -213,8 +213,11 @@ impl<T: Real> Storage for Dense<'_, T> {
         }
     }
 
-    fn transposed(&self, _: Stop) -> Result<Arc<dyn Storage + '_>, Interrupted> {
-        Ok(Arc::new(Dense {
+    fn flipped<'s>(&self) -> Option<Arc<dyn Storage + 's>>
+    where
+        Self: 's,
+    {
+        Some(Arc::new(Dense {
             values: self.values,
             rows: self.columns,
             columns: self.rows,

@@ -179,11 +179,16 @@ impl<'a> Matrix<'a> {
         self.sketch.as_deref()
     }
 
+    /// The transpose, which shares the entries.
+    pub fn transpose(&self) -> Self {
+        let storage = self.storage.flipped().unwrap_or_else(|| Arc::clone(&self.storage));
+        let (rows, columns, order) = (self.columns, self.rows, self.order.other());
+        Self { storage, rows, columns, order, sketch: None, ..*self }
+    }
+
     /// The transpose, readable by columns: a view if the matrix is dense, and otherwise a copy.
     pub(crate) fn transposed(&self, stop: Stop) -> Result<Matrix<'_>, Interrupted> {
-        let (storage, rows, columns) = (self.storage.transposed(stop)?, self.columns, self.rows);
-        let order = if self.sparse { self.order } else { self.order.other() };
-        Ok(Matrix { storage, rows, columns, order, sketch: None, ..*self })
+        self.transpose().by_columns(stop)
     }
 
     /// Xw, or the place of an entry that is not finite.

@@ -157,10 +157,6 @@ impl<T: Real, I: SparseIndex> Storage for Compressed<'_, T, I> {
         Some((self.indices[place].position(), column, self.values[place].to_f64()))
     }
 
-    fn transposed(&self, stop: Stop) -> Result<Arc<dyn Storage + '_>, Interrupted> {
-        Ok(Arc::new(Compressed::transposed(self, stop)?))
-    }
-
     fn rearranged(
         &self,
         transpose: bool,

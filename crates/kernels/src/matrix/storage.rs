@@ -86,7 +86,13 @@ pub(crate) trait Storage: Blocks + Send + Sync {
     /// Row, column and value.
     fn first_not_finite(&self) -> Option<(usize, usize, f64)>;
 
-    fn transposed(&self, stop: Stop) -> Result<Arc<dyn Storage + '_>, Interrupted>;
+    /// The same entries seen as the transpose, unless this storage already serves for both.
+    fn flipped<'s>(&self) -> Option<Arc<dyn Storage + 's>>
+    where
+        Self: 's,
+    {
+        None
+    }
 
     /// A copy with increasing indices, transposed if asked, or `None` if this one already is that.
     fn rearranged(

@@ -1,8 +1,10 @@
 //! Tests that any [`Operator`](fenchel_core::Operator) should pass, the caller's own included.
 
 mod adjoint;
+mod claims;
 
 pub use adjoint::{ADJOINT_TOLERANCE, check_adjoint};
+pub use claims::check_operator;
 use fenchel_kernels::Real;
 use rand::RngExt;
 use rand_xoshiro::Xoshiro256PlusPlus;

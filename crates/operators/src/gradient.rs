@@ -1,0 +1,222 @@
+use std::f64::consts::PI;
+use std::ops::Range;
+
+use fenchel_core::{Basis, Entries, Error, Operator, OperatorForm, Result, Spectrum};
+use fenchel_kernels::{Reading, Real, threads, vectorized};
+
+use crate::products::{magnitudes, products};
+use crate::{Boundary, shape};
+
+/// Entries that stay in the nearest cache while each axis takes its turn.
+const PIECE: usize = 2048;
+/// Axes whose differences are taken in one sweep.
+const FUSED: usize = 3;
+
+/// Forward differences along each axis, stacked on a new first axis.
+#[derive(Clone, Debug)]
+pub struct Gradient {
+    shape: Vec<usize>,
+    size: usize,
+    periodic: bool,
+    axes: Vec<Axis>,
+}
+
+impl Gradient {
+    /// The last difference of a line is zero with [`Boundary::Reflect`], which is Neumann's
+    /// condition, and wraps around with [`Boundary::Periodic`].
+    pub fn new(shape: &[usize], boundary: Boundary) -> Result<Self> {
+        let (size, periodic) = (shape::size("shape", shape)?, boundary == Boundary::Periodic);
+        if boundary == Boundary::Zero {
+            return Err(Error::invalid("boundary", "must be neumann or periodic, not \"zero\""));
+        }
+        let axis = |(&length, stride): (&usize, usize)| Axis {
+            stride,
+            last: (length - 1) * stride,
+            wraps: periodic && length > 1,
+        };
+        let axes = shape.iter().zip(shape::strides(shape)).map(axis).collect();
+        Ok(Self { shape: shape.into(), size, periodic, axes })
+    }
+
+    /// The shape of its output.
+    pub fn output_shape(&self) -> Vec<usize> {
+        [&[self.shape.len()], &self.shape[..]].concat()
+    }
+
+    /// What one axis adds to the eigenvalue of a frequency.
+    fn eigenvalue(&self, axis: usize, frequency: usize) -> f64 {
+        let length = self.shape[axis] as f64;
+        let frequency = frequency as f64;
+        let turns = if self.periodic { frequency.min(length - frequency) } else { frequency / 2.0 };
+        (2.0 * (PI * turns / length).sin()).powi(2)
+    }
+
+    fn product<T: Real>(
+        &self,
+        adjoint: bool,
+        reading: Reading,
+        x: &[T],
+        out: &mut [T],
+    ) -> Result<()> {
+        let sign = T::from_f64(reading.of(-1.0));
+        if adjoint {
+            threads::for_rows(out, (1, PIECE), 2 + self.axes.len(), &|first, out| {
+                out.fill(T::default());
+                for (axis, u) in self.axes.iter().zip(x.chunks(self.size)) {
+                    axis.add_adjoint(sign, u, first, out);
+                }
+            });
+            return Ok(());
+        }
+        for (axes, out) in self.axes.chunks(FUSED).zip(out.chunks_mut(FUSED * self.size)) {
+            let mut planes = out.chunks_mut(self.size);
+            differences(
+                axes,
+                sign,
+                x,
+                0,
+                std::array::from_fn(|_| planes.next().unwrap_or_default()),
+            );
+        }
+        Ok(())
+    }
+}
+
+fn differences<T: Real>(
+    axes: &[Axis],
+    sign: T,
+    x: &[T],
+    first: usize,
+    mut planes: [&mut [T]; FUSED],
+) {
+    let count = planes[0].len();
+    if count <= PIECE {
+        return axes
+            .iter()
+            .zip(planes)
+            .for_each(|(axis, out)| axis.differences(sign, x, first, out));
+    }
+    let half = (count / 2).next_multiple_of(64);
+    let heads = planes.each_mut().map(|plane| plane.split_off_mut(..half).unwrap_or_default());
+    threads::join(
+        count * (1 + 2 * axes.len()),
+        || differences(axes, sign, x, first, heads),
+        || differences(axes, sign, x, first + half, planes),
+    );
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Axis {
+    stride: usize,
+    /// The distance from the first entry of a line to its last.
+    last: usize,
+    wraps: bool,
+}
+
+impl Axis {
+    /// Cuts `range` into runs of entries that lie at least `from`, and less than `to`, into a slab
+    /// of lines.
+    #[inline(always)]
+    fn runs(
+        self,
+        range: Range<usize>,
+        from: usize,
+        to: usize,
+    ) -> impl Iterator<Item = Range<usize>> {
+        let slab = self.last + self.stride;
+        let starts = (range.start / slab * slab..range.end).step_by(slab);
+        let runs =
+            starts.map(move |start| (start + from).max(range.start)..(start + to).min(range.end));
+        runs.filter(|run| run.start < run.end)
+    }
+
+    /// The differences at the entries from `first` on. They are sums if `sign` is positive.
+    fn differences<T: Real>(self, sign: T, x: &[T], first: usize, out: &mut [T]) {
+        let (Self { stride, last, wraps }, range) = (self, first..first + out.len());
+        // Straight across the ends of the lines, which are put right below.
+        let ahead = x.get(first + stride..).unwrap_or_default();
+        vectorized!(_ => for ((out, &here), &next) in out.iter_mut().zip(&x[first..]).zip(ahead) {
+            *out = next + sign * here;
+        });
+        for i in self.runs(range, last, last + stride).flatten() {
+            out[i - first] = if wraps { x[i - last] + sign * x[i] } else { T::default() };
+        }
+    }
+
+    fn add_adjoint<T: Real>(self, sign: T, u: &[T], first: usize, out: &mut [T]) {
+        let (Self { stride, last, wraps }, range) = (self, first..first + out.len());
+        vectorized!(_ => for run in self.runs(range.clone(), stride, last) {
+            let pairs = u[run.clone()].iter().zip(&u[run.start - stride..]);
+            for (out, (&here, &before)) in out[run.start - first..].iter_mut().zip(pairs) {
+                *out = *out + (before + sign * here);
+            }
+        });
+        if last == 0 {
+            return;
+        }
+        for i in self.runs(range.clone(), 0, stride).flatten() {
+            let before = if wraps { u[i + last] } else { T::default() };
+            out[i - first] = out[i - first] + (before + sign * u[i]);
+        }
+        for i in self.runs(range, last, last + stride).flatten() {
+            let here = if wraps { u[i] } else { T::default() };
+            out[i - first] = out[i - first] + (u[i - stride] + sign * here);
+        }
+    }
+}
+
+impl<T: Real> Operator<T> for Gradient {
+    products!(and magnitudes);
+
+    fn name(&self) -> String {
+        "Gradient".into()
+    }
+
+    fn shape(&self) -> (usize, usize) {
+        (self.axes.len() * self.size, self.size)
+    }
+
+    fn is_trusted(&self) -> bool {
+        true
+    }
+
+    fn work(&self) -> usize {
+        (1 + self.axes.len()) * self.size
+    }
+
+    fn norm_bound(&self) -> Option<f64> {
+        let highest = |length: usize| if self.periodic { length / 2 } else { length - 1 };
+        let axes = self.shape.iter().enumerate();
+        Some(axes.map(|(axis, &length)| self.eigenvalue(axis, highest(length))).sum::<f64>().sqrt())
+    }
+
+    fn spectrum(&self) -> Option<Spectrum> {
+        let basis = if self.periodic { Basis::Fourier } else { Basis::Cosine }(self.shape.clone());
+        let eigenvalues = shape::sums_over_axes(&self.shape, |axis, k| self.eigenvalue(axis, k));
+        Some(Spectrum { basis, eigenvalues: eigenvalues.into() })
+    }
+
+    fn is_diagonalized(&self) -> bool {
+        self.periodic && self.axes.len() == 1
+    }
+
+    fn entries(&self) -> Option<Entries<'_>> {
+        let mut entries = Vec::with_capacity(2 * self.axes.len() * self.size);
+        for (plane, &axis) in self.axes.iter().enumerate() {
+            let Axis { stride, last, wraps } = axis;
+            let inner = axis.runs(0..self.size, 0, last).flatten().map(|i| (i, i + stride));
+            let ends = axis.runs(0..self.size, last, last + stride).flatten().filter(|_| wraps);
+            for (i, next) in inner.chain(ends.map(|i| (i, i - last))) {
+                let row = plane * self.size + i;
+                entries.extend([(row, i, -1.0), (row, next, 1.0)]);
+            }
+        }
+        Some(Entries::Triplets(entries))
+    }
+
+    fn form(&self) -> Option<OperatorForm> {
+        Some(OperatorForm::Differences { shape: self.shape.clone(), periodic: self.periodic })
+    }
+}
+
+magnitudes!(Gradient);
