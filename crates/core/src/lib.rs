@@ -26,4 +26,4 @@ pub use operator::{Basis, Entries, Magnitudes, Operator, OperatorForm, Power, Sp
 pub use problem::{Problem, Term};
 pub use separable::{CoordinatePenalty, Interval, Piece, SampleLoss};
 pub use solution::{Solution, Status};
-pub use spectrum::{Eigenvalue, largest_eigenvalue, operator_norm};
+pub use spectrum::{Eigenvalue, largest_eigenvalue, largest_eigenvalue_within, operator_norm};

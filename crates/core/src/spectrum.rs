@@ -23,6 +23,15 @@ pub struct Eigenvalue {
 /// Brackets the largest eigenvalue of the positive semidefinite map `apply` on `length` entries.
 pub fn largest_eigenvalue<T: Real>(
     length: usize,
+    apply: impl FnMut(&[T], &mut [T]) -> Result<()>,
+) -> Result<Eigenvalue> {
+    largest_eigenvalue_within(length, MOST_STEPS, apply)
+}
+
+/// The same in at most `steps` products, of which 32 bracket it to a tenth, and 16 to a half.
+pub fn largest_eigenvalue_within<T: Real>(
+    length: usize,
+    steps: usize,
     mut apply: impl FnMut(&[T], &mut [T]) -> Result<()>,
 ) -> Result<Eigenvalue> {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
@@ -42,13 +51,13 @@ pub fn largest_eigenvalue<T: Real>(
 
         // A Ritz vector's residual is at most beta, and vanishes once the Krylov space is complete.
         let is_complete = beta.is_nan() || beta <= 8.0 * T::EPSILON * lower;
-        if is_complete || diagonal.len() == MOST_STEPS {
+        if is_complete || diagonal.len() == steps {
             let odds = (1.648 * (length as f64).sqrt() / RISK).ln();
-            let miss = match is_complete || 2 * length <= MOST_STEPS {
+            let miss = match is_complete || 2 * length <= steps {
                 true => 64.0 * T::EPSILON,
-                false => (odds / (2 * MOST_STEPS - 1) as f64).powi(2),
+                false => (odds / (2 * steps - 1) as f64).powi(2),
             };
-            return Ok(Eigenvalue { lower, upper: lower / (1.0 - miss) });
+            return Ok(Eigenvalue { lower, upper: lower / (1.0 - miss).max(0.0) });
         }
         couplings.push(beta);
         std::mem::swap(&mut previous, &mut v);

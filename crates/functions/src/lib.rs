@@ -12,6 +12,7 @@ mod norms;
 mod parameter;
 mod penalty;
 mod pieces;
+mod quadratic;
 mod rounding;
 mod scalar;
 mod separable;
@@ -24,9 +25,10 @@ pub use loss::{LogisticLoss, ScalarLoss, SquaredLoss, SumOfLosses};
 pub use multinomial::Multinomial;
 pub use norms::{GroupL2, L2, LInf, SortedL1, TotalVariation};
 pub use penalty::{ElasticNetPenalty, ScalarPenalty, SumOfPenalties};
+pub use quadratic::{LeastSquares, Quadratic};
 pub use scalar::{
     Bounds, Cauchy, Entropy, Hinge, Huber, Hyperbolic, L0, L1, Linear, LogBarrier, Logistic, Mcp,
     NonNegative, Poisson, Quantile, Scad, SquaredHinge, SquaredL2, Welsch,
 };
-pub use sets::{HalfSpace, L1Ball, L2Ball, SecondOrderCone, Simplex, SparsityAtMost};
+pub use sets::{Affine, HalfSpace, L1Ball, L2Ball, SecondOrderCone, Simplex, SparsityAtMost};
 pub use spectral::{LogDet, Nuclear, PsdCone, RankAtMost};

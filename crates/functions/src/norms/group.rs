@@ -4,6 +4,7 @@ use fenchel_kernels::{Real, Scratch, Values, array};
 use super::groups::Groups;
 use super::{Norm, norm_function, share_in_ball};
 use crate::accuracy::rescaled;
+use crate::parameter::nonnegative;
 
 /// Σ w_g‖x_g‖₂ over disjoint groups of entries. Entries in no group are free.
 #[derive(Clone, Debug)]
@@ -51,12 +52,7 @@ impl GroupL2 {
 
     /// Gives each group a finite weight of at least zero.
     pub fn with_weights<'w>(mut self, weights: impl Into<Values<'w>>) -> Result<Self> {
-        let weights = weights.into();
-        if let Some(g) = weights.stored().position(|w| !(0.0..f64::INFINITY).contains(&w)) {
-            let reason =
-                format!("must be finite and at least 0, but entry {g} is {}", weights.at(g));
-            return Err(Error::invalid("weights", reason));
-        }
+        let weights = nonnegative("weights", weights)?;
         if let Some(given) = weights.length() {
             if let (Groups::Strided { size, .. }, None) = (&self.groups, self.length) {
                 self.length = Some(size.saturating_mul(given));

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fenchel_core::{Error, Result};
 use fenchel_kernels::{Real, vectorized};
 
-use crate::pieces::for_pieces;
+use crate::pieces::{for_pieces, sum_over_rows};
 
 const FREE: usize = usize::MAX;
 
@@ -65,12 +65,16 @@ impl Groups {
     pub fn measure<T: Real>(&self, x: &[T], unit: f64, squares: &mut [f64]) {
         let square = move |x: T| (unit * x.to_f64()) * (unit * x.to_f64());
         for_pieces(squares, x.len() / squares.len().max(1), |groups, squares| match *self {
-            Self::Strided { size, stride: 1 } => {
-                for (total, group) in squares.iter_mut().zip(x[groups.start * size..].chunks(size))
-                {
-                    *total = group.iter().copied().map(square).sum();
-                }
-            }
+            Self::Strided { size, stride: 1 } => with_known_size(
+                size,
+                #[inline(always)]
+                |size| {
+                    let x = x[groups.start * size..].chunks_exact(size);
+                    for (total, group) in squares.iter_mut().zip(x) {
+                        *total = group.iter().copied().map(square).sum();
+                    }
+                },
+            ),
             Self::Strided { size, stride } => vectorized!(_ => {
                 squares.fill(0.0);
                 for (block, column, run) in runs(groups, stride) {
@@ -93,12 +97,22 @@ impl Groups {
     /// Multiplies each group by its factor, and the entries outside the groups by `free`.
     pub fn scale<T: Real>(&self, v: &mut [T], factors: &[f64], free: f64) {
         let scale = |v: &mut T, factor: f64| *v = T::from_f64(factor * v.to_f64());
+        if let Self::Strided { size, stride: 1 } = *self {
+            sum_over_rows(v, 0..factors.len(), 2 * size, &|groups, v| {
+                with_known_size(
+                    size,
+                    #[inline(always)]
+                    |size| {
+                        for (group, &factor) in v.chunks_exact_mut(size).zip(&factors[groups]) {
+                            group.iter_mut().for_each(|v| scale(v, factor));
+                        }
+                    },
+                );
+                0.0
+            });
+            return;
+        }
         for_pieces(v, 2, |places, v| match *self {
-            Self::Strided { size, stride: 1 } => {
-                for (g, _, run) in runs(places, size) {
-                    v[run].iter_mut().for_each(|v| scale(v, factors[g]));
-                }
-            }
             Self::Strided { size, stride } => vectorized!(_ => {
                 for (row, column, run) in runs(places, stride) {
                     for (v, &factor) in v[run].iter_mut().zip(&factors[row / size * stride + column..]) {
@@ -112,6 +126,17 @@ impl Groups {
                 }
             }
         });
+    }
+}
+
+/// Compiles `body` apart for short groups, whose loops then unroll.
+#[inline(always)]
+fn with_known_size(size: usize, body: impl FnOnce(usize)) {
+    match size {
+        2 => body(2),
+        3 => body(3),
+        4 => body(4),
+        _ => body(size),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Norms and seminorms that couple their entries.
 
+mod funnel;
 mod group;
 mod groups;
 mod l2;

@@ -5,6 +5,7 @@ use fenchel_kernels::{Real, Scratch};
 
 use super::{Norm, norm_function, sign};
 use crate::accuracy::settle;
+use crate::parameter::nonnegative;
 
 /// Σ wᵢ|x|₍ᵢ₎, where |x|₍₁₎ is the largest entry in size: the penalty of SLOPE.
 ///
@@ -35,10 +36,7 @@ impl SortedL1 {
     /// The weights must be finite, at least zero, and never increase.
     pub fn new(weights: impl Into<Vec<f64>>) -> Result<Self> {
         let weights = weights.into();
-        if let Some(i) = weights.iter().position(|w| !(0.0..f64::INFINITY).contains(w)) {
-            let reason = format!("must be finite and at least 0, but entry {i} is {}", weights[i]);
-            return Err(Error::invalid("weights", reason));
-        }
+        nonnegative("weights", &weights)?;
         if let Some(i) = weights.windows(2).position(|pair| pair[0] < pair[1]) {
             let reason = format!("must not increase, but entry {} exceeds entry {i}", i + 1);
             return Err(Error::invalid("weights", reason));

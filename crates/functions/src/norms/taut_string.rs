@@ -1,37 +1,44 @@
 //! The prox of one-dimensional total variation, as the slopes of the shortest string through a
 //! tube around the signal's running sum (Davies and Kovac, 2001).
 //!
-//! From the last knot, one chain of segments runs to the newest point of the ceiling, and one to
-//! that of the floor. Where they would cross, the string gains a knot. Each point enters and leaves
-//! each chain once, so the time is linear.
+//! A scan from the last knot finds the next (Condat, 2013). That is fastest on noise, but reads a
+//! smooth signal again and again, so a [funnel](super::funnel) takes over wherever it falls behind.
 
 use std::cell::Cell;
+use std::hint::select_unpredictable;
 use std::ops::{ControlFlow, Range};
 
 use fenchel_kernels::{Real, Scratch, threads};
 
+use super::funnel::Funnel;
 use crate::accuracy::absolute_sum;
 
 /// Longer signals are cut at a knot, and the parts solved side by side.
 const PIECE: usize = 1 << 17;
+/// The reads that scans may spend on an entry: about what the funnel costs.
+const READS: usize = 12;
+/// The reads that scans may save up, and the entries that the funnel takes at least.
+const RESERVE: usize = 1 << 15;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct TautString {
-    chains: Scratch<[Vec<Segment>; 2]>,
+    funnels: Scratch<Funnel>,
 }
 
 /// The half-width of a tube, and the heights above its centre at which the string starts and ends.
 #[derive(Clone, Copy)]
-struct Tube {
-    radius: f64,
-    start: f64,
-    end: f64,
+pub(super) struct Tube {
+    pub radius: f64,
+    pub start: f64,
+    pub end: f64,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Segment {
-    run: f64,
-    rise: f64,
+/// A straight part of the string, and the height at which it ends.
+#[derive(Clone, Copy)]
+pub(super) struct Part {
+    pub length: usize,
+    pub slope: f64,
+    pub height: f64,
 }
 
 impl TautString {
@@ -53,16 +60,17 @@ impl TautString {
     ) {
         let entries = Cell::from_mut(&mut *v).as_slice_of_cells();
         let Some((knot, height)) = self.middle_knot(entries, tube) else {
-            return self.trace(entries, tube, |places, level, _| {
-                entries[places]
-                    .iter()
-                    .for_each(|v| v.set(T::from_f64(keep(v.get().to_f64(), level))));
-                ControlFlow::Continue(())
+            self.trace(entries, tube, |places, part| {
+                for v in &entries[places] {
+                    v.set(T::from_f64(keep(v.get().to_f64(), part.slope)));
+                }
+                ControlFlow::<()>::Continue(())
             });
+            return;
         };
         let (head, tail) = v.split_at_mut(knot);
         threads::join(
-            usize::MAX,
+            PIECE,
             || self.pull_through(head, Tube { end: height, ..tube }, keep),
             || self.pull_through(tail, Tube { start: height, ..tube }, keep),
         );
@@ -74,111 +82,85 @@ impl TautString {
         if v.len() <= PIECE {
             return None;
         }
-        let (middle, reach) = (v.len() / 2, v.len() / 64);
+        let (middle, reach) = (v.len() / 2, v.len() / 128);
         [tube.radius, -tube.radius].into_iter().find_map(|wall| {
-            let mut knot = None;
             let tube = Tube { start: wall, end: wall, ..tube };
-            self.trace(&v[middle..][..reach], tube, |places, _, height| {
-                knot = (height == -wall).then_some((middle + places.end, height));
-                if knot.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-            });
-            knot
+            self.trace(&v[middle..][..reach], tube, |places, part| match part.height == -wall {
+                true => ControlFlow::Break((middle + places.end, part.height)),
+                false => ControlFlow::Continue(()),
+            })
         })
     }
 
-    /// Calls `emit` with the places, the slope and the final height of each straight part in turn.
-    /// It may overwrite those places.
-    fn trace<T: Real>(
+    /// Calls `emit` with each part in turn and its places, which it may overwrite, until it breaks.
+    fn trace<T: Real, B>(
         &self,
         v: &[Cell<T>],
-        tube: Tube,
-        emit: impl FnMut(Range<usize>, f64, f64) -> ControlFlow<()>,
-    ) {
-        self.chains.with(Default::default, |[ceiling, floor]| {
-            let _ = funnel(v, tube, Chain::new(ceiling, v.len()), Chain::new(floor, v.len()), emit);
-        });
-    }
-}
-
-/// The floor's chain is kept upside down, so that both are convex.
-fn funnel<T: Real>(
-    v: &[Cell<T>],
-    tube: Tube,
-    mut ceiling: Chain,
-    mut floor: Chain,
-    mut emit: impl FnMut(Range<usize>, f64, f64) -> ControlFlow<()>,
-) -> ControlFlow<()> {
-    let mut done = 0;
-    let mut fix = |part: Segment, sign: f64, height: f64| {
-        let start = done;
-        done += part.run as usize;
-        emit(start..done, sign * part.rise / part.run, height)
-    };
-    for (i, entry) in v.iter().enumerate() {
-        let (mut rise, mut widening) = (entry.get().to_f64(), 0.0);
-        if i == 0 {
-            (rise, widening) = (rise - tube.start, tube.radius);
-        }
-        if i + 1 == v.len() {
-            (rise, widening) = (rise + tube.end, widening - tube.radius);
-        }
-        ceiling.push(widening + rise);
-        floor.push(widening - rise);
-        loop {
-            let (high, low) = (ceiling.first(), floor.first());
-            if high.rise * low.run + low.rise * high.run >= 0.0 || high.run == low.run {
-                break;
-            } else if high.run < low.run {
-                floor.take_over(&mut ceiling);
-                fix(high, 1.0, tube.radius)?;
+        mut tube: Tube,
+        mut emit: impl FnMut(Range<usize>, Part) -> ControlFlow<B>,
+    ) -> Option<B> {
+        let (mut done, mut credit) = (0, RESERVE);
+        while done < v.len() {
+            let (rest, mut answer) = (&v[done..], None);
+            let (part, reads) = scan(rest, tube);
+            if let Some(left) = (credit + READS * part.length).checked_sub(reads) {
+                answer = emit(done..done + part.length, part).break_value();
+                (done, tube.start, credit) = (done + part.length, part.height, left.min(RESERVE));
             } else {
-                ceiling.take_over(&mut floor);
-                fix(low, -1.0, -tube.radius)?;
+                // Both what the scan read and what the funnel has read ahead are paid for before
+                // the next scan, which keeps the time linear.
+                let first = done;
+                self.funnels.with(Funnel::default, |funnel| {
+                    let _ = funnel.pour(rest, tube, |part, ahead| {
+                        answer = emit(done..done + part.length, part).break_value();
+                        (done, tube.start) = (done + part.length, part.height);
+                        let is_paid = done - first >= RESERVE + READS * (reads + ahead);
+                        match answer.is_some() || is_paid {
+                            true => ControlFlow::Break(()),
+                            false => ControlFlow::Continue(()),
+                        }
+                    });
+                });
+                credit = RESERVE;
+            }
+            if answer.is_some() {
+                return answer;
             }
         }
+        None
     }
-    ceiling.segments[ceiling.live].iter().try_for_each(|&part| fix(part, 1.0, tube.end))
 }
 
-/// Segments of increasing slope.
-struct Chain<'s> {
-    segments: &'s mut [Segment],
-    live: Range<usize>,
-}
-
-impl<'s> Chain<'s> {
-    fn new(segments: &'s mut Vec<Segment>, length: usize) -> Self {
-        if segments.len() < length {
-            segments.resize(length, Segment::default());
+/// The first part of the string, and how many entries it took to find it.
+#[inline(always)]
+fn scan<T: Real>(v: &[Cell<T>], tube: Tube) -> (Part, usize) {
+    // The slopes that stay in the tube so far, and where the walls that bound them are.
+    let mut low = Part { length: 0, slope: f64::NEG_INFINITY, height: -tube.radius };
+    let mut high = Part { length: 0, slope: f64::INFINITY, height: tube.radius };
+    let (mut rise, mut run) = (-tube.start, 0.0);
+    let last = v.len() - 1;
+    for (entry, length) in v[..last].iter().zip(1..) {
+        (rise, run) = (rise + entry.get().to_f64(), run + 1.0);
+        let share = 1.0 / run;
+        let (floor, ceiling) = ((rise - tube.radius) * share, (rise + tube.radius) * share);
+        if floor > high.slope || ceiling < low.slope {
+            return (select_unpredictable(floor > high.slope, high, low), length);
         }
-        Self { segments, live: 0..0 }
+        low.length = select_unpredictable(floor >= low.slope, length, low.length);
+        high.length = select_unpredictable(ceiling <= high.slope, length, high.length);
+        low.slope = if low.slope > floor { low.slope } else { floor };
+        high.slope = if high.slope < ceiling { high.slope } else { ceiling };
     }
-
-    #[inline(always)]
-    fn first(&self) -> Segment {
-        self.segments[self.live.start]
-    }
-
-    #[inline(always)]
-    fn push(&mut self, rise: f64) {
-        let mut new = Segment { run: 1.0, rise };
-        while !self.live.is_empty() {
-            let last = self.segments[self.live.end - 1];
-            if last.rise * new.run < new.rise * last.run {
-                break;
-            }
-            new = Segment { run: new.run + last.run, rise: new.rise + last.rise };
-            self.live.end -= 1;
-        }
-        self.segments[self.live.end] = new;
-        self.live.end += 1;
-    }
-
-    /// Starts both chains anew at the end of the first segment of `other`.
-    #[inline(always)]
-    fn take_over(&mut self, other: &mut Chain) {
-        let (first, fixed) = (&mut self.segments[self.live.start], other.first());
-        *first = Segment { run: first.run - fixed.run, rise: first.rise + fixed.rise };
-        other.live.start += 1;
-    }
+    let slope = (rise + v[last].get().to_f64() + tube.end) / (run + 1.0);
+    let whole = Part { length: v.len(), slope, height: tube.end };
+    (
+        if slope > high.slope {
+            high
+        } else if slope < low.slope {
+            low
+        } else {
+            whole
+        },
+        v.len(),
+    )
 }

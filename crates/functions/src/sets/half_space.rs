@@ -3,6 +3,7 @@ use fenchel_kernels::{Real, array};
 
 use super::{ConvexSet, Set, set_function};
 use crate::accuracy::{MOST_ROUNDS, euclidean, slack};
+use crate::parameter::finite;
 
 /// The set aᵀx ≤ b.
 #[derive(Clone, Debug)]
@@ -19,15 +20,8 @@ impl<T: Real> HalfSpace<T> {
     /// Both must be finite, and `a` not zero.
     pub fn new(a: impl Into<Vec<T>>, b: f64) -> Result<Self> {
         let normal = a.into();
-        if let Some(i) = normal.iter().position(|a| !a.to_f64().is_finite()) {
-            return Err(Error::invalid(
-                "a",
-                format!("must be finite, but entry {i} is {:?}", normal[i]),
-            ));
-        }
-        if !b.is_finite() {
-            return Err(Error::invalid("b", format!("must be finite, not {b}")));
-        }
+        finite("a", &normal)?;
+        finite("b", b)?;
         let unit = 1.0 / euclidean(&normal);
         if !unit.is_finite() {
             return Err(Error::invalid("a", "is zero, which leaves the set empty or everything"));

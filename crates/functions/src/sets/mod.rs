@@ -1,5 +1,6 @@
 //! Indicators of sets that couple their entries: zero on the set, and infinite elsewhere.
 
+mod affine;
 mod half_space;
 mod l1_ball;
 mod l2_ball;
@@ -11,6 +12,9 @@ pub(crate) mod water_level;
 use fenchel_core::{Error, Form, Result};
 use fenchel_kernels::Real;
 
+use crate::parameter::nonnegative;
+
+pub use affine::Affine;
 pub use half_space::HalfSpace;
 pub use l1_ball::L1Ball;
 pub use l2_ball::L2Ball;
@@ -158,12 +162,7 @@ macro_rules! set_function {
 pub(crate) use set_function;
 
 fn checked_radius(radius: f64) -> Result<f64> {
-    match (0.0..f64::INFINITY).contains(&radius) {
-        true => Ok(radius),
-        false => {
-            Err(Error::invalid("radius", format!("must be finite and at least 0, not {radius}")))
-        }
-    }
+    nonnegative("radius", radius).map(|_| radius)
 }
 
 fn require_entries(length: usize) -> Result<()> {

@@ -1,17 +1,18 @@
+mod prox;
+
 use std::ops::Range;
 
 use fenchel_core::{Conjugate, Error, Function, Properties, Prox, Result, Smooth};
 use fenchel_kernels::math::{exp, ln, ln_1p};
 use fenchel_kernels::{Real, Scratch, vectorized};
 
+use self::prox::prox_of_rows;
 use crate::accuracy::slack;
 use crate::pieces::sum_over_rows;
 use crate::sets::water_level::Survey;
 
 /// The work on an entry, in entries read from memory.
 const COST: usize = 8;
-/// Newton's method gains a factor of e a step at worst, and soon far more.
-const MOST_STEPS: usize = 800;
 
 /// Σᵢ ln Σⱼ exp(xᵢⱼ) − (the score xᵢⱼ of row i's label), for a row-major matrix of scores with a
 /// row for each sample and a column for each class.
@@ -36,14 +37,14 @@ impl Multinomial {
         Ok(Self { labels, classes, space: Scratch::new() })
     }
 
-    /// Adds up `task`(rows, their part of `out`, work space as long as their scores) over pieces.
+    /// Adds up `task`(rows, their part of `out`, work space for a column more) over pieces.
     fn over_rows<T: Real>(
         &self,
         out: &mut [T],
         task: impl Fn(Range<usize>, &mut [T], &mut [f64]) -> f64 + Sync,
     ) -> f64 {
         sum_over_rows(out, 0..self.labels.len(), COST * self.classes, &|rows, out| {
-            self.space.with_slice(rows.len() * self.classes, |space| task(rows, out, space))
+            self.space.with_slice(rows.len() * (self.classes + 1), |space| task(rows, out, space))
         })
     }
 
@@ -58,7 +59,7 @@ impl Multinomial {
 
     /// The loss of `rows`. Their slopes, the probabilities less the labels, go in `slopes`.
     fn losses<T: Real>(&self, x: &[T], rows: Range<usize>, slopes: &mut [f64]) -> f64 {
-        let mut total = 0.0;
+        let (mut total, slopes) = (0.0, &mut slopes[..rows.len() * self.classes]);
         for ((scores, label), out) in
             self.rows(x, rows.clone()).zip(slopes.chunks_mut(self.classes))
         {
@@ -86,43 +87,6 @@ fn greatest<T: Real>(scores: &[T]) -> f64 {
 
 fn exponentiate(values: &mut [f64]) {
     vectorized!(_ => values.iter_mut().for_each(|value| *value = exp(*value)));
-}
-
-/// Replaces each t by Wright's ω(t), which solves ω + ln ω = t.
-fn omegas(values: &mut [f64]) {
-    vectorized!(_ => for value in values.iter_mut() {
-        let t = if *value < -700.0 { -700.0 } else { *value };
-        // Winitzki's approximation is within 2 %, and each of Newton's steps squares that.
-        let soft = if t > 36.0 { t } else { ln_1p(exp(t)) };
-        let mut omega = soft * (1.0 - ln_1p(soft) / (2.0 + soft));
-        for _ in 0..3 {
-            omega *= (1.0 + (t - ln(omega))) / (1.0 + omega);
-        }
-        *value = omega;
-    });
-}
-
-/// The prox takes qⱼ = step·pⱼ off each score but the label's, which gains their sum. Given the
-/// label's log-probability z, each qⱼ is a value of ω, and Σqⱼ − step·(1 − eᶻ) is convex and
-/// increasing in z. So Newton's method falls to its root from above.
-fn prox_of_row<T: Real>(v: &mut [T], label: usize, step: f64, taken: &mut [f64]) {
-    let (own, offset) = (v[label].to_f64(), step.ln());
-    let mut z = (own - greatest(v) + 2.0 * step).min(0.0);
-    for _ in 0..MOST_STEPS {
-        let gain = -step * z.exp_m1();
-        taken.iter_mut().zip(&*v).for_each(|(t, v)| *t = (v.to_f64() - own) - gain + z + offset);
-        omegas(taken);
-        taken[label] = 0.0;
-        let (total, slope) = taken.iter().fold((0.0, 0.0), |(t, s), q| (t + q, s + q / (1.0 + q)));
-        let rate = step * z.exp();
-        let fall = (total - gain) / (slope * (1.0 + rate) + rate);
-        if fall.is_nan() || fall <= 4.0 * f64::EPSILON * -z {
-            break;
-        }
-        z -= fall;
-    }
-    taken[label] = -taken.iter().sum::<f64>();
-    v.iter_mut().zip(taken).for_each(|(v, taken)| *v = T::from_f64(v.to_f64() - *taken));
 }
 
 /// The probability that the slope `u` stands for in column j.
@@ -184,11 +148,9 @@ impl<T: Real> Smooth<T> for Multinomial {
 
 impl<T: Real> Prox<T> for Multinomial {
     fn prox(&self, v: &mut [T], step: f64) -> Result<()> {
-        if step > 0.0 {
+        if step > 0.0 && !v.is_empty() {
             self.over_rows(v, |rows, v, space| {
-                for (row, &label) in v.chunks_mut(self.classes).zip(&self.labels[rows]) {
-                    prox_of_row(row, label, step, &mut space[..self.classes]);
-                }
+                prox_of_rows(v, &self.labels[rows], step, space);
                 0.0
             });
         }
