@@ -6,6 +6,7 @@
 
 mod accuracy;
 mod calculus;
+pub mod conformance;
 mod loss;
 mod multinomial;
 mod norms;

@@ -4,6 +4,7 @@
 //! whichever parameters vary.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::ops::Range;
 
 use fenchel_kernels::vector::{self, pieces};
@@ -57,7 +58,7 @@ impl Pass<'_> {
     /// Covers `entries`, to which `out` belongs unless it is empty.
     pub(crate) fn over<T: Real>(&self, entries: Range<usize>, out: &mut [T]) -> f64 {
         if entries.len() <= PIECE {
-            return self.over_piece(entries, out);
+            return ROOM.with_borrow_mut(|room| self.over_piece(entries, out, room));
         }
         let half = (entries.len() / 2).next_multiple_of(TILE);
         let middle = entries.start + half;
@@ -78,23 +79,35 @@ impl Pass<'_> {
         }
     }
 
-    fn over_piece<T: Real>(&self, entries: Range<usize>, out: &mut [T]) -> f64 {
-        let mut buffers = [const { Buffer(None) }; COLUMNS];
-        let (mut widened, mut terms, mut total) = (Buffer(None), Buffer(None), 0.0);
-        let mut outs = out.chunks_mut(TILE);
-        for tile in pieces(entries, TILE) {
-            let mut columns = [&[][..]; COLUMNS];
-            for ((column, values), buffer) in columns.iter_mut().zip(self.columns).zip(&mut buffers)
-            {
-                *column = values.map_or(&[], |values| buffer.read(values, tile.clone()));
+    fn over_piece<T: Real>(&self, entries: Range<usize>, out: &mut [T], room: &mut Room) -> f64 {
+        let Room { columns: buffers, widened, terms } = room;
+        for (values, buffer) in self.columns.iter().zip(&mut *buffers) {
+            if let Some(Values::Uniform(value)) = values {
+                buffer[..entries.len().min(TILE)].fill(*value);
             }
-            let terms = match self.reduction {
-                Reduction::None => &mut [],
-                _ => terms.first(tile.len(), 0.0),
-            };
-            widened.edit(outs.next().unwrap_or_default(), |out| {
-                (self.run)(Tile { count: tile.len(), columns, out, terms });
-            });
+        }
+        let (mut outs, mut total) = (out.chunks_mut(TILE), 0.0);
+        for tile in pieces(entries, TILE) {
+            let (count, mut columns) = (tile.len(), [&[][..]; COLUMNS]);
+            for ((column, values), buffer) in
+                columns.iter_mut().zip(self.columns).zip(&mut *buffers)
+            {
+                *column = match values {
+                    None => &[],
+                    Some(Values::Uniform(_)) => &buffer[..count],
+                    Some(Values::Double(values)) => &values[tile.clone()],
+                    Some(Values::Single(values)) => convert(&values[tile.clone()], buffer),
+                };
+            }
+            let (out, terms) = (outs.next().unwrap_or_default(), &mut terms[..count]);
+            match T::as_doubles_mut(out) {
+                Some(out) => (self.run)(Tile { count, columns, out, terms }),
+                None => {
+                    let wide = convert(out, widened);
+                    (self.run)(Tile { count, columns, out: wide, terms });
+                    convert(wide, out);
+                }
+            }
             total = self.merge(total, self.reduction.of(terms));
         }
         total
@@ -147,55 +160,37 @@ fn apply<const I: usize>(
     });
 }
 
+/// x, for an entry that is to stay as it is. The compiler would turn a choice of x itself into a
+/// masked store, which is several times slower on some processors.
+#[inline(always)]
+pub(crate) fn kept(x: f64) -> f64 {
+    x + 0.0
+}
+
 /// The same entries, with their precision hidden.
 pub(crate) fn view<T: Real>(entries: &[T]) -> Values<'_> {
     T::values(Cow::Borrowed(entries))
 }
 
+/// Room for the tiles that are not `f64` arrays already.
 #[repr(align(64))]
-struct Aligned([f64; TILE]);
-
-impl Aligned {
-    fn filled(value: f64) -> Self {
-        Self([value; TILE])
-    }
+struct Room {
+    columns: [[f64; TILE]; COLUMNS],
+    widened: [f64; TILE],
+    terms: [f64; TILE],
 }
 
-/// Room for one tile, which costs nothing until it is used.
-struct Buffer(Option<Aligned>);
-
-impl Buffer {
-    /// Its first entries, which start out as `initial`.
-    fn first(&mut self, count: usize, initial: f64) -> &mut [f64] {
-        &mut self.0.get_or_insert_with(|| Aligned::filled(initial)).0[..count]
-    }
-
-    /// Entries of `values`, which must be the same from call to call.
-    fn read<'b>(&'b mut self, values: &'b Values, tile: Range<usize>) -> &'b [f64] {
-        match values {
-            Values::Uniform(value) => self.first(tile.len(), *value),
-            Values::Double(values) => &values[tile],
-            Values::Single(values) => convert(&values[tile.clone()], self.first(tile.len(), 0.0)),
-        }
-    }
-
-    /// Lets `action` change `entries` as `f64`.
-    fn edit<T: Real>(&mut self, entries: &mut [T], action: impl FnOnce(&mut [f64])) {
-        if entries.is_empty() {
-            return action(&mut []);
-        }
-        if let Some(entries) = T::as_doubles_mut(entries) {
-            return action(entries);
-        }
-        let wide = convert(entries, self.first(entries.len(), 0.0));
-        action(wide);
-        convert(wide, entries);
-    }
+thread_local! {
+    // On the stack it would have to be cleared, which takes longer than a pass over a short array.
+    static ROOM: RefCell<Room> = const {
+        RefCell::new(Room { columns: [[0.0; TILE]; COLUMNS], widened: [0.0; TILE], terms: [0.0; TILE] })
+    };
 }
 
+/// Returns the part of `out` that it wrote.
 fn convert<'o, T: Real, U: Real>(entries: &[T], out: &'o mut [U]) -> &'o mut [U] {
     vectorized!(_ => for (out, entry) in out.iter_mut().zip(entries) {
         *out = U::from_f64(entry.to_f64());
     });
-    out
+    &mut out[..entries.len()]
 }

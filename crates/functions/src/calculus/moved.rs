@@ -11,7 +11,7 @@ use fenchel_kernels::{Real, Scratch, Values, array};
 use super::form::Motion;
 use super::{SharedFunction, offered, project};
 use crate::rounding::forgiving;
-use crate::tiles::{self, view};
+use crate::tiles::{self, kept, view};
 
 struct Moved<'a, T: Real> {
     inner: SharedFunction<'a, T>,
@@ -111,7 +111,11 @@ impl Map<'_> {
     fn restore<T: Real>(self, y: &[T], x: &mut [T]) {
         let (stretch, inverse) = (self.stretch, 1.0 / self.stretch);
         tiles::update(x, [&view(y), self.shift], move |x, [y, shift]| {
-            if y == T::from_f64(stretch * x - shift).to_f64() { x } else { (y + shift) * inverse }
+            if y == T::from_f64(stretch * x - shift).to_f64() {
+                kept(x)
+            } else {
+                (y + shift) * inverse
+            }
         });
     }
 }

@@ -2,12 +2,14 @@
 
 use fenchel_core::{Form, Interval, Ramp};
 
+use super::special::larger;
 use super::{ConvexScalar, Scalar, SlopedScalar, SmoothScalar};
 use crate::separable::Parameters;
 
 /// A scalar function that is one [`Ramp`]. Whatever is constant in it folds away in the loops.
 pub(super) trait ScalarRamp: Copy + From<[f64; 2]> {
-    /// The inverse of the curvature between the extreme slopes: zero at a kink.
+    /// The inverse of the curvature between the extreme slopes: zero at a kink, whose slopes must be
+    /// finite.
     const COMPLIANCE: f64 = 0.0;
 
     /// The least and the greatest slope.
@@ -32,8 +34,11 @@ pub(super) fn form<'f, R: ScalarRamp>(parameters: &'f Parameters) -> Form<'f, f6
 impl<R: ScalarRamp> Scalar for R {
     #[inline(always)]
     fn value(self, t: f64) -> f64 {
-        let (offset, slope) = (t - self.centre(), self.slope(t));
-        slope * if R::COMPLIANCE == 0.0 { offset } else { offset - 0.5 * R::COMPLIANCE * slope }
+        let (offset, Interval { low, high }) = (t - self.centre(), self.slopes());
+        match R::COMPLIANCE {
+            0.0 => larger(low * offset, high * offset),
+            compliance => self.slope(t) * (offset - 0.5 * compliance * self.slope(t)),
+        }
     }
 
     #[inline(always)]
@@ -72,8 +77,12 @@ impl<R: ScalarRamp> ConvexScalar for R {
 
     #[inline(always)]
     fn young_gap(self, t: f64, u: f64) -> f64 {
+        let (offset, Interval { low, high }) = (t - self.centre(), self.slopes());
+        if R::COMPLIANCE == 0.0 {
+            return larger((low - u) * offset, (high - u) * offset);
+        }
         let slope = self.slope(t);
-        let beyond = t - self.centre() - R::COMPLIANCE * slope;
+        let beyond = offset - R::COMPLIANCE * slope;
         (slope - u) * (beyond + 0.5 * R::COMPLIANCE * (slope - u))
     }
 }

@@ -1,6 +1,6 @@
 use fenchel_core::{Interval, Result};
 use fenchel_kernels::Values;
-use fenchel_kernels::math::{exp, ln};
+use fenchel_kernels::math::exp;
 
 use super::{HalfQuadraticScalar, Scalar, SlopedScalar, SmoothScalar, redescending};
 use crate::parameter::positive;
@@ -39,10 +39,10 @@ impl Well {
 impl Scalar for Well {
     #[inline(always)]
     fn value(self, t: f64) -> f64 {
-        // Near zero, Kahan's quotient cancels the rounding error of the exponential.
-        let (exponent, height) = (self.exponent(t), exp(-self.exponent(t)));
-        let correction = if exponent < 1.0 { -exponent / ln(height) } else { 1.0 };
-        if height == 1.0 { exponent } else { (1.0 - height) * correction }
+        // Near zero the difference would cancel, and a Padé approximant is exact to rounding.
+        let a = self.exponent(t);
+        let (even, odd) = (1680.0 + a * a * (180.0 + a * a), a * (840.0 + 20.0 * a * a));
+        if a < 0.08 { 2.0 * odd / (even + odd) } else { 1.0 - exp(-a) }
     }
 
     #[inline(always)]

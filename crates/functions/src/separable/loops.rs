@@ -4,7 +4,7 @@ use fenchel_core::Interval;
 use fenchel_kernels::vectorized;
 
 use crate::scalar::{ConvexScalar, HalfQuadraticScalar, Scalar, SlopedScalar, SmoothScalar};
-use crate::tiles::Tile;
+use crate::tiles::{Tile, kept};
 
 /// A loop over a tile whose columns are x, u, the shift and the two parameters.
 pub(super) type Loop = fn(Tile, Constants);
@@ -50,7 +50,7 @@ impl<S: Scalar> Entry<S> {
     #[inline(always)]
     fn moved(self, x: f64, map: impl Fn(f64) -> f64) -> f64 {
         let (before, after) = (x - self.shift, map(x - self.shift));
-        if after == before || x.is_nan() { x } else { self.shift + after }
+        if after == before || x.is_nan() { kept(x) } else { self.shift + after }
     }
 }
 
@@ -79,14 +79,15 @@ impl<S: ConvexScalar> Entry<S> {
 /// these it uses; the others are absent from the tile.
 #[inline(always)]
 fn each<S: Scalar, const X: bool, const U: bool, const OUT: bool, const TERM: bool>(
-    Tile { count, columns: [x, u, shift, first, second], out, terms }: Tile,
+    Tile { columns: [x, u, shift, first, second], out, terms, .. }: Tile,
     constants: Constants,
     rule: impl Fn(Entry<S>, &mut f64) -> f64,
 ) {
-    let length = |is_used: bool| if is_used { count } else { 0 };
     vectorized!(_ => {
+        let count = shift.len();
+        let length = move |is_used: bool| if is_used { count } else { 0 };
         let (x, u, first, second) = (&x[..length(X)], &u[..length(U)], &first[..count], &second[..count]);
-        let (shift, out, terms) = (&shift[..count], &mut out[..length(OUT)], &mut terms[..length(TERM)]);
+        let (out, terms) = (&mut out[..length(OUT)], &mut terms[..length(TERM)]);
         let constants = { constants };
         for k in 0..count {
             let (x, u) = (if X { x[k] } else { 0.0 }, if U { u[k] } else { 1.0 });

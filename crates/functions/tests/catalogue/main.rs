@@ -1,0 +1,3 @@
+//! Every function and rule of calculus against its definition.
+
+mod definitions;
