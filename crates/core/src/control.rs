@@ -3,7 +3,7 @@ use std::time::{Duration, Instant};
 
 use fenchel_kernels::Stop;
 
-use crate::{Error, Result};
+use crate::{Certificate, Error, Result};
 
 /// The state of a run after an iteration.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,8 +14,26 @@ pub struct Progress {
     pub objective: f64,
     /// A proven bound on the objective's excess over the optimum, if there is one.
     pub gap: Option<f64>,
+    /// The scale-free error in the optimality conditions.
+    pub residual: f64,
+    /// The largest violation of a constraint, relative to the data.
+    pub infeasibility: f64,
     /// Time since the start.
     pub elapsed: Duration,
+}
+
+impl Progress {
+    pub(crate) fn new(iteration: usize, certificate: Certificate, elapsed: Duration) -> Self {
+        let Certificate { objective, residual, infeasibility, .. } = certificate;
+        Self {
+            iteration,
+            objective,
+            gap: certificate.proven_gap(),
+            residual,
+            infeasibility,
+            elapsed,
+        }
+    }
 }
 
 /// Sees each iteration, and may end the run with [`Status::Stopped`](crate::Status::Stopped).
@@ -60,6 +78,11 @@ impl Default for Control<'_> {
 }
 
 impl<'a> Control<'a> {
+    /// Whether exactly `max_iter` iterations are asked for, whatever they achieve.
+    pub fn runs_to_limit(&self) -> bool {
+        self.tol == 0.0 && self.max_iter.is_some()
+    }
+
     /// Checks the settings and starts the clock.
     pub fn start(self) -> Result<Watch<'a>> {
         if !(self.tol >= 0.0 && self.tol.is_finite()) {

@@ -97,6 +97,8 @@ pub struct Properties {
     /// It grows in every direction, as a norm, a strongly convex function or the indicator of a
     /// bounded set does: zero lies inside the domain of its conjugate.
     pub coercive: bool,
+    /// Its value is unknown, as that of a denoiser is: [`Function::value`] returns NaN.
+    pub opaque: bool,
 }
 
 /// A differentiable function.

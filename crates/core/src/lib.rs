@@ -2,6 +2,7 @@
 //! [`Operator`]s, a [`Solver`] improves a point one step at a time, and [`drive`] decides when to
 //! stop.
 
+mod certificate;
 mod control;
 mod driver;
 mod error;
@@ -13,9 +14,11 @@ mod problem;
 mod separable;
 mod solution;
 mod spectrum;
+mod stall;
 
+pub use certificate::{Certificate, Proof};
 pub use control::{Callback, Control, Progress, Watch};
-pub use driver::{Certificate, Solver, Step, drive};
+pub use driver::{Monitor, Observer, Solver, Step, drive, drive_observed};
 pub use error::{Error, Result};
 pub use form::{Form, Ramp};
 pub use function::{
@@ -27,3 +30,4 @@ pub use problem::{Problem, Term};
 pub use separable::{CoordinatePenalty, Interval, Piece, SampleLoss};
 pub use solution::{Solution, Status};
 pub use spectrum::{Eigenvalue, largest_eigenvalue, largest_eigenvalue_within, operator_norm};
+pub use stall::Pace;

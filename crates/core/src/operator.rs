@@ -27,6 +27,11 @@ pub trait Operator<T: Real>: Send + Sync {
         false
     }
 
+    /// Refuses entries that are not finite, if that was put off when it was made.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// The cost of one product, in dense entries read from memory.
     fn work(&self) -> usize {
         32 * (self.shape().0 + self.shape().1)

@@ -26,6 +26,34 @@ impl<'a, T: Real> Term<'a, T> {
     ) -> Self {
         Self { function, operator: Some(operator) }
     }
+
+    /// What messages call it, as term `index` of a sum.
+    pub fn label(&self, index: usize) -> String {
+        let operator = self.operator.as_ref().map(|operator| format!(" @ {}", operator.name()));
+        format!("term {index} ({}{})", self.function.name(), operator.unwrap_or_default())
+    }
+
+    /// The length of x, if it fixes that.
+    fn dimension(&self) -> Option<usize> {
+        match &self.operator {
+            Some(operator) => Some(operator.shape().1),
+            None => self.function.dimension(),
+        }
+    }
+
+    fn check_shapes(&self, index: usize, dimension: usize) -> Result<()> {
+        let refuse =
+            |why: String| Error::invalid("objective", format!("{} {why}", self.label(index)));
+        let (outputs, inputs) =
+            self.operator.as_ref().map_or((dimension, dimension), |operator| operator.shape());
+        for (takes, gets) in [(Some(inputs), dimension), (self.function.dimension(), outputs)] {
+            if let Some(takes) = takes.filter(|&takes| takes != gets) {
+                return Err(refuse(format!("takes {takes} entries but is given {gets}")));
+            }
+        }
+        (self.function.check_length(outputs))
+            .map_err(|error| refuse(format!("cannot take {outputs} entries: {error}")))
+    }
 }
 
 /// Minimize Σⱼ fⱼ(Lⱼx).
@@ -38,29 +66,20 @@ pub struct Problem<'a, T: Real> {
 impl<'a, T: Real> Problem<'a, T> {
     /// The sum of `terms`, whose shapes must agree and settle the length of x.
     pub fn new(terms: impl Into<Vec<Term<'a, T>>>) -> Result<Self> {
-        let (terms, mut dimension) = (terms.into(), None);
-        for (j, term) in terms.iter().enumerate() {
-            let mismatch = |needs: usize, gets: usize| {
-                Error::invalid(
-                    "objective",
-                    format!("term {j} takes {needs} entries but is given {gets}"),
-                )
-            };
-            let mut takes = term.function.dimension();
-            if let Some((outputs, inputs)) = term.operator.as_ref().map(|operator| operator.shape())
-            {
-                if let Some(needs) = takes.filter(|&needs| needs != outputs) {
-                    return Err(mismatch(needs, outputs));
-                }
-                takes = Some(inputs);
-            }
-            match (takes, dimension) {
-                (Some(needs), Some(gets)) if needs != gets => return Err(mismatch(needs, gets)),
-                _ => dimension = dimension.or(takes),
-            }
-        }
-        let dimension = dimension
+        let terms = terms.into();
+        let dimension = (terms.iter().find_map(Term::dimension))
             .ok_or_else(|| Error::invalid("objective", "no term fixes the length of x"))?;
+        Self::with_dimension(terms, dimension)
+    }
+
+    /// The sum of `terms`, for an x of this length.
+    pub fn with_dimension(terms: impl Into<Vec<Term<'a, T>>>, dimension: usize) -> Result<Self> {
+        let terms = terms.into();
+        if terms.is_empty() || dimension == 0 {
+            let lack = if dimension == 0 { "x has no entries" } else { "has no terms" };
+            return Err(Error::invalid("objective", lack));
+        }
+        terms.iter().enumerate().try_for_each(|(j, term)| term.check_shapes(j, dimension))?;
         Ok(Self { terms, dimension })
     }
 

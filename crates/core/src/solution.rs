@@ -14,7 +14,7 @@ pub enum Status {
     TimeLimit,
     /// The callback asked to stop.
     Stopped,
-    /// Rounding allows no more progress.
+    /// The method makes no more progress, mostly because of rounding.
     Stalled,
     /// The objective stopped being finite.
     Diverged,
@@ -46,7 +46,7 @@ impl Status {
             Self::MaxIter => "reached the iteration limit",
             Self::TimeLimit => "reached the time limit",
             Self::Stopped => "stopped by the callback",
-            Self::Stalled => "stalled: rounding allows no more progress",
+            Self::Stalled => "stalled: the method makes no more progress",
             Self::Diverged => return "diverged: the objective is no longer finite".into(),
             Self::Infeasible => return "infeasible: no point meets the constraints".into(),
             Self::Unbounded => {
@@ -74,16 +74,24 @@ impl std::fmt::Display for Status {
 pub struct Solution<T> {
     /// The best point found.
     pub x: Vec<T>,
-    /// The objective at `x`.
+    /// The objective at `x`, without the constraints' indicators.
     pub objective: f64,
     /// A proven bound on the objective's excess over the optimum, if there is one.
     pub gap: Option<f64>,
+    /// The scale-free error in the optimality conditions.
+    pub residual: f64,
+    /// The largest violation of a constraint, relative to the data.
+    pub infeasibility: f64,
+    /// For each term fⱼ(Lⱼx), its dual variable uⱼ. At the optimum uⱼ ∈ ∂fⱼ(Lⱼx) and ΣLⱼᵀuⱼ = 0.
+    pub dual: Vec<Vec<T>>,
     /// Why the run ended.
     pub status: Status,
     /// The iterations it took.
     pub iterations: usize,
     /// The method that ran.
     pub method: &'static str,
+    /// Why that method ran.
+    pub reason: String,
     /// The starting point and each iteration, if [`Control::trace`](crate::Control::trace) was set.
     pub trace: Vec<Progress>,
 }

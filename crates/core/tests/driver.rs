@@ -24,7 +24,7 @@ impl Solver<f64> for Geometric {
     }
 
     fn certificate(&self) -> Certificate {
-        Certificate { objective: 1.0 + self.excess, gap: self.excess, floor: 0.0 }
+        Certificate::from_gap(1.0 + self.excess, self.excess, 0.0)
     }
 
     fn point(&self) -> Vec<f64> {

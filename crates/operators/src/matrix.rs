@@ -74,6 +74,10 @@ impl<T: Real> Operator<T> for MatrixOperator<'_> {
         (self.matrix().rows() * self.width, self.matrix().columns() * self.width)
     }
 
+    fn check(&self) -> Result<()> {
+        self.check_finite()
+    }
+
     fn is_trusted(&self) -> bool {
         true
     }

@@ -63,6 +63,7 @@ impl<T: Real> Function<T> for Conjugated<'_, T> {
             indicator: false,
             bounded_below: is_finite,
             coercive: is_finite,
+            opaque: false,
         }
     }
 

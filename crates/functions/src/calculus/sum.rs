@@ -81,6 +81,7 @@ impl<T: Real> Function<T> for SeparableSum<'_, T> {
             indicator: a.indicator && b.indicator,
             bounded_below: a.bounded_below && b.bounded_below,
             coercive: a.coercive && b.coercive,
+            opaque: a.opaque || b.opaque,
         };
         self.parts().map(|(f, _)| f.properties()).reduce(common).unwrap_or_default()
     }

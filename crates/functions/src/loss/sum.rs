@@ -113,6 +113,7 @@ impl<T: Real, L: ScalarLoss> Function<T> for SumOfLosses<L> {
             indicator: false,
             bounded_below: true,
             coercive,
+            opaque: false,
         }
     }
 

@@ -79,7 +79,14 @@ impl<T: Real> Function<T> for Quadratic<'_, T> {
         let (convex, strong_convexity) = (self.convexity.is_some(), self.convexity.unwrap_or(0.0));
         let coercive = strong_convexity > 0.0;
         let bounded_below = coercive || convex && array::max_norm(&self.pull) == 0.0;
-        Properties { convex, strong_convexity, indicator: false, bounded_below, coercive }
+        Properties {
+            convex,
+            strong_convexity,
+            indicator: false,
+            bounded_below,
+            coercive,
+            opaque: false,
+        }
     }
 
     fn as_smooth(&self) -> Option<&dyn Smooth<T>> {

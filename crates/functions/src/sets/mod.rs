@@ -124,6 +124,7 @@ macro_rules! set_function {
                         indicator: true,
                         bounded_below: true,
                         coercive: <Self as Set<T>>::IS_BOUNDED,
+                        opaque: false,
                     }
                 }
 
