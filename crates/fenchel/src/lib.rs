@@ -27,4 +27,8 @@ pub use fenchel_kernels::{
 };
 pub use fenchel_models::linear;
 pub use fenchel_operators as operators;
-pub use fenchel_solvers::{Method, minimize};
+pub use fenchel_solvers::{
+    Geometry, MajorantForm, Map, Method, MethodOptions, MetricRule, MomentumRule, Objective,
+    Precision, Restart, Settings, TwoBlocks, admm, fixed_point, majorize_minimize, minimize,
+    minimize_with,
+};

@@ -93,7 +93,9 @@ impl Options<'_> {
             method: self
                 .solver
                 .parse()
-                .map_err(|_| unknown("solver", &self.solver, Method::NAMES))?,
+                .ok()
+                .filter(|method: &Method| Method::LINEAR_NAMES.contains(&method.name()))
+                .ok_or_else(|| unknown("solver", &self.solver, Method::LINEAR_NAMES))?,
             control: Control {
                 tol: self.tol,
                 max_iter: self.max_iter,

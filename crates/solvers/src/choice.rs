@@ -1,74 +1,113 @@
-//! Which solver runs, judged by the work that each would do.
+//! The automatic choice: which methods suit a problem's structure, and in what order.
+//!
+//! No one can tell beforehand how many steps a first-order method will need. So where a method with
+//! few costly steps applies too, the cheap one runs first, and gives way once it has used, or looks
+//! set to use, the work that the other would take. Work is counted, never timed.
 
-use fenchel_core::{Control, Error, Problem, Result, Solution, drive};
-use fenchel_kernels::threads;
+use fenchel_core::Result;
+use fenchel_kernels::Real;
+use fenchel_systems::{Cost, Route, Usage};
 
 use crate::Method;
-use crate::specialized::linear::{
-    Covariance, Iterate, LinearModel, LinearSolver, SampledNewton, WorkingSet, gram_bytes,
-    sample_size,
-};
+use crate::certificate::Stage;
+use crate::iteration::Refusal;
+use crate::majorize::{QuadraticModel, Weighting};
+use crate::parts::{Chain, Part, Structure};
+use crate::splitting::Consensus;
 
-/// Beyond this many columns a dense Hessian and its factor pass 4 GB.
-const MOST_NEWTON_COLUMNS: usize = 16_384;
+/// A cheap method is not worth starting for fewer iterations than this.
+const FEWEST: usize = 25;
 
-/// Where a solver begins.
-#[derive(Clone, Copy, Debug)]
-pub struct Start<'s> {
-    /// The point.
-    pub x: &'s [f64],
-    /// The loss's gradient there, without the intercept's entry, if it is already known.
-    pub gradient: Option<&'s [f64]>,
+struct Plan {
+    stages: Vec<Stage>,
+    /// The work of one first-order iteration.
+    work: usize,
 }
 
-/// Minimizes a smooth loss of a [`Design`](fenchel_kernels::Design) plus a separable penalty,
-/// from zero.
-pub fn minimize(problem: &Problem<f64>, method: Method, control: Control) -> Result<Solution<f64>> {
-    let (model, watch) = (LinearModel::recognize(problem)?, control.start()?);
-    threads::install(control.threads, model.design.columns().work(), || {
-        let start = Start { x: &vec![0.0; problem.dimension()], gradient: None };
-        drive(&mut *linear_solver(model, method, start, 1, control.seed)?, &watch)
-    })
-}
-
-/// The solver for `model`, and for the `fits` − 1 other penalties that will follow it.
-pub fn linear_solver<'a>(
-    model: LinearModel<'a>,
-    method: Method,
-    start: Start,
-    fits: usize,
-    seed: u64,
-) -> Result<Box<dyn LinearSolver<'a> + 'a>> {
-    let columns = model.design.columns();
-    let (rows, count) = (columns.matrix().rows(), columns.count());
-    if method == Method::Newton && count > MOST_NEWTON_COLUMNS {
-        let reason = format!(
-            "newton takes at most {MOST_NEWTON_COLUMNS} columns, not {count}; use auto or cd"
-        );
-        return Err(Error::invalid("method", reason));
+impl Plan {
+    fn then(&mut self, method: Method, reason: &str) {
+        self.stages.push(Stage { method, reason: reason.into(), budget: usize::MAX });
     }
 
-    // Without kinks every column is in the solution, and a working set has nothing to save.
-    let affordable_passes = if model.has_kink(count - 1) { 5 } else { 16 };
-    let suits = |sampled: usize, passes: usize| match method {
-        Method::Auto => {
-            rows > count
-                && gram_bytes(count, count) <= model.spare_bytes
-                && columns.gram_work(sampled, 0) <= passes * columns.work()
-        }
-        Method::Cd => false,
-        Method::Newton => true,
-    };
-    let sampled = sample_size(columns);
-    let gram_pays =
-        sampled == rows || columns.gram_work(rows, 0) <= (3 + 2 * fits) * columns.work();
+    /// Lets `method`, which would take `work` in all, relieve the last stage.
+    fn relieve(&mut self, method: Method, reason: &str, work: usize) {
+        let budget = work / self.work;
+        let reason = match self.stages.pop() {
+            Some(last) if budget >= FEWEST => {
+                let reason = format!("{} was slow, and {reason}", last.method);
+                self.stages.push(Stage { budget, ..last });
+                reason
+            }
+            Some(last) => {
+                self.then(method, reason);
+                return self.stages.push(last);
+            }
+            None => reason.into(),
+        };
+        self.then(method, &reason);
+    }
+}
 
-    let iterate = Iterate::new(model, start.x, start.gradient);
-    Ok(if model.loss.is_quadratic() && gram_pays && suits(rows, affordable_passes + 2 * fits) {
-        Box::new(Covariance::new(iterate, seed))
-    } else if suits(sampled, affordable_passes) {
-        Box::new(SampledNewton::new(iterate, seed))
-    } else {
-        Box::new(WorkingSet::new(iterate, fits, seed))
-    })
+/// Drops a refusal that only means "does not apply".
+fn if_fit<V>(outcome: Result<V, Refusal>) -> Result<Option<V>> {
+    match outcome {
+        Ok(value) => Ok(Some(value)),
+        Err(Refusal::Unfit(_)) => Ok(None),
+        Err(Refusal::Failed(error)) => Err(error),
+    }
+}
+
+fn direct(system: Option<(Route, Cost)>) -> Option<(Route, Cost)> {
+    system.filter(|&(route, _)| route != Route::Iterative)
+}
+
+pub fn stages<T: Real>(structure: &Structure<T>) -> Result<Vec<Stage>> {
+    let (length, is_convex) = (structure.dimension, structure.is_convex());
+    let mut plan = Plan { stages: Vec::new(), work: structure.work() + 32 * length };
+    let (smooth, rest) = structure.split(Part::is_smooth);
+    let is_curved = structure
+        .parts
+        .iter()
+        .any(|part| part.properties.strong_convexity > 0.0 && !part.is_composed());
+    if (is_convex || is_curved) && Chain::of(&structure.parts, length).is_ok() {
+        plan.then(Method::ProximalPoint, "the whole objective has a prox");
+    }
+    if rest.is_empty() {
+        plan.then(Method::Lbfgs, "every term is smooth");
+        let model = if_fit(QuadraticModel::new(structure, Weighting::Curvature))?;
+        if let Some((route, cost)) = direct(model.map(|model| model.system())) {
+            let steps = if smooth.iter().all(|part| part.is_quadratic()) { 1 } else { 10 };
+            let work = cost.total(Usage { factorizations: steps, solves: steps })
+                / if steps == 1 { 1 } else { 2 };
+            plan.relieve(
+                Method::Newton,
+                &format!("every term is smooth and convex, and {route} solves for the step"),
+                work,
+            );
+        }
+    } else if !smooth.is_empty()
+        && Chain::of(&rest, length).is_ok()
+        && !smooth.iter().any(|part| part.has_domain())
+    {
+        plan.then(Method::Fista, "the terms that are not smooth have a prox together");
+    }
+    let admm = if_fit(Consensus::admm_system(structure))?;
+    match admm.map(direct) {
+        Some(Some((route, cost))) if is_convex || plan.stages.is_empty() => {
+            let reason = format!("every term has a prox, and {route} couples them");
+            plan.relieve(
+                Method::Admm,
+                &reason,
+                cost.total(Usage { factorizations: 6, solves: 200 }) + 200 * plan.work,
+            );
+        }
+        Some(None) if admm == Some(None) => {
+            plan.then(Method::Admm, "the terms split into proxes with no system to solve")
+        }
+        _ => {}
+    }
+    plan.then(Method::CondatVu, "the terms need only gradients, proxes and products");
+    plan.then(Method::Fista, "the terms that are not smooth have a prox together");
+    plan.then(Method::MirrorDescent, "some term has nothing but a subgradient");
+    Ok(plan.stages)
 }

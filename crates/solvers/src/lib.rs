@@ -1,9 +1,25 @@
 //! The methods, and the automatic choice among them.
 
+mod certificate;
+mod checks;
 mod choice;
+mod fixed_point;
+mod gradient;
+mod iteration;
+mod majorize;
 mod method;
+mod minimize;
+mod options;
+mod parts;
+mod settings;
 mod specialized;
+mod splitting;
+mod table;
 
-pub use choice::{Start, linear_solver, minimize};
+pub use fixed_point::{Map, Objective, fixed_point, majorize_minimize};
 pub use method::Method;
-pub use specialized::linear::{LinearModel, LinearSolver};
+pub use minimize::{Precision, admm, minimize, minimize_with};
+pub use options::{Geometry, MajorantForm, MethodOptions, MetricRule, MomentumRule, Restart};
+pub use settings::Settings;
+pub use specialized::linear::{LinearModel, LinearSolver, Start, linear_solver};
+pub use splitting::TwoBlocks;

@@ -1,36 +1,110 @@
 use std::str::FromStr;
 
 use fenchel_core::Error;
-use serde::de::value::{self, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
-/// The method table: every name that a user can type.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Method {
+/// Defines [`Method`] from rows of: variant, name, the options that it takes.
+macro_rules! method_table {
+    ($($(#[$attribute:meta])* $variant:ident $name:literal [$($option:ident),*],)*) => {
+        /// The method table: every name that a user can type.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum Method {
+            $($(#[$attribute])* #[serde(rename = $name)] $variant,)*
+        }
+
+        impl Method {
+            /// Every method.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+            /// The names that [`FromStr`] accepts.
+            pub const NAMES: &[&str] = &[$($name),*];
+
+            /// The fields of [`MethodOptions`](crate::MethodOptions) that it takes.
+            pub fn options(self) -> &'static [&'static str] {
+                match self {
+                    $(Self::$variant => &[$(stringify!($option)),*],)*
+                }
+            }
+        }
+    };
+}
+
+method_table! {
     /// Chosen from the problem's structure and shape.
     #[default]
-    Auto,
+    Auto "auto" [],
     /// Coordinate descent on a working set, finished by Newton steps on the support.
-    Cd,
-    /// Proximal Newton steps on all columns, for tall data.
-    Newton,
+    Cd "cd" [],
+    /// Newton steps on all variables: proximal ones for a linear model.
+    Newton "newton" [],
+    /// Gradient descent, projected if there is a constraint.
+    Gd "gd" [step, metric],
+    /// Proximal gradient descent.
+    Ista "ista" [step, metric],
+    /// The prox of the whole objective, repeated.
+    ProximalPoint "proximal-point" [step],
+    /// [`Self::Gd`] with momentum.
+    Nesterov "nesterov" [step, metric, momentum, restart],
+    /// [`Self::Ista`] with momentum.
+    Fista "fista" [step, metric, momentum, restart],
+    /// [`Self::Ista`] with the constant momentum that suits a strongly convex problem.
+    VFista "v-fista" [step, strong_convexity, restart],
+    /// The limited-memory BFGS method.
+    Lbfgs "lbfgs" [memory, metric],
+    /// Nonlinear conjugate gradients.
+    NonlinearCg "nonlinear-cg" [metric],
+    /// Averaged subgradient steps in a Euclidean or entropic geometry.
+    MirrorDescent "mirror-descent" [step, geometry],
+    /// Two proxes in turn.
+    DouglasRachford "douglas-rachford" [step, relaxation, acceleration, memory, metric],
+    /// Two proxes and a gradient.
+    DavisYin "davis-yin" [step, relaxation, acceleration, memory, metric],
+    /// Every term's prox in parallel, then their average.
+    Ppxa "ppxa" [step, weights, relaxation, acceleration, memory, metric],
+    /// The alternating direction method of multipliers.
+    Admm "admm" [rho, relaxation, acceleration, memory, metric],
+    /// A primal-dual method that takes proxes and products alone.
+    ChambollePock "chambolle-pock" [
+        primal_step, dual_step, relaxation, strong_convexity, acceleration, memory, restart,
+        metric, block_probability
+    ],
+    /// [`Self::ChambollePock`] with a gradient step on the smooth terms.
+    CondatVu "condat-vu" [
+        primal_step, dual_step, relaxation, acceleration, memory, restart, metric,
+        block_probability
+    ],
+    /// Minimizes a quadratic majorant: iteratively reweighted least squares.
+    HalfQuadratic "half-quadratic" [form],
+    /// Minimizes that majorant over the gradient and the last steps.
+    MemoryGradient "3mg" [memory, metric],
+    /// Multiplicative updates for a Poisson likelihood: Richardson–Lucy, or mixture weights.
+    Em "em" [],
 }
 
 impl Method {
-    /// The names that [`FromStr`] accepts.
-    pub const NAMES: &[&str] = &["auto", "cd", "newton"];
+    /// The names of those that the ready-made linear models take.
+    pub const LINEAR_NAMES: &[&str] = &["auto", "cd", "newton"];
+
+    /// The name that a user types.
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
 }
 
 impl FromStr for Method {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        Self::deserialize(StrDeserializer::<value::Error>::new(name)).map_err(|_| {
+        Self::ALL.iter().copied().find(|method| method.name() == name).ok_or_else(|| {
             Error::invalid(
                 "method",
                 format!("must be one of {}, not {name:?}", Self::NAMES.join(", ")),
             )
         })
+    }
+}
+
+impl std::fmt::Display for Method {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.pad(self.name())
     }
 }

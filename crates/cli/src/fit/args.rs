@@ -66,7 +66,7 @@ pub struct Args {
 
     /// The algorithm
     #[arg(long, default_value = "auto", help_heading = "Solver")]
-    #[arg(value_parser = PossibleValuesParser::new(Method::NAMES).try_map(|name| name.parse::<Method>()))]
+    #[arg(value_parser = PossibleValuesParser::new(Method::LINEAR_NAMES).try_map(|name| name.parse::<Method>()))]
     method: Method,
     /// The duality gap to reach, relative to the objective [default: 1e-6]
     #[arg(long, value_parser = non_negative, help_heading = "Solver")]

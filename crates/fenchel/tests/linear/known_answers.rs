@@ -270,7 +270,7 @@ fn a_lasso_can_be_typed_as_a_sum() {
             .unwrap(),
     ));
     let problem = Problem::new([penalty, loss]).unwrap();
-    let solution = minimize(&problem, Method::Auto, Control::default()).unwrap();
+    let solution = minimize(&problem).unwrap();
     assert!(
         solution.success()
             && (solution.x[0] - 2.5).abs() < 1e-9

@@ -2,7 +2,7 @@
 
 use fenchel_core::{Control, Error, Operator, Result};
 use fenchel_kernels::threads;
-use fenchel_solvers::{Method, minimize};
+use fenchel_solvers::{Method, Settings, minimize_with};
 
 use super::estimator::check_l1_ratio;
 use super::path::work;
@@ -109,8 +109,10 @@ fn entry_gradient(setting: &Setting, loss: Loss, options: &Options) -> Result<Ve
     let only_free: Vec<f64> =
         weights.iter().map(|&weight| if weight > 0.0 { f64::INFINITY } else { 0.0 }).collect();
     let control = Control { tol: 1e-14, max_iter: None, callback: None, ..options.control };
-    let solution =
-        minimize(&setting.problems(&objective, Some(&only_free))?[0], Method::Cd, control)?;
+    let solution = minimize_with(
+        &setting.problems(&objective, Some(&only_free))?[0],
+        &Settings { method: Method::Cd, control, ..Settings::default() },
+    )?;
     let (mut z, mut gradient) = (vec![0.0; setting.design.shape().0], vec![0.0; weights.len()]);
     setting.design.apply(&solution.x, &mut z)?;
     setting.design.columns().correlate(&setting.slopes(&z)?, &mut gradient);

@@ -1,6 +1,6 @@
 //! A solver's point as the caller will hold it: for uncentred columns, in the data's precision.
 
-use fenchel_core::{Certificate, Result, Solver, Step, Watch};
+use fenchel_core::{Certificate, Result, Solver, Status, Step, Watch};
 use fenchel_kernels::Real;
 use fenchel_kernels::vector::gather;
 use fenchel_solvers::LinearSolver;
@@ -76,12 +76,8 @@ impl Solver<f64> for Rounding<'_, '_> {
         if exact.meets(self.tol) { self.result().1 } else { exact }
     }
 
-    fn tighten(&mut self) {
-        self.solver.tighten();
-    }
-
-    fn longest_halving(&self) -> usize {
-        self.solver.longest_halving()
+    fn conclude(&mut self, status: Status, watch: &Watch) -> Result<Status> {
+        self.solver.conclude(status, watch)
     }
 
     fn point(&self) -> Vec<f64> {

@@ -1,3 +1,5 @@
-//! Fast paths for problems of a known structure.
+//! Solvers and shortcuts for problems of one structure.
 
 pub mod linear;
+pub mod typed;
+pub mod variation;

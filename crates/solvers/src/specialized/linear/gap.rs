@@ -78,11 +78,7 @@ impl Iterate<'_> {
     /// A certificate for `gap`, or for the dual point zero if that is better.
     pub(super) fn certificate_with(&self, gap: f64, rounding: f64) -> Certificate {
         let floor = if self.model.loss.attains_zero() { FLOOR * self.scale } else { 0.0 };
-        Certificate {
-            objective: self.objective(),
-            gap: gap.min(self.objective()) + rounding,
-            floor,
-        }
+        Certificate::from_gap(self.objective(), gap.min(self.objective()) + rounding, floor)
     }
 
     /// The gap at the best multiple of θ, given Xᵀθ, where it violates, and the loss's bracket for

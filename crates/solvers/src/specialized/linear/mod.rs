@@ -6,6 +6,7 @@
 //! Choices between methods weigh *work*, counted in dense entries read from memory, and never
 //! the clock.
 
+mod choice;
 mod conjugate_gradient;
 mod covariance;
 mod data_model;
@@ -23,6 +24,7 @@ mod twins;
 mod woodbury;
 mod working_set;
 
+pub use choice::{Start, linear_solver, minimize_linear};
 pub use covariance::Covariance;
 use fenchel_core::{CoordinatePenalty, Error, Problem, Result, SampleLoss, Solver};
 use fenchel_kernels::{Design, Matrix};
@@ -51,6 +53,15 @@ pub struct LinearModel<'a> {
 }
 
 impl<'a> LinearModel<'a> {
+    /// The loss's weights must be those that the design was measured under.
+    pub fn new(
+        design: &'a Design<'a>,
+        loss: &'a dyn SampleLoss,
+        penalty: &'a dyn CoordinatePenalty,
+    ) -> Self {
+        Self { design, loss, penalty, spare_bytes: spare_bytes(design.matrix()) }
+    }
+
     /// Finds the parts by the capabilities of the problem's terms.
     pub fn recognize(problem: &'a Problem<f64>) -> Result<Self> {
         let terms = problem.terms();
@@ -65,7 +76,7 @@ impl<'a> LinearModel<'a> {
             (Some((loss, design)), Some(penalty), 2)
                 if penalty.penalized() == design.matrix().columns() && penalty.penalized() > 0 =>
             {
-                Ok(Self { design, loss, penalty, spare_bytes: spare_bytes(design.matrix()) })
+                Ok(Self::new(design, loss, penalty))
             }
             _ => Err(Error::invalid(
                 "objective",

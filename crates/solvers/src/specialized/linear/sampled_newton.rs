@@ -3,7 +3,7 @@
 //!
 //! A step is one pass over the data. The sample grows, up to all rows, whenever it misleads.
 
-use fenchel_core::{Certificate, CoordinatePenalty, Result, Solver, Step, Watch};
+use fenchel_core::{Certificate, CoordinatePenalty, Result, Solver, Status, Step, Watch};
 use fenchel_kernels::vector::sum;
 use fenchel_kernels::{Columns, Interrupted, WeightedRows};
 use rand::{RngExt, SeedableRng};
@@ -167,6 +167,18 @@ impl<'a> SampledNewton<'a> {
         }
         Ok(())
     }
+
+    /// Looks for a tighter certificate at the same point.
+    fn tighten(&mut self) {
+        if let (Some((subproblem, _)), Some(hessian)) = (&self.plan, &self.hessian) {
+            let certificate = self.iterate.newton_certificate(
+                subproblem,
+                self.iterate.model.design.columns(),
+                &hessian.rows,
+            );
+            self.certificate.gap = self.certificate.gap.min(certificate.gap);
+        }
+    }
 }
 
 impl Solver<f64> for SampledNewton<'_> {
@@ -183,15 +195,9 @@ impl Solver<f64> for SampledNewton<'_> {
         self.certificate
     }
 
-    fn tighten(&mut self) {
-        if let (Some((subproblem, _)), Some(hessian)) = (&self.plan, &self.hessian) {
-            let certificate = self.iterate.newton_certificate(
-                subproblem,
-                self.iterate.model.design.columns(),
-                &hessian.rows,
-            );
-            self.certificate.gap = self.certificate.gap.min(certificate.gap);
-        }
+    fn conclude(&mut self, status: Status, _: &Watch) -> Result<Status> {
+        self.tighten();
+        Ok(status)
     }
 
     fn point(&self) -> Vec<f64> {

@@ -1,0 +1,34 @@
+//! When to certify next. A certificate costs a few iterations, so it is due when the error is
+//! expected to meet the tolerance, and often enough to notice if that comes early.
+
+use fenchel_core::{Certificate, Proof};
+
+pub struct Schedule {
+    /// The iteration of the next certificate.
+    pub due: usize,
+    /// An iteration between a quarter and a half of the run, and a later one, with their errors.
+    marks: [(usize, f64); 2],
+    least: f64,
+}
+
+impl Schedule {
+    pub const START: Self = Self { due: 1, marks: [(0, f64::INFINITY); 2], least: f64::INFINITY };
+
+    /// Takes in a certificate. Returns the iterations left at the present rate.
+    pub fn note(&mut self, iteration: usize, certificate: Certificate, tol: f64) -> f64 {
+        let error = match certificate.proof {
+            Proof::Gap => certificate.gap / certificate.target(tol),
+            Proof::Residual => certificate.residual / tol,
+        };
+        self.least = self.least.min(error.max(certificate.infeasibility / tol));
+        if iteration >= 2 * self.marks[1].0 {
+            self.marks = [self.marks[1], (iteration, self.least)];
+        }
+        let (then, earlier) = self.marks[0];
+        let left = self.least.ln() / (earlier / self.least).ln() * (iteration - then) as f64;
+        let left = if left > 0.0 { left } else { f64::INFINITY };
+        let longest = 2.0 + 2.5 * (iteration as f64).sqrt();
+        self.due = iteration + left.clamp(0.25 * longest, longest) as usize;
+        left
+    }
+}

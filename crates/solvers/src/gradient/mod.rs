@@ -1,0 +1,14 @@
+//! Methods that follow the gradient of the smooth terms.
+
+mod descent;
+mod directions;
+mod line_search;
+mod mirror;
+mod momentum;
+mod proximal_gradient;
+mod proximal_point;
+
+pub use descent::Descent;
+pub use mirror::MirrorDescent;
+pub use proximal_gradient::ProximalGradient;
+pub use proximal_point::ProximalPoint;

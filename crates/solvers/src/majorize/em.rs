@@ -1,0 +1,190 @@
+//! Minimizes Σ aᵢ(Hx)ᵢ − yᵢ ln(Hx)ᵢ + cᵀx over x ≥ 0, or over a simplex, for H ≥ 0. Jensen's
+//! inequality gives a separable majorant, whose minimizer is
+//!
+//! x⁺ = x·Hᵀ(y/Hx)/(Hᵀa + c + λ)
+//!
+//! with λ the simplex's multiplier. This is the Richardson–Lucy iteration, and EM for the weights
+//! of a mixture.
+
+use fenchel_core::{Error, Form, Power, Ramp, Result, Step, Watch};
+use fenchel_kernels::{Real, array, memory};
+
+use crate::iteration::{Candidate, Iteration, Refusal, Started};
+use crate::parts::{Part, Structure};
+
+pub struct Em<'p, T: Real> {
+    /// Each likelihood term, its y, and room for y/Hx.
+    likelihoods: Vec<(Part<'p, T>, Vec<T>, Vec<T>)>,
+    others: Vec<Part<'p, T>>,
+    /// Hᵀa + c
+    costs: Vec<T>,
+    radius: Option<f64>,
+    x: Vec<T>,
+    /// Hᵀ(y/Hx)
+    demand: Vec<T>,
+    buffer: Vec<T>,
+}
+
+/// The slope of `ramp` on t ≥ 0, if it is linear there.
+fn slope_on_positives<T: Real>(ramp: &Ramp, length: usize) -> Option<Vec<T>> {
+    let is_linear = |i| {
+        let is_flat = ramp.low.at(i) == ramp.high.at(i);
+        is_flat
+            || (ramp.centre.at(i) == 0.0
+                && ramp.compliance.at(i) == 0.0
+                && ramp.high.at(i).is_finite())
+    };
+    (0..length).all(is_linear).then(|| ramp.high.to_vec(length))
+}
+
+/// Whether H has no negative entry, as far as it tells.
+fn is_nonnegative<T: Real>(part: Part<T>, dimension: usize) -> Result<bool> {
+    let ones = vec![T::from_f64(1.0); dimension];
+    let [mut sums, mut sizes] = [(); 2].map(|()| memory::zeros(part.length));
+    part.apply(&ones, &mut sums)?;
+    match part.operator.and_then(|operator| operator.as_magnitudes()) {
+        Some(magnitudes) => magnitudes.apply_magnitudes(Power::First, &ones, &mut sizes)?,
+        None => array::assign(&mut sizes, [&sums], |[sum]| sum.abs()),
+    }
+    Ok(array::distance(&sums, &sizes) <= T::EPSILON.sqrt() * array::norm(&sizes))
+}
+
+impl<'p, T: Real> Em<'p, T> {
+    pub fn start(structure: &Structure<'p, T>, start: &[T]) -> Started<'p, T> {
+        let (mut likelihoods, mut others, mut radius) = (Vec::new(), Vec::new(), None);
+        let (mut costs, mut buffer) = (structure.zeros(), structure.zeros());
+        for &part in &structure.parts {
+            let unfit = || {
+                structure.refuse(part, "is not a Poisson likelihood, a simplex, or linear on x ≥ 0")
+            };
+            match part.form() {
+                Some(Form::LogLinear { counts, slopes }) => {
+                    if !is_nonnegative(part, start.len())? {
+                        return Err(structure.refuse(part, "has an operator with negative entries"));
+                    }
+                    array::add(
+                        &mut costs,
+                        1.0,
+                        part.pulled_back(&slopes.to_vec(part.length), &mut buffer)?,
+                    );
+                    likelihoods.push((
+                        part,
+                        counts.to_vec(part.length),
+                        memory::zeros(part.length),
+                    ));
+                    continue;
+                }
+                _ if part.is_composed() => return Err(unfit()),
+                Some(Form::Simplex { radius: given }) if radius.is_none() => radius = Some(given),
+                Some(Form::Ramps(ramps)) => {
+                    for ramp in &ramps {
+                        array::add(
+                            &mut costs,
+                            1.0,
+                            &slope_on_positives(ramp, start.len()).ok_or_else(unfit)?,
+                        );
+                    }
+                }
+                _ => return Err(unfit()),
+            }
+            others.push(part);
+        }
+        if likelihoods.is_empty() {
+            return Err(Refusal::Unfit("no term is a Poisson likelihood".into()));
+        }
+        if radius.is_none() && costs.iter().any(|&cost| cost < T::default()) {
+            return Err(Refusal::Unfit("the linear terms must not fall as x grows".into()));
+        }
+        let mut x = start.to_vec();
+        if array::max_norm(start) == 0.0 {
+            let total: f64 =
+                likelihoods.iter().map(|(_, counts, _)| array::sum([counts], |[y]| y)).sum();
+            let level = radius
+                .map_or(total / array::sum([&costs], |[c]| c), |radius| radius / x.len() as f64);
+            x.fill(T::from_f64(if level.is_normal() { level } else { 1.0 }));
+        } else if let Some(i) = start.iter().position(|&entry| entry < T::default()) {
+            return Err(Error::invalid(
+                "x0",
+                format!("em needs entries of at least 0, but entry {i} is {:?}", start[i]),
+            )
+            .into());
+        }
+        Ok(Box::new(Self {
+            likelihoods,
+            others,
+            costs,
+            radius,
+            x,
+            demand: structure.zeros(),
+            buffer,
+        }))
+    }
+
+    fn measure_demand(&mut self) -> Result<()> {
+        for (part, counts, ratios) in &mut self.likelihoods {
+            part.apply(&self.x, ratios)?;
+            array::update(ratios, [counts], |mean, [y]| if mean > 0.0 { y / mean } else { 0.0 });
+        }
+        let pairs = self.likelihoods.iter().map(|(part, _, ratios)| (*part, ratios.as_slice()));
+        Part::sum_adjoints(pairs, &mut self.demand, &mut self.buffer)
+    }
+
+    /// The λ at which the next point sums to `radius`. The inverse of that sum is concave in λ, so
+    /// Newton's method climbs to it from any λ at which the sum is too large.
+    fn multiplier(&self, radius: f64) -> f64 {
+        let [x, demand, costs] = [&self.x, &self.demand, &self.costs].map(Vec::as_slice);
+        let least = |i: usize| (x[i] * demand[i]).to_f64() / radius - costs[i].to_f64();
+        let mut multiplier = (0..x.len()).map(least).fold(f64::NEG_INFINITY, f64::max);
+        for _ in 0..100 {
+            let [sum, slope] = array::sweep([x, demand, costs], [], move |[x, d, c], []| {
+                let next = x * d / (c + multiplier);
+                if x * d > 0.0 { [next, next / (c + multiplier)] } else { [0.0; 2] }
+            });
+            let rise = sum * (sum - radius) / (radius * slope);
+            if rise.is_nan() || sum - radius <= 4.0 * f64::EPSILON * radius {
+                break;
+            }
+            multiplier += rise;
+        }
+        multiplier
+    }
+}
+
+impl<T: Real> Iteration<T> for Em<'_, T> {
+    fn step(&mut self, _: &Watch) -> Result<Step> {
+        self.measure_demand()?;
+        let multiplier = self.radius.map_or(0.0, |radius| self.multiplier(radius));
+        array::update(&mut self.x, [&self.demand, &self.costs], move |x, [demand, cost]| {
+            if x * demand > 0.0 { x * demand / (cost + multiplier) } else { 0.0 }
+        });
+        // Subnormal numbers are slow, and entries that should vanish head for them.
+        let least = T::EPSILON.powi(4) * array::max_norm(&self.x);
+        array::update(&mut self.x, [], move |x, []| if x < least { 0.0 } else { x });
+        Ok(Step::Continue)
+    }
+
+    fn offer(&mut self, candidate: &mut Candidate<T>) -> Result<()> {
+        candidate.set_point(&self.x);
+        self.measure_demand()?;
+        // A penalty has its slope on x > 0, and the first constraint takes what is left.
+        array::update(&mut self.demand, [&self.costs], |demand, [cost]| demand - cost);
+        let bound = self
+            .others
+            .iter()
+            .filter(|part| part.has_domain())
+            .max_by_key(|part| part.properties.coercive);
+        for &part in &self.others {
+            let dual = candidate.dual(part);
+            dual.fill(T::default());
+            if let Some(Form::Ramps(ramps)) = part.form() {
+                for (i, dual) in dual.iter_mut().enumerate() {
+                    *dual = T::from_f64(ramps.iter().map(|ramp| ramp.high.at(i)).sum());
+                }
+            }
+            if bound.is_some_and(|bound| bound.index == part.index) {
+                array::add(dual, 1.0, &self.demand);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,155 @@
+//! The entries that solve a sum of terms.
+
+use fenchel_core::{Error, Problem, Result, Solution, Watch, drive_observed};
+use fenchel_kernels::{Real, threads};
+
+use crate::certificate::{Certified, Stage};
+use crate::iteration::{Refusal, Started};
+use crate::parts::Structure;
+use crate::specialized::linear::{LinearModel, minimize_linear};
+use crate::specialized::typed::Typed;
+use crate::splitting::{Alternation, TwoBlocks};
+use crate::{Method, Settings, checks, choice, table};
+
+const LINEAR_MODEL: &str = "the problem is a linear model with a separable penalty";
+const CALLERS_CHOICE: &str = "it was asked for";
+
+/// Minimizes a sum of terms, by the method that suits its structure, to a relative gap of 10⁻⁶.
+pub fn minimize<T: Precision>(problem: &Problem<T>) -> Result<Solution<T>> {
+    minimize_with(problem, &Settings::default())
+}
+
+/// [`minimize`], with a say in how.
+pub fn minimize_with<T: Precision>(
+    problem: &Problem<T>,
+    settings: &Settings<T>,
+) -> Result<Solution<T>> {
+    T::minimize(problem, settings)
+}
+
+/// Solves a problem in two blocks by ADMM, whose options it takes. The start and the solution are x
+/// followed by z, and the last dual variable is the constraint's multiplier.
+pub fn admm<T: Precision>(blocks: &TwoBlocks<T>, settings: &Settings<T>) -> Result<Solution<T>> {
+    T::admm(blocks, settings)
+}
+
+/// `f32` or `f64`. The methods are compiled for each here, once, and not in every program.
+pub trait Precision: Real {
+    #[doc(hidden)]
+    fn minimize(problem: &Problem<Self>, settings: &Settings<Self>) -> Result<Solution<Self>>;
+    #[doc(hidden)]
+    fn admm(blocks: &TwoBlocks<Self>, settings: &Settings<Self>) -> Result<Solution<Self>>;
+}
+
+impl Precision for f32 {
+    fn minimize(problem: &Problem<Self>, settings: &Settings<Self>) -> Result<Solution<Self>> {
+        solve(problem, settings)
+    }
+
+    fn admm(blocks: &TwoBlocks<Self>, settings: &Settings<Self>) -> Result<Solution<Self>> {
+        solve_blocks(blocks, settings)
+    }
+}
+
+impl Precision for f64 {
+    fn minimize(problem: &Problem<Self>, settings: &Settings<Self>) -> Result<Solution<Self>> {
+        match LinearModel::recognize(problem) {
+            Ok(model) if Method::LINEAR_NAMES.contains(&settings.method.name()) => {
+                let solution =
+                    minimize_linear(model, settings, &begin(problem, settings, settings.method)?)?;
+                Ok(Solution { reason: LINEAR_MODEL.into(), ..solution })
+            }
+            _ => solve(problem, settings),
+        }
+    }
+
+    fn admm(blocks: &TwoBlocks<Self>, settings: &Settings<Self>) -> Result<Solution<Self>> {
+        solve_blocks(blocks, settings)
+    }
+}
+
+/// Checks the settings, and starts the clock.
+fn begin<'a, T: Real>(
+    problem: &Problem<T>,
+    settings: &Settings<'a, T>,
+    method: Method,
+) -> Result<Watch<'a>> {
+    settings.options.check(method.name(), method.options())?;
+    settings.check_start(problem.dimension())?;
+    settings.control.start()
+}
+
+fn solve<T: Real>(problem: &Problem<T>, settings: &Settings<T>) -> Result<Solution<T>> {
+    let (method, watch) = (settings.method, begin(problem, settings, settings.method)?);
+    let structure = Structure::new(problem, settings.start);
+    threads::install(settings.control.threads, structure.work(), || {
+        let is_wanted = |typed: &Typed<T>| match method {
+            Method::Auto => typed.is_penalized(),
+            _ => matches!(method, Method::Cd | Method::Newton),
+        };
+        if let Some(typed) = Typed::recognize(&structure).filter(is_wanted)
+            && let Some(solution) = typed.solve(settings, &watch)?
+        {
+            let reason = if method == Method::Auto { LINEAR_MODEL } else { CALLERS_CHOICE };
+            return Ok(Solution { reason: reason.into(), ..solution });
+        }
+        checks::check_operators(&structure, settings.control.seed)?;
+        checks::check_bounds(&structure)?;
+        let stages =
+            if method == Method::Auto { choice::stages(&structure)? } else { vec![asked(method)] };
+        run(&structure, stages, settings, &watch, |method, start| {
+            table::start(method, &structure, &settings.options, start, settings.control.seed)
+        })
+    })
+}
+
+fn solve_blocks<T: Real>(blocks: &TwoBlocks<T>, settings: &Settings<T>) -> Result<Solution<T>> {
+    if !matches!(settings.method, Method::Auto | Method::Admm) {
+        return Err(Error::invalid("method", "a problem in two blocks is solved by admm"));
+    }
+    let problem = blocks.stacked()?;
+    let watch = begin(&problem, settings, Method::Admm)?;
+    let structure = Structure::new(&problem, settings.start);
+    threads::install(settings.control.threads, structure.work(), || {
+        checks::check_operators(&structure, settings.control.seed)?;
+        run(&structure, vec![asked(Method::Admm)], settings, &watch, |_, start| {
+            Alternation::start(blocks, &structure, &settings.options, start)
+        })
+    })
+}
+
+fn asked(method: Method) -> Stage {
+    Stage { method, reason: CALLERS_CHOICE.into(), budget: usize::MAX }
+}
+
+/// Drives the first of the `stages` that starts; the later ones may take over from it.
+fn run<'p, T: Real>(
+    structure: &'p Structure<'p, T>,
+    stages: Vec<Stage>,
+    settings: &Settings<T>,
+    watch: &Watch,
+    begin: impl Fn(Method, &[T]) -> Started<'p, T>,
+) -> Result<Solution<T>> {
+    let start = structure.start.map_or_else(|| structure.zeros(), <[T]>::to_vec);
+    let (mut stages, mut refusal) = (stages.into_iter(), Refusal::Unfit(String::new()));
+    while let Some(stage) = stages.next() {
+        match begin(stage.method, &start) {
+            Ok(iteration) => {
+                let mut solver =
+                    Certified::new(structure, iteration, (stage, stages), settings, watch)?;
+                let solution =
+                    drive_observed(&mut solver, watch, settings.observer, settings.monitor)?;
+                return Ok(Solution { reason: solver.reason().into(), ..solution });
+            }
+            Err(Refusal::Failed(error @ (Error::Callback(_) | Error::Cancelled))) => {
+                return Err(error);
+            }
+            Err(Refusal::Unfit(_)) if matches!(refusal, Refusal::Failed(_)) => {}
+            Err(latest) => refusal = latest,
+        }
+    }
+    Err(match refusal {
+        Refusal::Failed(error) => error,
+        Refusal::Unfit(why) => table::unfit(settings.method, &why, structure, &start)?,
+    })
+}

@@ -1,0 +1,189 @@
+//! The options of the methods. With none, a method tunes itself; a fixed step gives the textbook
+//! iteration.
+
+use fenchel_core::{Error, Result};
+use serde::Deserialize;
+
+/// More past steps than any method gains from.
+pub(crate) const MOST_MEMORY: usize = 100;
+
+/// Defines [`MethodOptions`], and the names of the fields that are set.
+macro_rules! method_options {
+    ($($(#[$attribute:meta])* $field:ident: $kind:ty,)*) => {
+        /// The options of all methods. [`Method::options`](crate::Method::options) says which a
+        /// method takes.
+        #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct MethodOptions {
+            $($(#[$attribute])* pub $field: Option<$kind>,)*
+        }
+
+        impl MethodOptions {
+            fn given(&self) -> impl Iterator<Item = &'static str> {
+                [$(self.$field.as_ref().map(|_| stringify!($field))),*].into_iter().flatten()
+            }
+        }
+    };
+}
+
+method_options! {
+    /// A fixed step.
+    step: f64,
+    /// ADMM's fixed penalty.
+    rho: f64,
+    /// A primal-dual method's fixed step on x.
+    primal_step: f64,
+    /// A primal-dual method's fixed step on the dual variables.
+    dual_step: f64,
+    /// The factor on each update, between 0 and 2.
+    relaxation: f64,
+    /// PPXA's weight of each term. They are scaled to sum to one.
+    weights: Vec<f64>,
+    /// A diagonal metric, or preconditioner.
+    metric: MetricRule,
+    /// The sequence that momentum follows.
+    momentum: MomentumRule,
+    /// When momentum, or a primal-dual method's anchor, starts afresh.
+    restart: Restart,
+    /// The modulus μ of strong convexity to accelerate with.
+    strong_convexity: f64,
+    /// Whether to extrapolate by Anderson's method.
+    acceleration: bool,
+    /// The past steps that L-BFGS, 3MG or Anderson's method keeps.
+    memory: usize,
+    /// Mirror descent's distance.
+    geometry: Geometry,
+    /// The half-quadratic majorant.
+    form: MajorantForm,
+    /// The chance that a block is updated in an iteration.
+    block_probability: f64,
+    /// The number of equal blocks that a fixed-point iteration draws from.
+    blocks: usize,
+}
+
+/// Where a diagonal metric comes from.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[serde(expecting = "\"none\", \"majorant\", \"jacobi\", a boolean or an array")]
+pub enum MetricRule {
+    /// The identity.
+    None,
+    /// diag(|A|ᵀ|A|1), which lies above the Hessian.
+    Majorant,
+    /// The diagonal of AᵀA.
+    Jacobi,
+    /// `true` is the majorant, and `false` none.
+    #[serde(untagged)]
+    Switch(bool),
+    /// This diagonal: entry i moves by step/metricᵢ times its gradient.
+    #[serde(untagged)]
+    Given(Vec<f64>),
+}
+
+/// The sequence tₖ behind the momentum (tₖ − 1)/tₖ₊₁.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MomentumRule {
+    /// tₖ₊₁ = (1 + √(1 + 4tₖ²))/2
+    Nesterov,
+    /// tₖ = (k + 2)/3, under which the iterates converge too.
+    ChambolleDossal,
+}
+
+/// When to start afresh.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Restart {
+    /// Never.
+    None,
+    /// When the objective rises.
+    Function,
+    /// When momentum points uphill.
+    Gradient,
+    /// By a test on past values that gives a linear rate without knowing μ.
+    Guaranteed,
+    /// By the method's own default test.
+    Adaptive,
+    /// After this many iterations.
+    #[serde(untagged)]
+    Period(usize),
+}
+
+/// The distance of mirror descent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Geometry {
+    /// Projected subgradient steps.
+    Euclidean,
+    /// Multiplicative steps on a simplex.
+    Entropy,
+}
+
+/// The two half-quadratic majorants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MajorantForm {
+    /// Weights that follow the point (Geman and Reynolds).
+    Multiplicative,
+    /// Constant weights, so one factorization serves all steps (Geman and Yang).
+    Additive,
+}
+
+impl MethodOptions {
+    /// Refuses options that `owner` does not take, and values that no method does.
+    pub(crate) fn check(&self, owner: &str, taken: &[&str]) -> Result<()> {
+        if let Some(option) = self.given().find(|option| !taken.contains(option)) {
+            let offer = if taken.is_empty() { "none".into() } else { taken.join(", ") };
+            let reason = format!("{owner} has no option {option:?}; it takes {offer}");
+            return Err(Error::invalid("options", reason));
+        }
+        let count = |count: Option<usize>| count.map(|count| count as f64);
+        let period = self.restart.and_then(|restart| match restart {
+            Restart::Period(period) => Some(period),
+            _ => None,
+        });
+        let diagonal = match &self.metric {
+            Some(MetricRule::Given(diagonal)) => diagonal.as_slice(),
+            _ => &[],
+        };
+        let ranges = [
+            ("step", self.step, f64::MAX),
+            ("rho", self.rho, f64::MAX),
+            ("primal_step", self.primal_step, f64::MAX),
+            ("dual_step", self.dual_step, f64::MAX),
+            ("strong_convexity", self.strong_convexity, f64::MAX),
+            ("relaxation", self.relaxation, 2.0),
+            ("block_probability", self.block_probability, 1.0),
+            ("memory", count(self.memory), MOST_MEMORY as f64),
+            ("blocks", count(self.blocks), f64::MAX),
+            ("restart", count(period), f64::MAX),
+        ];
+        let weights = self.weights.iter().flatten().map(|&w| ("weights", Some(w), f64::MAX));
+        let metric = diagonal.iter().map(|&entry| ("metric", Some(entry), f64::MAX));
+        for (name, value, most) in ranges.into_iter().chain(weights).chain(metric) {
+            if let Some(value) = value.filter(|&value| !(value > 0.0 && value <= most)) {
+                let limit =
+                    if most < f64::MAX { format!("at most {most}") } else { "finite".into() };
+                let reason = format!("{name} must be positive and {limit}, not {value}");
+                return Err(Error::invalid("options", reason));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a method with several blocks should even out their rows and columns.
+    pub(crate) fn equilibrates(&self) -> Result<bool> {
+        match self.metric {
+            None => Ok(!self.is_textbook()),
+            Some(MetricRule::None) => Ok(false),
+            Some(MetricRule::Jacobi) => Ok(true),
+            Some(MetricRule::Switch(is_on)) => Ok(is_on),
+            Some(_) => Err(Error::invalid("options", "this method's metric is true or false")),
+        }
+    }
+
+    /// Whether the caller has fixed a step, and so asks for the textbook iteration.
+    pub(crate) fn is_textbook(&self) -> bool {
+        self.step.or(self.rho).or(self.primal_step).or(self.dual_step).is_some()
+    }
+}

@@ -1,0 +1,23 @@
+//! What methods are assembled from: a problem's terms, sorted by what can be done with them.
+
+mod chain;
+mod equilibrate;
+mod metric;
+mod part;
+mod proximable;
+mod scales;
+mod small;
+mod smooth;
+mod structure;
+mod subproblem;
+
+pub use chain::Chain;
+pub use equilibrate::{column_metric, equilibrate, row_squares};
+pub use metric::Metric;
+pub use part::Part;
+pub use proximable::Proximable;
+pub use scales::{Scales, random_signs};
+pub use small::SmallSystem;
+pub use smooth::{Point, Slopes, SmoothSum};
+pub use structure::Structure;
+pub use subproblem::{Subproblem, hessian_block};

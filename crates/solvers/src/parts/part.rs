@@ -1,0 +1,154 @@
+use fenchel_core::{
+    Form, Function, Hessian, Operator, OperatorForm, Properties, Result, Smooth, Term,
+    operator_norm,
+};
+use fenchel_kernels::{Real, Values, array};
+
+/// The cost of a simple map on one entry, in dense matrix entries read.
+pub const ENTRY_WORK: usize = 12;
+
+/// A term f(Lx), with what methods ask about it.
+#[derive(Clone, Copy)]
+pub struct Part<'p, T: Real> {
+    /// Its place in the sum.
+    pub index: usize,
+    pub function: &'p dyn Function<T>,
+    /// `None` for the identity.
+    pub operator: Option<&'p dyn Operator<T>>,
+    pub properties: Properties,
+    /// The length of Lx.
+    pub length: usize,
+}
+
+impl<'p, T: Real> Part<'p, T> {
+    pub fn new(index: usize, term: &'p Term<T>, dimension: usize) -> Self {
+        let operator = term.operator.as_deref().map(|operator| operator as &dyn Operator<T>);
+        Self {
+            index,
+            function: &*term.function,
+            operator: operator.filter(|operator| operator.form() != Some(OperatorForm::Identity)),
+            properties: term.function.properties(),
+            length: operator.map_or(dimension, |operator| operator.shape().0),
+        }
+    }
+
+    /// f alone, as a function of Lx.
+    pub fn on_image(self) -> Self {
+        Self { operator: None, ..self }
+    }
+
+    pub fn is_composed(self) -> bool {
+        self.operator.is_some()
+    }
+
+    pub fn is_smooth(self) -> bool {
+        self.function.as_smooth().is_some()
+    }
+
+    pub fn has_prox(self) -> bool {
+        self.function.as_prox().is_some()
+    }
+
+    pub fn has_domain(self) -> bool {
+        self.function.as_domain().is_some()
+    }
+
+    /// Whether its prox takes a step for each entry.
+    pub fn is_separable(self) -> bool {
+        self.function.as_prox().is_some_and(|prox| prox.as_separable().is_some())
+    }
+
+    pub fn lipschitz(self) -> Option<f64> {
+        self.function.as_smooth().and_then(Smooth::lipschitz)
+    }
+
+    pub fn hessian(self) -> Option<Hessian<'p, T>> {
+        self.function.as_smooth().and_then(Smooth::hessian)
+    }
+
+    /// Whether a linear solve can take it whole.
+    pub fn is_quadratic(self) -> bool {
+        match self.hessian() {
+            Some(Hessian::Operator(..)) => !self.is_composed() && self.properties.convex,
+            hessian => hessian.is_some(),
+        }
+    }
+
+    pub fn is_linear(self) -> bool {
+        matches!(self.hessian(), Some(Hessian::Diagonal(entries)) if entries.common() == Some(0.0))
+    }
+
+    pub fn form(self) -> Option<Form<'p, T>> {
+        self.function.form(self.length)
+    }
+
+    /// ν, if LᵀL = νI.
+    pub fn isometry(operator: Option<&dyn Operator<T>>) -> Option<f64> {
+        match operator.map(|operator| operator.spectrum()) {
+            None => Some(1.0),
+            Some(spectrum) => match spectrum?.eigenvalues {
+                Values::Uniform(square) if square > 0.0 => Some(square),
+                _ => None,
+            },
+        }
+    }
+
+    /// ‖L‖, from above.
+    pub fn norm(self) -> Result<f64> {
+        self.operator.map_or(Ok(1.0), operator_norm)
+    }
+
+    /// The cost of Lx, Lᵀu and a map on the entries between them.
+    pub fn work(self) -> usize {
+        let inner = match self.hessian() {
+            Some(Hessian::Operator(_, operator)) => operator.work(),
+            _ => 0,
+        };
+        2 * self.operator.map_or(0, Operator::work) + inner + ENTRY_WORK * self.length
+    }
+
+    /// out ← Lx
+    pub fn apply(self, x: &[T], out: &mut [T]) -> Result<()> {
+        match self.operator {
+            Some(operator) => operator.apply(x, out)?,
+            None => array::copy(out, x),
+        }
+        Ok(())
+    }
+
+    /// Lx, in `buffer` unless it is x itself.
+    pub fn image<'b>(self, x: &'b [T], buffer: &'b mut [T]) -> Result<&'b [T]> {
+        let Some(operator) = self.operator else {
+            return Ok(x);
+        };
+        operator.apply(x, &mut buffer[..self.length])?;
+        Ok(&buffer[..self.length])
+    }
+
+    /// Lᵀu, in `buffer` unless it is u itself.
+    pub fn pulled_back<'b>(self, u: &'b [T], buffer: &'b mut [T]) -> Result<&'b [T]> {
+        let Some(operator) = self.operator else {
+            return Ok(u);
+        };
+        operator.apply_adjoint(u, buffer)?;
+        Ok(buffer)
+    }
+
+    /// total ← Σ Lᵀu over the `pairs`
+    pub fn sum_adjoints<'u>(
+        pairs: impl IntoIterator<Item = (Self, &'u [T])>,
+        total: &mut [T],
+        buffer: &mut [T],
+    ) -> Result<()> {
+        let mut pairs = pairs.into_iter();
+        match pairs.next() {
+            Some((Self { operator: Some(operator), .. }, u)) => operator.apply_adjoint(u, total)?,
+            Some((_, u)) => array::copy(total, u),
+            None => total.fill(T::default()),
+        }
+        for (part, u) in pairs {
+            array::add(total, 1.0, part.pulled_back(u, buffer)?);
+        }
+        Ok(())
+    }
+}

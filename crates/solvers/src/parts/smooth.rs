@@ -1,0 +1,208 @@
+//! The sum of the smooth terms. A point carries its images Lⱼx, so that combining points, or
+//! searching along a line, needs no product.
+
+use fenchel_core::{Eigenvalue, Error, Hessian, Result, Smooth, largest_eigenvalue};
+use fenchel_kernels::{Real, array, memory};
+
+use super::{Metric, Part, Structure};
+
+/// x, and Lⱼx for each composed term.
+#[derive(Clone)]
+pub struct Point<T> {
+    pub x: Vec<T>,
+    images: Vec<Vec<T>>,
+}
+
+/// ∇fⱼ(Lⱼx) for each term.
+pub type Slopes<T> = Vec<Vec<T>>;
+
+impl<T: Real> Point<T> {
+    /// The argument of the `j`th smooth term.
+    pub fn image(&self, j: usize) -> &[T] {
+        if self.images[j].is_empty() { &self.x } else { &self.images[j] }
+    }
+
+    /// self ← `rule`(self, a, b), which must be linear.
+    pub fn combine(
+        &mut self,
+        [a, b]: [&Self; 2],
+        rule: impl Fn(f64, [f64; 2]) -> f64 + Sync + Copy,
+    ) {
+        array::update(&mut self.x, [&a.x, &b.x], rule);
+        for ((out, a), b) in self.images.iter_mut().zip(&a.images).zip(&b.images) {
+            array::update(out, [a, b], rule);
+        }
+    }
+}
+
+/// h(x) = Σ fⱼ(Lⱼx), over smooth terms.
+pub struct SmoothSum<'p, T: Real> {
+    pub parts: Vec<Part<'p, T>>,
+    buffer: Vec<T>,
+}
+
+impl<'p, T: Real> SmoothSum<'p, T> {
+    pub fn new(parts: Vec<Part<'p, T>>, dimension: usize) -> Self {
+        Self { parts, buffer: memory::zeros(dimension) }
+    }
+
+    fn functions(&self) -> impl Iterator<Item = &'p dyn Smooth<T>> {
+        self.parts.iter().filter_map(|part| part.function.as_smooth())
+    }
+
+    pub fn origin(&self) -> Point<T> {
+        let image =
+            |part: &Part<T>| memory::zeros(if part.is_composed() { part.length } else { 0 });
+        Point {
+            x: memory::zeros(self.buffer.len()),
+            images: self.parts.iter().map(image).collect(),
+        }
+    }
+
+    pub fn slopes(&self) -> Slopes<T> {
+        self.parts.iter().map(|part| memory::zeros(part.length)).collect()
+    }
+
+    /// A point near `start` where h is finite. It is moved only if the caller did not give it.
+    pub fn finite_start(&self, structure: &Structure<T>, start: &[T]) -> Result<Point<T>> {
+        let mut point = self.origin();
+        let mut outside = None;
+        for attempt in 0..if structure.start.is_some() { 1 } else { 3 } {
+            point.x.copy_from_slice(start);
+            match attempt {
+                0 => {}
+                1 => {
+                    let barriers = self.parts.iter().filter(|p| !p.is_composed() && p.has_domain());
+                    for prox in barriers.filter_map(|part| part.function.as_prox()) {
+                        prox.prox(&mut point.x, structure.scales()?.step(1.0))?;
+                    }
+                }
+                _ => {
+                    let size = structure.scales()?.point / (start.len() as f64).sqrt();
+                    point.x.fill(T::from_f64(size));
+                }
+            }
+            self.map(&mut point)?;
+            outside = None;
+            for (j, &part) in self.parts.iter().enumerate() {
+                if !(part.properties.opaque || part.function.value(point.image(j))?.is_finite()) {
+                    outside = Some(part);
+                }
+            }
+            if outside.is_none() {
+                break;
+            }
+        }
+        outside.map_or(Ok(point), |part| {
+            let reason =
+                format!("{} is not finite there; start where it is", structure.label(part));
+            Err(Error::invalid("x0", reason))
+        })
+    }
+
+    /// Brings the images up to date with x.
+    pub fn map(&self, point: &mut Point<T>) -> Result<()> {
+        for (part, image) in self.parts.iter().zip(&mut point.images) {
+            part.image(&point.x, image)?;
+        }
+        Ok(())
+    }
+
+    /// h at the point.
+    pub fn value(&self, point: &Point<T>) -> Result<f64> {
+        self.parts.iter().enumerate().map(|(j, part)| part.function.value(point.image(j))).sum()
+    }
+
+    /// Writes each term's slope, and returns h.
+    pub fn evaluate(&self, point: &Point<T>, slopes: &mut Slopes<T>) -> Result<f64> {
+        let terms = self.functions().zip(slopes).enumerate();
+        terms.map(|(j, (function, slope))| function.gradient(point.image(j), slope)).sum()
+    }
+
+    /// gradient ← ΣLⱼᵀslopeⱼ
+    pub fn pull_back(&mut self, slopes: &Slopes<T>, gradient: &mut [T]) -> Result<()> {
+        let pairs = self.parts.iter().copied().zip(slopes.iter().map(Vec::as_slice));
+        Part::sum_adjoints(pairs, gradient, &mut self.buffer)
+    }
+
+    /// The derivative along `direction`, where the slopes are these.
+    pub fn derivative(slopes: &Slopes<T>, direction: &Point<T>) -> f64 {
+        slopes.iter().enumerate().map(|(j, slope)| array::dot(slope, direction.image(j))).sum()
+    }
+
+    /// Whether the value of a term is unknown.
+    pub fn is_opaque(&self) -> bool {
+        self.parts.iter().any(|part| part.properties.opaque)
+    }
+
+    /// The modulus of strong convexity that the terms on x itself guarantee.
+    pub fn strong_convexity(&self) -> f64 {
+        let modulus = |part: &Part<T>| {
+            let least = part.operator.map_or(Some(1.0), |operator| {
+                operator.spectrum().map(|s| s.eigenvalues.stored().fold(f64::INFINITY, f64::min))
+            });
+            part.properties.strong_convexity * least.unwrap_or(0.0)
+        };
+        self.parts.iter().map(modulus).sum()
+    }
+
+    /// A Lipschitz constant of the gradient in `metric`, if each term has one.
+    pub fn lipschitz(&mut self, metric: &Metric<T>) -> Result<Option<f64>> {
+        if self.parts.iter().any(|part| part.lipschitz().is_none()) {
+            return Ok(None);
+        }
+        let known = self.parts.iter().map(|part| {
+            let norm = part.operator.map_or(Some(1.0), |operator| operator.norm_bound());
+            Some(part.lipschitz()? * norm?.powi(2))
+        });
+        match known.sum::<Option<f64>>().filter(|_| metric.is_uniform()) {
+            Some(bound) => Ok(Some(bound)),
+            None => Ok(Some(self.top_curvature(metric, Part::lipschitz)?.upper)),
+        }
+    }
+
+    /// A curvature that h has everywhere in some direction: steps are refused by this alone.
+    pub fn certain_curvature(&mut self, metric: &Metric<T>) -> Result<f64> {
+        if !self.parts.iter().all(|part| part.properties.convex) {
+            return Ok(0.0);
+        }
+        Ok(self.top_curvature(metric, |part| Some(part.properties.strong_convexity))?.lower)
+    }
+
+    /// The largest eigenvalue of ΣLⱼᵀHⱼLⱼ, where Hⱼ is the Hessian if constant and else `bound`.
+    fn top_curvature(
+        &mut self,
+        metric: &Metric<T>,
+        bound: impl Fn(Part<'p, T>) -> Option<f64>,
+    ) -> Result<Eigenvalue> {
+        let (mut point, mut slopes, mut pulled) = (self.origin(), self.slopes(), self.origin().x);
+        largest_eigenvalue(pulled.len(), |x: &[T], out| {
+            metric.colour(&mut point.x, x, 1.0);
+            self.map(&mut point)?;
+            for (j, (&part, slope)) in self.parts.iter().zip(&mut slopes).enumerate() {
+                let image = point.image(j);
+                match part.hessian() {
+                    Some(Hessian::Operator(factor, operator)) if part.properties.convex => {
+                        operator.apply(image, slope)?;
+                        array::scale(slope, factor);
+                    }
+                    Some(Hessian::Diagonal(entries)) if entries.length().is_some() => {
+                        let products =
+                            image.iter().enumerate().map(|(i, &z)| T::from_f64(entries.at(i)) * z);
+                        slope
+                            .iter_mut()
+                            .zip(products)
+                            .for_each(|(slope, product)| *slope = product);
+                    }
+                    _ => {
+                        let curvature = bound(part).unwrap_or(0.0);
+                        array::assign(slope, [image], move |[z]| curvature * z);
+                    }
+                }
+            }
+            self.pull_back(&slopes, &mut pulled)?;
+            metric.colour(out, &pulled, 1.0);
+            Ok(())
+        })
+    }
+}

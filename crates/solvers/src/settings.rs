@@ -1,0 +1,45 @@
+use fenchel_core::{Control, Error, Monitor, Observer, Result};
+use fenchel_kernels::Real;
+
+use crate::{Method, MethodOptions};
+
+/// How to solve a problem. The default chooses a method and its steps, and starts from zero.
+#[derive(Clone, Default)]
+pub struct Settings<'a, T> {
+    /// The method.
+    pub method: Method,
+    /// Its options.
+    pub options: MethodOptions,
+    /// The starting point.
+    pub start: Option<&'a [T]>,
+    /// The tolerance, limits, threads, seed, trace and cancellation.
+    pub control: Control<'a>,
+    /// Sees every iterate, each of which is then certified.
+    pub observer: Option<Observer<'a, T>>,
+    /// Sees the latest certificate after every iteration, as a progress bar would.
+    pub monitor: Option<Monitor<'a>>,
+    /// Round each point to `f32` before it is certified, for a caller who will store it so.
+    pub round_to_single: bool,
+}
+
+impl<T: Real> Settings<'_, T> {
+    /// Refuses a start that is not `dimension` finite numbers.
+    pub(crate) fn check_start(&self, dimension: usize) -> Result<()> {
+        let Some(start) = self.start else {
+            return Ok(());
+        };
+        if start.len() != dimension {
+            let reason = format!("has {} entries, but x has {dimension}", start.len());
+            return Err(Error::invalid("x0", reason));
+        }
+        match start.iter().position(|entry| !entry.to_f64().is_finite()) {
+            Some(i) => Err(Error::invalid("x0", format!("entry {i} is {:?}", start[i]))),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether someone looks at the certificate of every iteration.
+    pub(crate) fn is_observed(&self) -> bool {
+        self.control.trace || self.control.callback.is_some() || self.observer.is_some()
+    }
+}

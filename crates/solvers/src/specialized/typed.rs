@@ -1,0 +1,214 @@
+//! A linear model typed as a sum of terms: a squared or logistic loss after a matrix, plus l1, l2
+//! and sign terms on x. It goes to the solvers of the ready-made models.
+
+use fenchel_core::{
+    Certificate, Entries, Error, Form, Ramp, Result, SampleLoss, Solution, Solver, Status, Step,
+    Watch, drive_observed,
+};
+use fenchel_functions::{
+    ElasticNetPenalty, LogisticLoss, SquaredLoss, SumOfLosses, SumOfPenalties,
+};
+use fenchel_kernels::{Design, Matrix, MatrixError, Real, Values, array, memory};
+
+use super::linear::{LinearModel, LinearSolver, Start, linear_solver};
+use crate::Settings;
+use crate::iteration::Candidate;
+use crate::parts::{Chain, Part, Structure};
+
+pub struct Typed<'p, T: Real> {
+    structure: &'p Structure<'p, T>,
+    fit: Part<'p, T>,
+    matrix: Matrix<'p>,
+    /// The loss with weights, its `shares`, that sum to one; and their sum before.
+    loss: Box<dyn SampleLoss>,
+    shares: Vec<f64>,
+    total: f64,
+    penalty: ElasticNetPenalty,
+    weights: Option<Vec<f64>>,
+}
+
+/// The penalty Σ l1ᵢ|xᵢ| + l2ᵢxᵢ²/2, as one elastic net times a weight for each entry.
+fn elastic_net(ramps: &[Ramp], length: usize) -> Option<(ElasticNetPenalty, Option<Vec<f64>>)> {
+    let (mut l1, mut l2, mut positive) = (Values::Uniform(0.0), Values::Uniform(0.0), false);
+    for Ramp { low, high, centre, compliance } in ramps {
+        let [least, most] = [low, high].map(Values::common);
+        match (centre.common()?, compliance.common()) {
+            _ if least == Some(0.0) && most == Some(0.0) => {}
+            (0.0, Some(0.0)) if least == Some(f64::NEG_INFINITY) && most == Some(0.0) => {
+                positive = true
+            }
+            (0.0, Some(0.0)) if low.combine(high, |low, high| low + high).common() == Some(0.0) => {
+                l1 = l1.combine(high, |a, b| a + b);
+            }
+            (0.0, _) if least == Some(f64::NEG_INFINITY) && most == Some(f64::INFINITY) => {
+                l2 = l2.combine(compliance, |l2, compliance| l2 + 1.0 / compliance);
+            }
+            _ => return None,
+        }
+    }
+    let (l1, l2, weights) = match (l1.common(), l2.common()) {
+        (Some(l1), Some(l2)) => (l1, l2, None),
+        (None, Some(0.0)) => (1.0, 0.0, Some(l1.to_vec(length))),
+        (Some(0.0), None) => (0.0, 1.0, Some(l2.to_vec(length))),
+        _ => return None,
+    };
+    let is_finite = weights.iter().flatten().chain([&l1, &l2]).all(|weight| weight.is_finite());
+    is_finite.then_some((ElasticNetPenalty { l1, l2, positive }, weights))
+}
+
+impl<'p, T: Real> Typed<'p, T> {
+    pub fn recognize(structure: &'p Structure<'p, T>) -> Option<Self> {
+        let (composed, direct) = structure.split(Part::is_composed);
+        let &[fit] = composed.as_slice() else {
+            return None;
+        };
+        let (form, mut ramps) = (fit.form()?, Vec::new());
+        for part in direct {
+            let (Form::Ramps(own), 0.0) =
+                (part.form()?, part.function.value(&structure.zeros()).ok()?)
+            else {
+                return None;
+            };
+            ramps.extend(own);
+        }
+        let (mut penalty, weights) = elastic_net(&ramps, structure.dimension)?;
+        let (is_squared, targets, row_weights) = match form {
+            Form::Logistic { labels, weights } => (false, labels, weights),
+            Form::Ramps(ramps) if fit.is_quadratic() && ramps.len() == 1 => {
+                (true, ramps[0].centre.clone(), ramps[0].compliance.map(f64::recip))
+            }
+            _ => return None,
+        };
+        // Only a stored matrix knows its entries at no cost.
+        let operator = fit
+            .operator
+            .filter(|operator| operator.form().is_none() && operator.spectrum().is_none())?;
+        let Entries::Matrix(1.0, matrix) = operator.entries()? else {
+            return None;
+        };
+        let (targets, mut shares) =
+            (targets.to_vec(fit.length), row_weights.to_vec::<f64>(fit.length));
+        let total =
+            Some(array::sum([&shares], |[weight]| weight)).filter(|total| total.is_normal())?;
+        array::scale(&mut shares, 1.0 / total);
+        (penalty.l1, penalty.l2) = (penalty.l1 / total, penalty.l2 / total);
+        let loss: Box<dyn SampleLoss> = match is_squared {
+            true => Box::new(SumOfLosses::new(SquaredLoss, targets, shares.clone()).ok()?),
+            false => Box::new(SumOfLosses::new(LogisticLoss, targets, shares.clone()).ok()?),
+        };
+        Some(Self { structure, fit, matrix, loss, shares, total, penalty, weights })
+    }
+
+    /// Whether anything but the loss shapes the solution.
+    pub fn is_penalized(&self) -> bool {
+        self.penalty != ElasticNetPenalty::default()
+    }
+
+    /// `None` if the data turn out to be beyond these solvers.
+    pub fn solve(self, settings: &Settings<T>, watch: &Watch) -> Result<Option<Solution<T>>> {
+        let (structure, rows) = (self.structure, self.fit.length);
+        let mut slopes = vec![0.0; rows];
+        let at_zero = self.total * self.loss.slopes(0, &vec![0.0; rows], &mut slopes);
+        // A form says nothing of added constants, and the linear solvers take the loss to have none.
+        let excess = self.fit.function.value(&memory::zeros(rows))? - at_zero;
+        if !(excess.abs() <= 64.0 * T::EPSILON * at_zero
+            && (1e-200..1e200).contains(&(at_zero / self.total)))
+        {
+            return Ok(None);
+        }
+        let matrix = self.matrix.by_columns(&|| watch.is_cancelled())?;
+        let (design, gradient) = match Design::new(matrix, false, &self.shares, &slopes) {
+            Ok((design, gradient)) if design.faint().is_empty() => (design, gradient),
+            Ok(_) | Err(MatrixError::OutOfRange(_)) => return Ok(None),
+            Err(error) => {
+                return Err(Error::invalid(
+                    "objective",
+                    format!("{} {error}", structure.label(self.fit)),
+                ));
+            }
+        };
+        let penalty =
+            SumOfPenalties::new(self.penalty, structure.dimension, self.weights.as_deref(), None)?;
+        let is_allowed = |(j, x): (usize, &T)| match x.to_f64() {
+            x if design.norms()[j] == 0.0 || (self.penalty.positive && x < 0.0) => 0.0,
+            x => x,
+        };
+        let warm = structure.start.filter(|start| array::max_norm(start) > 0.0);
+        let x: Vec<f64> = warm.map_or_else(
+            || vec![0.0; gradient.len()],
+            |x| x.iter().enumerate().map(is_allowed).collect(),
+        );
+        let start = Start { x: &x, gradient: warm.is_none().then_some(&gradient) };
+        let model = LinearModel::new(&design, &*self.loss, &penalty);
+        let solver = linear_solver(model, settings.method, start, 1, watch.control.seed)?;
+        let mut solver = Rescaled { solver, total: self.total, rounds: settings.round_to_single };
+        let mut solution = drive_observed(&mut solver, watch, settings.observer, settings.monitor)?;
+        self.complete(&mut solution, solver.rounds || T::EPSILON > f64::EPSILON, watch)?;
+        Ok(Some(solution))
+    }
+
+    /// Adds the dual variables, and charges the gap with any rounding of x.
+    fn complete(&self, solution: &mut Solution<T>, is_rounded: bool, watch: &Watch) -> Result<()> {
+        let structure = self.structure;
+        let (mut candidate, mut rest) = (Candidate::new(structure, false), structure.zeros());
+        self.fit.pulled_back(candidate.offer_gradient(self.fit, &solution.x)?, &mut rest)?;
+        array::scale(&mut rest, -1.0);
+        if let Ok(mut penalties) =
+            Chain::of(&structure.split(|part| !part.is_composed()).0, rest.len())
+        {
+            penalties.offer(&solution.x, &rest, &mut candidate)?;
+        }
+        solution.dual = candidate.duals;
+        if let Some(gap) = solution.gap.as_mut().filter(|_| is_rounded) {
+            let objective = structure.problem.value(&solution.x)?;
+            let rise = (objective - solution.objective).max(0.0);
+            let allowed = (watch.control.tol * objective).max(2.0 * *gap);
+            (*gap, solution.objective) = (*gap + rise, objective);
+            if solution.status == Status::Converged && *gap > allowed {
+                solution.status = Status::Stalled;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A linear model's solver, in the caller's units and precision.
+struct Rescaled<'a> {
+    solver: Box<dyn LinearSolver<'a> + 'a>,
+    total: f64,
+    rounds: bool,
+}
+
+impl<T: Real> Solver<T> for Rescaled<'_> {
+    fn name(&self) -> &'static str {
+        self.solver.name()
+    }
+
+    fn step(&mut self, watch: &Watch) -> Result<Step> {
+        self.solver.step(watch)
+    }
+
+    fn certificate(&self) -> Certificate {
+        let Certificate { objective, gap, floor, .. } = self.solver.certificate();
+        // Half the tolerance is kept for the rounding of x.
+        let margin = if self.rounds || T::EPSILON > f64::EPSILON { 2.0 } else { 1.0 };
+        Certificate::from_gap(
+            self.total * objective,
+            margin * self.total * gap,
+            margin * self.total * floor,
+        )
+    }
+
+    fn conclude(&mut self, status: Status, watch: &Watch) -> Result<Status> {
+        self.solver.conclude(status, watch)
+    }
+
+    fn point(&self) -> Vec<T> {
+        let x = self.solver.point();
+        if self.rounds {
+            array::converted(&array::converted::<f64, f32>(&x))
+        } else {
+            array::converted(&x)
+        }
+    }
+}

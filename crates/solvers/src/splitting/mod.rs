@@ -1,0 +1,24 @@
+//! Methods that take one term's prox at a time. Each is a fixed-point iteration that does not
+//! expand distances, so one wrapper tunes and accelerates them all.
+
+mod anderson;
+mod balance;
+mod consensus;
+mod forward;
+mod primal_dual;
+mod three_operator;
+mod tuned;
+mod two_blocks;
+
+pub use anderson::Anderson;
+pub use consensus::Consensus;
+pub use primal_dual::PrimalDual;
+pub use three_operator::ThreeOperator;
+pub use two_blocks::{Alternation, TwoBlocks};
+
+/// The relaxation of a method that tunes itself.
+const OVER_RELAXATION: f64 = 1.5;
+
+pub fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}

@@ -1,0 +1,205 @@
+//! Which terms a primal-dual method treats by gradient, by prox and by dual prox, and its steps.
+
+use fenchel_core::{Eigenvalue, Error, Result, largest_eigenvalue};
+use fenchel_kernels::{Real, array, memory};
+use rand::SeedableRng;
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use super::{Block, PrimalDual, Restarts, Variable};
+use crate::iteration::Started;
+use crate::parts::{Chain, Metric, Part, Proximable, Structure, equilibrate};
+use crate::splitting::balance::Balance;
+use crate::splitting::forward::Forward;
+use crate::splitting::knob;
+use crate::splitting::tuned::Tuned;
+use crate::{Method, MethodOptions, Restart};
+
+/// The top eigenvalue of ΣLⱼᵀLⱼ between the metrics.
+fn coupled_norm<T: Real>(
+    blocks: &[Block<T>],
+    metric: &Metric<T>,
+    length: usize,
+) -> Result<Eigenvalue> {
+    let longest = blocks.iter().map(|block| block.point.len()).max().unwrap_or(0);
+    let [mut x, mut total, mut pulled] = [(); 3].map(|()| memory::zeros::<T>(length));
+    let mut image = memory::zeros(longest);
+    largest_eigenvalue(length, |v: &[T], out| {
+        metric.colour(&mut x, v, 1.0);
+        total.fill(T::default());
+        for Block { g, map, point, .. } in blocks {
+            let image = &mut image[..point.len()];
+            map.apply(&x, image)?;
+            g.metric.update(image, [point; 2].map(Vec::as_slice), |z, _, f| z / f);
+            array::add(&mut total, 1.0, map.pulled_back(image, &mut pulled)?);
+        }
+        metric.colour(out, &total, 1.0);
+        Ok(())
+    })
+}
+
+impl<'p, T: Real> PrimalDual<'p, T> {
+    pub fn start(
+        method: Method,
+        structure: &Structure<'p, T>,
+        options: &MethodOptions,
+        (start, seed): (&[T], u64),
+    ) -> Started<'p, T> {
+        let (length, is_fixed) = (start.len(), options.is_textbook());
+        let (smooth, rest) = structure.split(|part| {
+            let is_free_prox =
+                !is_fixed && !part.is_composed() && part.is_quadratic() && part.is_separable();
+            let prefers_prox = part.has_prox() && (part.has_domain() || is_free_prox);
+            method == Method::CondatVu && part.is_smooth() && !prefers_prox
+        });
+        structure.require(&rest, |part| part.has_prox(), "has no prox")?;
+        let (composed, direct): (Vec<_>, Vec<_>) =
+            rest.into_iter().partition(|part| part.is_composed());
+        let fewest = if composed.is_empty() && smooth.is_empty() { 2 } else { 1 };
+        let mut sums = Proximable::gather(&direct, length, fewest).0.into_iter();
+        let mut f = sums.next().unwrap_or_else(|| Proximable::chain(Chain::new(length), length));
+        let on_x = sums.map(|g| (Part { length, ..g.parts()[0] }, g));
+        let on_images = composed
+            .into_iter()
+            .filter_map(|part| Some((part, Proximable::of(part.on_image(), part.length)?)));
+        let block = |(map, g): (Part<'p, T>, _)| Block {
+            g,
+            map,
+            norm: 0.0,
+            u: Variable::at(memory::zeros(map.length)),
+            point: memory::zeros(map.length),
+        };
+        let mut blocks: Vec<_> = on_x.chain(on_images).map(block).collect();
+
+        if options.equilibrates()? {
+            let maps: Vec<_> =
+                blocks.iter().map(|block| (block.map.operator, block.g.takes_metric())).collect();
+            let (columns, rows) = equilibrate(&maps, &smooth, length, f.takes_metric())?;
+            f.metric = columns;
+            blocks.iter_mut().zip(rows).for_each(|(block, metric)| block.g.metric = metric);
+        }
+        let is_complete = options.primal_step.is_some() && options.dual_step.is_some();
+        for j in (0..blocks.len()).filter(|_| !is_complete) {
+            blocks[j].norm = match f.metric.is_uniform() && blocks[j].g.metric.is_uniform() {
+                true => blocks[j].map.norm()?,
+                false => coupled_norm(&blocks[j..=j], &f.metric, length)?.upper.sqrt(),
+            };
+        }
+        let known = f.parts().iter().map(|part| part.properties.strong_convexity).sum::<f64>();
+        let is_plain = options.restart.is_none()
+            && options.acceleration.is_none()
+            && options.relaxation.is_none()
+            && options.block_probability.is_none();
+        let follows = !is_fixed
+            && is_plain
+            && method == Method::ChambollePock
+            && f.metric.is_uniform()
+            && f.is_direct()
+            && knob("ALG2", 0.0) > 0.0;
+        let modulus = options.strong_convexity.unwrap_or(if follows {
+            knob("ALG2", 0.0) * known
+        } else {
+            0.0
+        });
+        let is_anchored = !is_fixed
+            && modulus == 0.0
+            && options.block_probability.is_none()
+            && options.acceleration != Some(true)
+            && options.memory.is_none()
+            && knob("HALPERN", 1.0) > 0.0;
+        let restarts = match options.restart {
+            Some(Restart::Period(period)) => Some(Restarts::new(Some(period))),
+            Some(Restart::Adaptive) => Some(Restarts::new(None)),
+            None if is_anchored => Some(Restarts::new(None)),
+            None | Some(Restart::None) => None,
+            Some(_) => {
+                return Err(
+                    Error::invalid("options", "restart must be none, adaptive or a period").into()
+                );
+            }
+        };
+        let extras = [
+            restarts.is_some(),
+            modulus > 0.0,
+            options.block_probability.is_some(),
+            options.acceleration == Some(true) || options.memory.is_some(),
+        ];
+        if extras.iter().filter(|&&is_on| is_on).count() > 1 {
+            let reason =
+                "restart, strong_convexity, acceleration and block_probability exclude each other";
+            return Err(Error::invalid("options", reason).into());
+        }
+        let mut solver = Self {
+            h: Forward::new(smooth, structure, (start, &f.metric), !is_complete)?,
+            x: Variable::at(start.to_vec()),
+            primal_step: 0.0,
+            last_step: 0.0,
+            steps: vec![0.0; blocks.len()],
+            is_fixed,
+            relaxation: options.relaxation.or((is_fixed || modulus > 0.0).then_some(1.0)),
+            modulus,
+            restarts,
+            balance: Balance::new(blocks.len(), false),
+            lottery: options
+                .block_probability
+                .map(|chance| (chance, Xoshiro256PlusPlus::seed_from_u64(seed))),
+            is_dual_due: method == Method::ChambollePock,
+            is_pending: false,
+            pull: structure.zeros(),
+            buffer: structure.zeros(),
+            blocks,
+            f,
+        };
+        if is_fixed {
+            solver.fix_steps(options)?;
+        } else {
+            solver.primal_step =
+                if modulus > 0.0 { 1.0 / modulus } else { structure.scales()?.step(1.0) };
+            let count = solver.blocks.len() as f64;
+            for (block, step) in solver.blocks.iter().zip(&mut solver.steps) {
+                *step = count
+                    * solver.primal_step
+                    * Some(block.norm.powi(2)).filter(|square| *square > 0.0).unwrap_or(1.0);
+            }
+        }
+        let is_alone = extras[..3].iter().all(|is_on| !is_on);
+        let options = MethodOptions {
+            acceleration: options.acceleration.or((!is_alone).then_some(false)),
+            ..options.clone()
+        };
+        Ok(Tuned::boxed(solver, &options, structure.work()))
+    }
+
+    /// Completes the caller's steps, and refuses those that are known to diverge.
+    fn fix_steps(&mut self, options: &MethodOptions) -> Result<()> {
+        let (square, half): (f64, _) =
+            (self.blocks.iter().map(|block| block.norm.powi(2)).sum(), 0.5 * self.h.lipschitz);
+        let dual = options.dual_step.unwrap_or_else(|| {
+            let inverse = 1.0 / options.primal_step.unwrap_or(f64::NAN);
+            0.99 * (inverse - half).max(1e-3 * inverse) / square.max(f64::MIN_POSITIVE.sqrt())
+        });
+        let primal = options
+            .primal_step
+            .unwrap_or(0.99 / (dual * square + half).max(f64::MIN_POSITIVE.sqrt()));
+        self.primal_step = primal;
+        self.steps.fill(1.0 / dual);
+
+        let square = if self.blocks.is_empty() {
+            0.0
+        } else {
+            coupled_norm(&self.blocks, &self.f.metric, self.pull.len())?.lower
+        };
+        let curvature =
+            if self.h.is_empty() { 0.0 } else { self.h.sum.certain_curvature(&self.f.metric)? };
+        // Either bound alone is sharp (Li and Yan, 2021).
+        let reason = if primal * dual * square > 4.0 / 3.0 {
+            format!(
+                "primal_step × dual_step × ‖L‖² must be below 4/3, and ‖L‖² is at least {square:.6e}"
+            )
+        } else if primal * curvature > 2.0 {
+            format!("primal_step × L must be below 2, and L is at least {curvature:.6e}")
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid("options", format!("these steps diverge: {reason}")))
+    }
+}

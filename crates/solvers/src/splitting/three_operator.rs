@@ -1,0 +1,184 @@
+//! Minimizes f(x) + g(x) + h(x), where f and g have a prox and h is smooth:
+//!
+//! a = prox_γg(z),  b = prox_γf(2a − z − γ∇h(a)),  z⁺ = z + λ(b − a)
+//!
+//! Davis and Yin (2017). Without h it is Douglas–Rachford splitting (Lions and Mercier, 1979).
+
+use fenchel_core::{Error, Result, Watch};
+use fenchel_kernels::{Real, array};
+
+use super::balance::{Balance, Movement};
+use super::forward::Forward;
+use super::tuned::{Splitting, Tuned};
+use crate::iteration::{Candidate, Refusal, Started};
+use crate::parts::{Chain, Metric, Proximable, Structure, column_metric};
+use crate::{Method, MethodOptions};
+
+pub struct ThreeOperator<'p, T: Real> {
+    f: Proximable<'p, T>,
+    g: Proximable<'p, T>,
+    h: Forward<'p, T>,
+    step: f64,
+    relaxation: Option<f64>,
+    z: Vec<T>,
+    a: Vec<T>,
+    b: Vec<T>,
+    /// g's subgradient at a.
+    u: Vec<T>,
+    /// a and u when the step was last balanced.
+    trail: [Vec<T>; 2],
+    balance: Balance,
+    has_swept: bool,
+    buffer: Vec<T>,
+}
+
+impl<'p, T: Real> ThreeOperator<'p, T> {
+    pub fn start(
+        method: Method,
+        structure: &Structure<'p, T>,
+        options: &MethodOptions,
+        start: &[T],
+    ) -> Started<'p, T> {
+        let length = start.len();
+        let (smooth, rest) = structure.split(|part| {
+            method == Method::DavisYin
+                && part.is_smooth()
+                && !(part.has_domain() && Proximable::of(part, length).is_some())
+        });
+        let (sums, others) = Proximable::gather(&rest, length, 2);
+        structure.require(&others, |_| false, "has no prox")?;
+        if sums.len() > 2 {
+            return Err(Refusal::Unfit(format!(
+                "it takes two proxes, and these terms need {}",
+                sums.len()
+            )));
+        }
+        let mut sums = sums.into_iter();
+        let [mut g, mut f] = [(); 2]
+            .map(|()| sums.next().unwrap_or_else(|| Proximable::chain(Chain::new(length), length)));
+
+        let takes_metric = f.takes_metric() && g.takes_metric();
+        g.metric = match &options.metric {
+            None if options.is_textbook() || !takes_metric => Metric(None),
+            rule => column_metric(
+                &structure.split(|part| part.lipschitz().is_some()).0,
+                length,
+                rule.as_ref(),
+            )?,
+        };
+        if !(takes_metric || g.metric.is_uniform()) {
+            return Err(
+                Error::invalid("options", "metric needs proxes that act entry by entry").into()
+            );
+        }
+        f.metric = g.metric.clone();
+        let mut h = Forward::new(smooth, structure, (start, &g.metric), options.step.is_none())?;
+        let step = match options.step {
+            Some(step) => {
+                let curvature =
+                    if h.is_empty() { 0.0 } else { h.sum.certain_curvature(&g.metric)? };
+                if step * curvature * options.relaxation.unwrap_or(1.0).min(1.0) > 2.0 {
+                    let reason = format!(
+                        "step {step} diverges: step × L must be below 2, and L is at least {curvature:.6e}"
+                    );
+                    return Err(Error::invalid("options", reason).into());
+                }
+                step
+            }
+            None if h.lipschitz > 0.0 => 1.0 / h.lipschitz,
+            None => structure.scales()?.step(1.0),
+        };
+        let solver = Self {
+            step,
+            relaxation: options.relaxation.or(options.step.map(|_| 1.0)),
+            z: start.to_vec(),
+            a: start.to_vec(),
+            b: structure.zeros(),
+            u: structure.zeros(),
+            trail: [start.to_vec(), structure.zeros()],
+            balance: Balance::new(1, true),
+            has_swept: false,
+            buffer: structure.zeros(),
+            f,
+            g,
+            h,
+        };
+        Ok(Tuned::boxed(solver, options, structure.work()))
+    }
+
+    /// The longest step that the gradient allows, with a margin.
+    fn longest_step(&self) -> f64 {
+        super::knob("DYMAX", 1.5) / self.h.lipschitz
+    }
+}
+
+impl<T: Real> Splitting<T> for ThreeOperator<'_, T> {
+    fn sweep(&mut self, watch: &Watch) -> Result<()> {
+        array::copy(&mut self.a, &self.z);
+        self.g.prox(&mut self.a, self.step, watch)?;
+        self.g.metric.subgradient(&mut self.u, &self.z, &self.a, self.step);
+        self.h.evaluate(&self.a, &self.g.metric)?;
+        if self.step > self.longest_step() {
+            self.step = self.longest_step();
+            self.g.metric.advance(&mut self.z, &self.a, self.step, &self.u);
+        }
+        let step = self.step;
+        array::assign(&mut self.b, [&self.a, &self.z], |[a, z]| 2.0 * a - z);
+        if !self.h.is_empty() {
+            self.g
+                .metric
+                .update(&mut self.b, [&self.h.gradient; 2], move |b, [g, _], f| b - step * f * g);
+        }
+        self.f.prox(&mut self.b, step, watch)?;
+        let relaxation = self
+            .relaxation
+            .unwrap_or((1.9 - 0.5 * step * self.h.lipschitz).min(super::knob("RELAX", 1.5)));
+        array::update(&mut self.z, [&self.a, &self.b], move |z, [a, b]| z + relaxation * (b - a));
+        self.has_swept = true;
+        Ok(())
+    }
+
+    fn offer(&mut self, candidate: &mut Candidate<T>) -> Result<()> {
+        // With only one prox that matters, the answer is its output.
+        candidate.set_point(&self.a);
+        if self.has_swept {
+            self.g.offer(&self.a, &self.u, candidate)?;
+            self.g.metric.subgradient(&mut self.buffer, &self.a, &self.b, self.step);
+            array::update(&mut self.buffer, [&self.u, &self.h.gradient], |total, [u, g]| {
+                total - u - g
+            });
+            self.f.offer(&self.b, &self.buffer, candidate)?;
+        }
+        Ok(())
+    }
+
+    fn rebalance(&mut self) -> Result<bool> {
+        let (metric, [a, u]) = (&self.g.metric, &mut self.trail);
+        self.balance.movements[0] = Movement {
+            primal: metric.distance(&self.a, a),
+            dual: metric.dual_distance(&self.u, u),
+        };
+        array::copy(a, &self.a);
+        array::copy(u, &self.u);
+        self.h.relax();
+        if !self.balance.judge(&[self.step]) {
+            return Ok(false);
+        }
+        let step = (self.step * self.balance.factors[0]).min(self.longest_step());
+        let ratio = step / std::mem::replace(&mut self.step, step);
+        array::update(&mut self.z, [&self.a], move |z, [a]| a + ratio * (z - a));
+        Ok(ratio != 1.0)
+    }
+
+    fn length(&self) -> usize {
+        self.z.len()
+    }
+
+    fn save(&mut self, state: &mut [T]) {
+        self.g.metric.whiten(state, &self.z, self.step);
+    }
+
+    fn load(&mut self, state: &[T]) {
+        self.g.metric.colour(&mut self.z, state, self.step);
+    }
+}

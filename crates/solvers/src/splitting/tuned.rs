@@ -1,0 +1,92 @@
+//! A splitting method with its steps balanced at ever longer intervals, and Anderson's acceleration
+//! between them.
+
+use fenchel_core::{Result, Step, Watch};
+use fenchel_kernels::Real;
+
+use super::Anderson;
+use crate::MethodOptions;
+use crate::iteration::{Candidate, Iteration};
+
+/// A fixed-point iteration on a state.
+pub trait Splitting<T: Real> {
+    /// Applies the iteration once.
+    fn sweep(&mut self, watch: &Watch) -> Result<()>;
+
+    /// As [`Iteration::offer`], after a sweep or before the first.
+    fn offer(&mut self, candidate: &mut Candidate<T>) -> Result<()>;
+
+    /// Adapts the steps to the last sweeps. Says whether they changed.
+    fn rebalance(&mut self) -> Result<bool>;
+
+    /// The length of the state.
+    fn length(&self) -> usize;
+
+    /// Writes the state, in coordinates where the Euclidean norm is the method's own.
+    fn save(&mut self, state: &mut [T]);
+
+    /// Takes on a state in those coordinates.
+    fn load(&mut self, state: &[T]);
+}
+
+pub struct Tuned<'p, T> {
+    method: Box<dyn Splitting<T> + 'p>,
+    anderson: Option<Anderson<T>>,
+    /// Anderson's method accelerates this many sweeps as one map, so that it costs less than they do.
+    stride: usize,
+    count: usize,
+    /// The sweep before which steps are balanced next, and that before which Anderson's method acts.
+    next_balance: usize,
+    next_jump: usize,
+    spacing: f64,
+}
+
+impl<'p, T: Real> Tuned<'p, T> {
+    /// `work` is about that of one sweep.
+    pub fn boxed(
+        method: impl Splitting<T> + 'p,
+        options: &MethodOptions,
+        _work: usize,
+    ) -> Box<dyn Iteration<T> + 'p> {
+        use super::knob;
+        let is_tuned = !options.is_textbook();
+        let memory = options.memory.unwrap_or(knob("MEM", 10.0) as usize);
+        let accelerates =
+            options.acceleration.unwrap_or(is_tuned || options.memory.is_some()) && memory > 0;
+        Box::new(Self {
+            anderson: accelerates.then(|| Anderson::new(memory, method.length())),
+            method: Box::new(method),
+            stride: knob("STRIDE", 1.0) as usize,
+            count: 0,
+            next_balance: if is_tuned { knob("FIRST", 3.0) as usize } else { usize::MAX },
+            next_jump: 1,
+            spacing: knob("SPACING", 1.5),
+        })
+    }
+}
+
+impl<T: Real> Iteration<T> for Tuned<'_, T> {
+    fn step(&mut self, watch: &Watch) -> Result<Step> {
+        if self.count == self.next_balance {
+            self.next_balance = (self.spacing * self.count as f64) as usize + 3;
+            if self.method.rebalance()? {
+                self.anderson.iter_mut().for_each(Anderson::reset);
+                self.next_jump = self.count + 1;
+            }
+        }
+        if let Some(anderson) = self.anderson.as_mut().filter(|_| self.count == self.next_jump) {
+            self.next_jump += self.stride;
+            self.method.save(&mut anderson.state);
+            if anderson.advance() {
+                self.method.load(&anderson.state);
+            }
+        }
+        self.method.sweep(watch)?;
+        self.count += 1;
+        Ok(Step::Continue)
+    }
+
+    fn offer(&mut self, candidate: &mut Candidate<T>) -> Result<()> {
+        self.method.offer(candidate)
+    }
+}

@@ -1,0 +1,84 @@
+//! From a method's name to its iteration.
+
+use fenchel_core::{Error, Result};
+use fenchel_kernels::Real;
+
+use crate::gradient::{Descent, MirrorDescent, ProximalGradient, ProximalPoint};
+use crate::iteration::{Refusal, Started};
+use crate::majorize::{Em, HalfQuadratic, MemoryGradient};
+use crate::parts::Structure;
+use crate::specialized::typed::Typed;
+use crate::splitting::{Consensus, PrimalDual, ThreeOperator};
+use crate::{Method, MethodOptions};
+
+/// `method` at the point `start`.
+pub fn start<'p, T: Real>(
+    method: Method,
+    structure: &'p Structure<'p, T>,
+    options: &MethodOptions,
+    start: &[T],
+    seed: u64,
+) -> Started<'p, T> {
+    match method {
+        Method::Auto | Method::Cd => Err(Refusal::Unfit(
+            "it takes a squared or logistic loss after a matrix, plus l1, l2 and sign terms".into(),
+        )),
+        Method::Newton => Ok(Box::new(Descent::newton(structure, start)?)),
+        Method::Gd | Method::Ista | Method::Nesterov | Method::Fista | Method::VFista => {
+            ProximalGradient::start(method, structure, options, start)
+        }
+        Method::ProximalPoint => ProximalPoint::start(structure, options, start),
+        Method::Lbfgs => Ok(Box::new(Descent::lbfgs(structure, options, start)?)),
+        Method::NonlinearCg => {
+            Ok(Box::new(Descent::conjugate_gradient(structure, options, start)?))
+        }
+        Method::MirrorDescent => MirrorDescent::start(structure, options, start),
+        Method::DouglasRachford | Method::DavisYin => {
+            ThreeOperator::start(method, structure, options, start)
+        }
+        Method::Ppxa => Consensus::start_ppxa(structure, options, start),
+        Method::Admm => Consensus::start_admm(structure, options, start),
+        Method::ChambollePock | Method::CondatVu => {
+            PrimalDual::start(method, structure, options, (start, seed))
+        }
+        Method::HalfQuadratic => HalfQuadratic::start(structure, options, start),
+        Method::MemoryGradient => MemoryGradient::start(structure, options, start),
+        Method::Em => Em::start(structure, start),
+    }
+}
+
+/// The error for a `method` that does not apply, which names those that do.
+pub fn unfit<T: Real>(
+    method: Method,
+    why: &str,
+    structure: &Structure<T>,
+    x: &[T],
+) -> Result<Error> {
+    let mut fitting = Vec::new();
+    for &other in Method::ALL.iter().filter(|&&other| other != method && other != Method::Auto) {
+        let is_linear =
+            matches!(other, Method::Cd | Method::Newton) && Typed::recognize(structure).is_some();
+        match start(other, structure, &MethodOptions::default(), x, 0) {
+            Err(Refusal::Failed(error @ Error::Callback(_))) => return Err(error),
+            started if started.is_ok() || is_linear => fitting.push(other.name()),
+            _ => {}
+        }
+    }
+    let others = if fitting.is_empty() {
+        "No other does".into()
+    } else {
+        format!("These do: {}", fitting.join(", "))
+    };
+    Ok(Error::invalid("method", format!("{method} does not apply: {why}. {others}")))
+}
+
+/// The error for an objective that is NaN at the start `x`, which names the term.
+pub fn not_finite_at_start<T: Real>(structure: &Structure<T>, x: &[T]) -> Error {
+    let mut image = fenchel_kernels::memory::zeros(structure.longest());
+    let culprit = structure.parts.iter().find(|part| {
+        let value = part.image(x, &mut image).and_then(|image| part.function.value(image));
+        !part.properties.opaque && value.is_ok_and(f64::is_nan)
+    });
+    let subject = culprit.map_or("the sum".into(), |&part| structure.label(part));
+    Error::invalid("objective", format!("{subject} is NaN at the starting point"))
+}
