@@ -8,6 +8,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use crate::Cost;
 use crate::block::Part;
 use crate::objective::{Data, Objective};
+use crate::spectral::Spectral;
 
 /// The iterations that a solve is assumed to take. Erring high favours the routes that are sure.
 const ASSUMED_ITERATIONS: usize = 30;
@@ -17,12 +18,18 @@ const MOST_ITERATIONS: [usize; 2] = [500, 20_000];
 const PROBES: usize = 16;
 /// Estimates within this ratio of each other differ by chance alone.
 const CHANCE_SPREAD: f64 = 100.0;
+/// A transform preconditions a system whose diagonal varies less than this, if that removes a
+/// condition number large enough to pay for it.
+const EVEN_DIAGONAL: f64 = 16.0;
+const TRANSFORM_FROM: f64 = 20.0;
 
 #[derive(Default)]
 pub(crate) struct Iterative<T: Real> {
     /// The diagonal of each block's normal matrix before its scale; empty for the identity.
     diagonals: Vec<Vec<T>>,
     diagonal: Vec<T>,
+    spectral: Option<Spectral<T>>,
+    is_transformed: bool,
     residual: Vec<T>,
     direction: Vec<T>,
     product: Vec<T>,
@@ -37,14 +44,37 @@ impl<T: Real> Iterative<T> {
     }
 
     pub fn factor(&mut self, objective: &mut Objective<T>, stop: Stop) -> Result<()> {
-        let Objective { dimension, parts, rows, .. } = objective;
         if self.diagonal.is_empty() {
+            self.spectral = Spectral::plan(objective, true).map(|(spectral, _)| spectral);
             [self.diagonal, self.residual, self.direction, self.product] =
-                [(); 4].map(|()| memory::zeros(*dimension));
-            self.diagonals = vec![Vec::new(); parts.len()];
+                [(); 4].map(|()| memory::zeros(objective.dimension));
+            self.diagonals = vec![Vec::new(); objective.parts.len()];
         }
+        // The blocks that the transform does not cover enter it as a multiple of the identity.
         self.diagonal.fill(T::default());
-        for (part, own) in parts.iter().zip(&mut self.diagonals) {
+        self.add_diagonals(objective, false, stop)?;
+        let shift = array::sum([&self.diagonal], |[d]| d) / objective.dimension as f64;
+        self.add_diagonals(objective, true, stop)?;
+        let spread =
+            array::max_norm(&self.diagonal) * array::largest([&self.diagonal], |[d]| 1.0 / d);
+        let spectral = self.spectral.as_mut().filter(|_| spread <= EVEN_DIAGONAL);
+        self.is_transformed =
+            spectral.is_some_and(|spectral| spectral.factor(objective, shift) > TRANSFORM_FROM);
+        Ok(())
+    }
+
+    /// Adds the diagonals of the blocks that the transform has `covered`, or of the others.
+    fn add_diagonals(
+        &mut self,
+        objective: &mut Objective<T>,
+        covered: bool,
+        stop: Stop,
+    ) -> Result<()> {
+        let Objective { dimension, parts, rows, .. } = objective;
+        for (block, (part, own)) in parts.iter().zip(&mut self.diagonals).enumerate() {
+            if self.spectral.as_ref().is_some_and(|spectral| spectral.covers(block)) != covered {
+                continue;
+            }
             let (rows, scale) = (&mut rows[..part.rows], part.scale);
             let Some(operator) = part.operator() else {
                 match &part.weights {
@@ -130,6 +160,11 @@ impl<T: Real> Iterative<T> {
 
     /// Writes the preconditioned residual over `product`, and returns its product with the residual.
     fn precondition(&mut self) -> f64 {
+        if let Some(spectral) = self.spectral.as_ref().filter(|_| self.is_transformed) {
+            array::copy(&mut self.product, &self.residual);
+            spectral.solve(&mut self.product);
+            return array::dot(&self.residual, &self.product);
+        }
         array::sweep([&self.residual, &self.diagonal], [&mut self.product], |[r, d], [z]| {
             *z = if d > 0.0 { r / d } else { 0.0 };
             [r * *z]

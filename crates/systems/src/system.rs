@@ -122,7 +122,7 @@ impl<'p, T: Real> System<'p, T> {
         }
         self.is_factored = false;
         match &mut self.engine {
-            Engine::Spectral(spectral) => spectral.factor(objective, 0.0),
+            Engine::Spectral(spectral) => _ = spectral.factor(objective, 0.0),
             Engine::Factored(factored) => factored.factor(objective, stop)?,
             Engine::Iterative(iterative) => iterative.factor(objective, stop)?,
         }

@@ -137,14 +137,19 @@ impl<'p> Direct<'p> {
         epsilon: f64,
         stop: Stop,
     ) -> Result<()> {
-        // A pivot is the square of a distance between columns.
-        let tolerance = (16.0 * f64::EPSILON).max((16.0 * epsilon).powi(2));
+        let tolerance = pivot_tolerance(epsilon);
         self.core.terms.iter_mut().for_each(|term| term.set(&setting(term.block)));
         match &mut self.coupling {
             Some(coupling) => coupling.factor(&mut self.core, setting, epsilon, tolerance, stop),
             None => self.core.factor(&[], tolerance, stop),
         }
     }
+}
+
+/// The relative size below which a pivot is rounding, for entries that round to `epsilon`. A pivot
+/// is the square of a distance between columns, and is itself computed in `f64`.
+pub(crate) fn pivot_tolerance(epsilon: f64) -> f64 {
+    (16.0 * f64::EPSILON).max((16.0 * epsilon).powi(2))
 }
 
 /// What stays in the core, and what is set apart.
