@@ -4,6 +4,7 @@ mod blocks;
 mod compressed;
 mod dense;
 pub(crate) mod lines;
+mod listed;
 mod products;
 mod rows;
 mod sparse;
