@@ -60,6 +60,13 @@ impl<'p> Factored<'p> {
         self.direct.factor(&setting, T::EPSILON, stop)
     }
 
+    /// Forgets the last solve.
+    pub fn restart(&mut self) {
+        if let Some(coupling) = &mut self.direct.coupling {
+            coupling.multipliers.fill(0.0);
+        }
+    }
+
     /// Newton's step from x, or from zero.
     pub fn step<T: Real>(
         &mut self,
@@ -84,6 +91,7 @@ impl<'p> Factored<'p> {
         };
         // With E for the core and R for the rows apart: v = E⁻¹b, y = C⁻¹(Rv − t), x = v − E⁻¹Rᵀy.
         // The targets t never meet their weights, so heavy rows cause no cancellation.
+        std::mem::swap(&mut coupling.settled, &mut coupling.multipliers);
         coupling.multipliers.fill(0.0);
         objective.descent(data, x, Some(&mut **coupling), step)?;
         solve_core(step);
@@ -102,6 +110,7 @@ impl<'p> Factored<'p> {
             solve_core(columns);
             array::add(step, -1.0, columns);
         }
+        array::add(&mut coupling.multipliers, 1.0, &coupling.settled);
         Ok(())
     }
 
@@ -141,9 +150,11 @@ impl<T: Real> Apart<T> for Coupling<'_> {
     fn take(&mut self, block: usize, residual: &mut [T]) -> bool {
         self.groups.iter().find(|group| group.block == block).is_some_and(|group| {
             for (k, i) in group.places() {
-                self.multipliers[k] = -std::mem::take(&mut residual[i]).to_f64();
+                let explained = -self.settled[k] * self.compliances[k];
+                self.multipliers[k] = explained - residual[i].to_f64();
+                residual[i] = T::from_f64(explained);
             }
-            group.is_whole()
+            group.is_whole() && self.settled.iter().all(|&y| y == 0.0)
         })
     }
 }

@@ -34,7 +34,7 @@ pub(crate) trait Apart<T> {
     /// Whether any row of `block` is.
     fn has(&self, block: usize) -> bool;
 
-    /// Moves those rows out of `residual`, leaving zeros, and says whether that was all of them.
+    /// Takes from `residual` what it deals with, and says whether only zeros are left.
     fn take(&mut self, block: usize, residual: &mut [T]) -> bool;
 }
 

@@ -155,8 +155,11 @@ impl<'p, T: Real> System<'p, T> {
         if let Engine::Iterative(iterative) = &mut self.engine {
             return iterative.solve(&mut self.objective, data, x, self.reduction, stop);
         }
-        let is_proximal =
-            matches!(&self.engine, Engine::Factored(factored) if factored.direct.is_proximal());
+        let mut is_proximal = false;
+        if let Engine::Factored(factored) = &mut self.engine {
+            factored.restart();
+            is_proximal = factored.direct.is_proximal();
+        }
         let mut passes = match self.reduction {
             0.0 => MOST_REFINEMENTS,
             _ => 1 + usize::from(is_proximal),

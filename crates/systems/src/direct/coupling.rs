@@ -45,6 +45,8 @@ pub(crate) struct Coupling<'p> {
     /// W⁻¹
     pub compliances: Vec<f64>,
     pub multipliers: Vec<f64>,
+    /// Those of the pass before, which a refinement only corrects.
+    pub settled: Vec<f64>,
     /// Added to the diagonal of a singular core; else empty.
     floor: Vec<f64>,
     /// The core's scales when RE⁻¹Rᵀ was formed, if multiples of them can reuse it.
@@ -109,12 +111,13 @@ impl<'p> Coupling<'p> {
             None => return None,
         };
         let cost = cost + Cost::solving(groups.len() * (core_cost.solve + 2 * size) + 10 * count);
-        let [compliances, multipliers] = [count; 2].map(memory::zeros);
+        let [compliances, multipliers, settled] = [count; 3].map(memory::zeros);
         Some((
             Self {
                 groups,
                 compliances,
                 multipliers,
+                settled,
                 floor: Vec::new(),
                 formed_at: None,
                 capacitance,
