@@ -127,6 +127,11 @@ class Draw:
             D = D[1:] - D[:-1]
         return D
 
+    def gradient(self, n: int) -> Any:
+        """Of a flattened n×n image, with zeros past the border."""
+        D, same = sp.vstack([self.differences(n), sp.csr_array((1, n))]), sp.eye_array(n)
+        return sp.vstack([sp.kron(D, same), sp.kron(same, D)], "csr")
+
 
 Recipe = TypeVar("Recipe", bound=Callable[..., Case])
 CASES: dict[str, Callable[..., Case]] = {}

@@ -72,6 +72,17 @@ def l1_logistic(draw: Draw) -> Case:
 
 
 @case
+def l2_logistic(draw: Draw) -> Case:
+    A, labels = draw.classes(100, 15)
+    return Case(
+        lambda: fc.Logistic(labels) @ A + fc.SquaredL2(),
+        (15,),
+        lambda x: logistic_loss(A @ x, labels) + squares(x),
+        methods=SMOOTH | {"v-fista", "cd", "newton"},
+    )
+
+
+@case
 def unpenalized_logistic(draw: Draw) -> Case:
     A, labels = draw.classes(120, 8)
     return Case(

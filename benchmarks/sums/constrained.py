@@ -34,16 +34,16 @@ def nonnegative_least_squares(draw: Draw) -> Case:
 
 
 @case
-def box_least_squares(draw: Draw, m: int = 40, n: int = 50) -> Case:
+def box_least_squares(draw: Draw, m: int = 40, n: int = 50, bound: float = 0.5) -> Case:
     A = draw.design(m, n)
     b = draw.noisy(A @ draw.normal(n))
     return Case(
-        lambda: fc.LeastSquares(A, b) + fc.Box(-0.5, 0.5),
+        lambda: fc.LeastSquares(A, b) + fc.Box(-bound, bound),
         (n,),
         lambda x: squares(A @ x - b),
-        lambda x: [x >= -0.5, x <= 0.5],
+        lambda x: [x >= -bound, x <= bound],
         methods=QUADRATIC_AND_PROX,
-        data={"A": A, "b": b, "bound": 0.5},
+        data={"A": A, "b": b, "bound": bound},
     )
 
 
@@ -166,9 +166,9 @@ def capped_simplex_regression(draw: Draw) -> Case:
 
 
 @case
-def several_constraints(draw: Draw, m: int = 40, n: int = 50) -> Case:
+def several_constraints(draw: Draw, m: int = 40, n: int = 50, reach: float = 0.4) -> Case:
     (A, b), normal = draw.regression(m, n), draw.array(np.ones(n))
-    radius, offset = 0.4 * float(np.linalg.norm(b)), -0.02 * n
+    radius, offset = reach * float(np.linalg.norm(b)), -0.02 * n
     return Case(
         lambda: (
             fc.LeastSquares(A, b)

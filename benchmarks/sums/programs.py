@@ -16,7 +16,7 @@ def linear_program(draw: Draw) -> Case:
         (30,),
         lambda x: c @ x,
         lambda x: [A @ x == b, x >= 0],
-        methods=PROXES | {"davis-yin"},
+        methods=PROXES | {"davis-yin", "interior-point"},
         has_gap=False,
     )
 
@@ -55,6 +55,7 @@ def matrix_game(draw: Draw) -> Case:
         lambda x: cp.norm_inf(A @ x),
         lambda x: [x >= 0, cp.sum(x) == 1],
         methods=COMPOSED | {"mirror-descent"},
+        data={"A": A},
     )
 
 

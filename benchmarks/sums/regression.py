@@ -48,6 +48,17 @@ def weighted_lasso(draw: Draw) -> Case:
 
 
 @case
+def least_squares(draw: Draw) -> Case:
+    A, b = draw.regression(60, 30)
+    return Case(
+        lambda: fc.LeastSquares(A, b),
+        (30,),
+        lambda x: squares(A @ x - b),
+        methods=SMOOTH | {"proximal-point"},
+    )
+
+
+@case
 def ridge(draw: Draw) -> Case:
     A, b = draw.regression(30, 50)
     return Case(
@@ -81,10 +92,10 @@ def square_root_lasso(draw: Draw) -> Case:
 
 
 @case
-def fused_lasso(draw: Draw, m: int = 40, n: int = 60) -> Case:
+def fused_lasso(draw: Draw, m: int = 40, n: int = 60, ratio: float = 100) -> Case:
     A = draw.design(m, n)
     b = draw.noisy(A @ np.maximum(draw.levels(n, 10), 0))
-    weight = l1_weight(A, b, 100)
+    weight = l1_weight(A, b, ratio)
     return Case(
         lambda: fc.LeastSquares(A, b) + weight * fc.L1() + 5 * weight * fc.TotalVariation(),
         (n,),
@@ -99,10 +110,10 @@ def _group_norms(x: cp.Expression, size: int) -> cp.Expression:
 
 
 @case
-def group_lasso(draw: Draw, m: int = 40, n: int = 80, size: int = 5) -> Case:
+def group_lasso(draw: Draw, m: int = 40, n: int = 80, size: int = 5, ratio: float = 10) -> Case:
     A = draw.design(m, n)
     b = draw.noisy(A @ (np.repeat(draw.sparse(n // size, m // size // 4), size) * draw.normal(n)))
-    weight = l1_weight(A, b)
+    weight = l1_weight(A, b, ratio)
     return Case(
         lambda: fc.LeastSquares(A, b) + weight * fc.GroupL2(size),
         (n,),
