@@ -130,7 +130,11 @@ impl<'a> Products<'a> {
             (false, _) => (tasks / outputs.div_ceil(job.tile())).min(inputs / 64),
         };
         let is_narrow = sparse && !dots && tasks == ENOUGH_TASKS && most_parts < FEWEST_PARTS;
-        if is_narrow && let Some(copy) = self.transposed_copy().filter(|_| !is_sparse()) {
+        // The copy adds up entries that share a place, which would change their sizes.
+        if is_narrow
+            && reading == Reading::Signed
+            && let Some(copy) = self.transposed_copy().filter(|_| !is_sparse())
+        {
             return Job { storage: copy, dots: true, ..job }.rows(0..inputs, 0, out);
         }
         if !sparse && dots && outputs >= FEWEST_LINES && inputs >= SPARSE_FROM {
