@@ -3,6 +3,8 @@
 Each contender gets the loosest tolerance that reaches a relative suboptimality of 1e-6, and its
 best variant, thread count and memory order. The first run tunes these and is slow; later runs
 reuse them. Contenders left out of a run appear with their latest times.
+
+These are the linear models; see also `benchmarks/run sums` and `benchmarks/run tuning`.
 """
 
 import argparse
@@ -38,14 +40,10 @@ def main() -> None:
 def _parse() -> argparse.Namespace:
     names = [*rows(Path()), *STARTUP_ROWS]
     parser = argparse.ArgumentParser("benchmarks/run", description=__doc__)
+    report.add_arguments(parser, names, list(LIBRARIES), CACHE / "results.json")
     add = parser.add_argument
-    add("--rows", nargs="+", choices=names, metavar="ROW", help=", ".join(names))
-    add("--contenders", nargs="+", choices=LIBRARIES, metavar="NAME", help=", ".join(LIBRARIES))
     add("--data", type=Path, metavar="FOLDER", help="holds all_leukemia.npz, for that row")
     add("--retune", action="store_true", help="search tolerances, threads and orders again")
-    add("--results", type=Path, default=CACHE / "results.json", metavar="FILE.json")
-    add("--chart", type=Path, metavar="FILE.svg", help="draw the times as a bar chart")
-    add("--no-timing", action="store_true", help="print and draw the saved results")
     options = parser.parse_args()
     if options.data and not (options.data / "all_leukemia.npz").is_file():
         parser.error(f"--data: {options.data} holds no all_leukemia.npz")

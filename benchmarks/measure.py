@@ -45,6 +45,17 @@ def best_time(work: Callable[[], object], budget: float) -> float:
     return min(times)
 
 
+def extra_memory(work: Callable[[], object]) -> int | None:
+    """The growth of the peak resident size over one run, in bytes. Linux only."""
+    if sys.platform != "linux":
+        return None
+    ctypes.CDLL(None).malloc_trim(0)  # or the run would reuse freed pages unseen
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = _peak_resident()
+    work()
+    return _peak_resident() - before
+
+
 class Trial:
     """One library's variants on one problem."""
 
@@ -86,16 +97,9 @@ class Trial:
         return None
 
     def extra_memory(self, setting: Setting) -> int | None:
-        """The growth of the peak resident size over one run, in bytes. Linux only."""
-        if sys.platform != "linux":
-            return None
+        solve, problem = self.variants[setting.variant].solve, self.problems[setting.order]
         with threadpool_limits(setting.threads):
-            ctypes.CDLL(None).malloc_trim(0)  # or the run would reuse freed pages unseen
-            Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-            before = _peak_resident()
-            solve = self.variants[setting.variant].solve
-            solve(self.problems[setting.order], setting.tol, setting.threads)
-            return _peak_resident() - before
+            return extra_memory(lambda: solve(problem, setting.tol, setting.threads))
 
     def _loosest(self, setting: Setting, cutoff: float) -> Setting | None:
         # Fold fits are hidden, so a cross-validation takes the tolerance that its path needs.

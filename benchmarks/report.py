@@ -1,10 +1,31 @@
 """Saved results as Markdown tables and as a chart."""
 
+import argparse
 import io
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
-from contenders import FENCHEL, LIBRARIES
+from contenders import FENCHEL
+
+FIELDS = {
+    "step_size": "step {:g}",
+    "iterations": "{} iterations",
+    "tol": "tol {:.0e}",
+    "order": "X by {}",
+}
+
+
+def add_arguments(
+    parser: argparse.ArgumentParser, rows: list[str], libraries: list[str], results: Path
+) -> None:
+    """The options that choose what to time and to show."""
+    add = parser.add_argument
+    add("--rows", nargs="+", choices=rows, metavar="ROW", help=", ".join(rows))
+    add("--contenders", nargs="+", choices=libraries, metavar="NAME", help=", ".join(libraries))
+    add("--results", type=Path, default=results, metavar="FILE.json")
+    add("--chart", type=Path, metavar="FILE.svg", help="draw the times as a bar chart")
+    add("--no-timing", action="store_true", help="print and draw the saved results")
 
 
 def fastest_peer(timings: dict[str, Any]) -> str | None:
@@ -19,11 +40,12 @@ def describe(timing: dict[str, Any]) -> str:
 def tables(results: dict[str, Any]) -> str:
     fits = [row for row in results.values() if "timings" in row]
     startups = [row for row in results.values() if "timings" not in row]
+    peers = dict.fromkeys(name for row in fits for name in row["timings"] if name != FENCHEL)
     parts = [
-        _table([_summary(row) for row in _contested(fits)]),
-        _table([_all_times(row) for row in fits]),
-        _table([_settings(row) for row in _contested(fits)]),
-        _table([_startup(row) for row in startups]),
+        table([_summary(row) for row in _contested(fits)]),
+        table([_all_times(row, [*peers, FENCHEL]) for row in fits]),
+        table([_settings(row) for row in _contested(fits)]),
+        table([_startup(row) for row in startups]),
     ]
     return "\n\n".join(part for part in parts if part)
 
@@ -88,9 +110,9 @@ def _summary(row: Any) -> dict[str, str]:
     }
 
 
-def _all_times(row: Any) -> dict[str, str]:
+def _all_times(row: Any, libraries: list[str]) -> dict[str, str]:
     timings = row["timings"]
-    times = {name: _time(timings[name]) if name in timings else "" for name in LIBRARIES}
+    times = {name: _time(timings[name]) if name in timings else "" for name in libraries}
     return {"workload": row["title"], **times}
 
 
@@ -112,7 +134,7 @@ def _startup(row: Any) -> dict[str, str]:
     }
 
 
-def _table(rows: list[dict[str, str]]) -> str:
+def table(rows: list[dict[str, str]]) -> str:
     if not rows:
         return ""
     lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
@@ -133,4 +155,5 @@ def _memory(timing: Any) -> str:
 
 def _setting(timing: Any) -> str:
     threads = f"{timing['threads']} thread{'s' * (timing['threads'] > 1)}"
-    return f"{timing['variant']}, tol {timing['tol']:.0e}, X by {timing['order']}, {threads}"
+    fields = [text.format(timing[key]) for key, text in FIELDS.items() if timing.get(key)]
+    return ", ".join([timing["variant"], *fields, threads])
