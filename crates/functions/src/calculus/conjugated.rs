@@ -6,9 +6,10 @@ use fenchel_core::{
     Conjugate, Domain, Error, Form, Function, Hessian, Properties, Prox, Result, SeparableProx,
     Smooth,
 };
-use fenchel_kernels::{Real, Scratch, array};
+use fenchel_kernels::{Real, Scratch, Values, array};
 
 use super::{SharedFunction, form, offered, project, shrinking};
+use crate::tiles::{self, kept, view};
 
 struct Conjugated<'a, T: Real> {
     inner: SharedFunction<'a, T>,
@@ -32,8 +33,34 @@ impl<T: Real> Conjugated<'_, T> {
         offered(self.inner.as_conjugate())
     }
 
+    /// The Lipschitz constant of ∇f, if f is finite everywhere.
     fn inner_lipschitz(&self) -> Option<f64> {
-        self.inner.as_smooth()?.lipschitz()
+        self.inner.as_smooth().filter(|_| self.inner.as_domain().is_none())?.lipschitz()
+    }
+
+    /// The prox by Moreau's identity, from that of f at the inverse steps.
+    fn decompose(
+        &self,
+        v: &mut [T],
+        step: f64,
+        factors: &Values,
+        inner_prox: impl FnOnce(&mut [T]) -> Result<()>,
+    ) -> Result<()> {
+        self.scratch.with_slice(2 * v.len(), |space| {
+            let (x, slopes) = space.split_at_mut(v.len());
+            tiles::update(v, [factors], move |v, [factor]| v / (step * factor));
+            array::copy(x, v);
+            inner_prox(x)?;
+            tiles::update(v, [&view(x), factors], move |y, [x, factor]| step * factor * (y - x));
+            // That difference cancels at long steps, where the gradient of f does not.
+            if let Some(bound) = self.inner_lipschitz() {
+                offered(self.inner.as_smooth())?.gradient(x, slopes)?;
+                tiles::update(v, [&view(slopes), factors], move |u, [slope, factor]| {
+                    if step * factor > bound { slope } else { kept(u) }
+                });
+            }
+            self.project(v)
+        })
     }
 }
 
@@ -56,7 +83,7 @@ impl<T: Real> Function<T> for Conjugated<'_, T> {
 
     fn properties(&self) -> Properties {
         let is_finite = self.inner.as_domain().is_none();
-        let lipschitz = self.inner_lipschitz().filter(|&lipschitz| is_finite && lipschitz > 0.0);
+        let lipschitz = self.inner_lipschitz().filter(|&lipschitz| lipschitz > 0.0);
         Properties {
             convex: true,
             strong_convexity: lipschitz.map_or(0.0, f64::recip),
@@ -115,21 +142,9 @@ impl<T: Real> Smooth<T> for Conjugated<'_, T> {
 }
 
 impl<T: Real> Prox<T> for Conjugated<'_, T> {
-    /// Moreau's identity. Its difference cancels at long steps, where a gradient of f does not.
     fn prox(&self, v: &mut [T], step: f64) -> Result<()> {
-        self.scratch.with_slice(v.len(), |x| {
-            let inverse = 1.0 / step;
-            array::assign(x, [v], move |[v]| inverse * v);
-            offered(self.inner.as_prox())?.prox(x, inverse)?;
-            let is_long = self.inner_lipschitz().is_some_and(|lipschitz| step > lipschitz);
-            match self.inner.as_smooth().filter(|_| is_long && self.inner.as_domain().is_none()) {
-                Some(inner) => inner.gradient(x, v).map(drop),
-                None => {
-                    array::add(v, -step, x);
-                    self.project(v)
-                }
-            }
-        })
+        let inner = offered(self.inner.as_prox())?;
+        self.decompose(v, step, &Values::Uniform(1.0), |x| inner.prox(x, 1.0 / step))
     }
 
     fn as_separable(&self) -> Option<&dyn SeparableProx<T>> {
@@ -140,15 +155,9 @@ impl<T: Real> Prox<T> for Conjugated<'_, T> {
 impl<T: Real> SeparableProx<T> for Conjugated<'_, T> {
     fn prox_each(&self, v: &mut [T], step: f64, factors: &[T]) -> Result<()> {
         let inner = offered(self.inner.as_prox().and_then(Prox::as_separable))?;
-        self.scratch.with_slice(2 * v.len(), |space| {
-            let (x, inverses) = space.split_at_mut(v.len());
-            array::sweep([v, factors], [x, inverses], move |[v, factor], out| {
-                *out = [v / (step * factor), 1.0 / factor];
-                []
-            });
-            inner.prox_each(x, 1.0 / step, inverses)?;
-            array::update(v, [x, factors], move |v, [x, factor]| v - step * factor * x);
-            self.project(v)
+        self.scratch.with_slice(v.len(), |inverses| {
+            array::assign(inverses, [factors], |[factor]| 1.0 / factor);
+            self.decompose(v, step, &view(factors), |x| inner.prox_each(x, 1.0 / step, inverses))
         })
     }
 }

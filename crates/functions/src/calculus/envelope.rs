@@ -96,6 +96,8 @@ impl<T: Real> Smooth<T> for Envelope<'_, T> {
         self.attain(x, gradient)?;
         let (value, inverse) = (self.minimum(x, gradient)?, 1.0 / self.gamma);
         array::update(gradient, [x], move |p, [x]| inverse * (x - p));
+        // Far from the origin the difference loses digits, which must not cost it dual feasibility.
+        self.inner.as_conjugate().map_or(Ok(()), |inner| inner.project_dual(gradient))?;
         Ok(value)
     }
 

@@ -4,6 +4,7 @@ mod conjugated;
 mod envelope;
 pub(crate) mod form;
 mod framed;
+mod map;
 mod moved;
 mod restriction;
 mod shrinking;

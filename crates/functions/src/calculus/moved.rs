@@ -9,9 +9,10 @@ use fenchel_core::{
 use fenchel_kernels::{Real, Scratch, Values, array};
 
 use super::form::Motion;
+use super::map::Map;
 use super::{SharedFunction, offered, project};
 use crate::rounding::forgiving;
-use crate::tiles::{self, kept, view};
+use crate::tiles;
 
 struct Moved<'a, T: Real> {
     inner: SharedFunction<'a, T>,
@@ -34,13 +35,6 @@ pub(super) fn new<'a, T: Real>(
     })
 }
 
-/// stretch·x − shift
-#[derive(Clone, Copy)]
-struct Map<'m> {
-    stretch: f64,
-    shift: &'m Values<'m>,
-}
-
 impl<T: Real> Moved<'_, T> {
     fn primal_map(&self) -> Map<'_> {
         Map { stretch: self.stretch, shift: &self.shift }
@@ -55,68 +49,18 @@ impl<T: Real> Moved<'_, T> {
         self.factor * self.stretch * self.stretch
     }
 
-    /// Calls `action` on the image of x.
-    fn read<R>(&self, map: Map, x: &[T], action: impl FnOnce(&[T]) -> R) -> R {
-        if map.is_identity() {
-            return action(x);
-        }
-        self.scratch.with_slice(x.len(), |y| {
-            map.apply(x, y);
-            action(y)
-        })
-    }
-
-    /// Lets `action` change the image of x. What it leaves in place keeps all its digits.
-    fn edit(
-        &self,
-        map: Map,
-        x: &mut [T],
-        action: impl FnOnce(&mut [T]) -> Result<()>,
-    ) -> Result<()> {
-        if map.is_identity() {
-            return action(x);
-        }
-        self.scratch.with_slice(x.len(), |y| {
-            map.apply(x, y);
-            action(y)?;
-            map.restore(y, x);
-            Ok(())
-        })
-    }
-
     /// factor·`evaluate`(the argument of f), which rounding may have left just outside its domain.
     fn evaluate(&self, x: &[T], mut evaluate: impl FnMut(&[T]) -> Result<f64>) -> Result<f64> {
         let size = || self.stretch.abs() * array::norm(x);
-        let value = self.read(self.primal_map(), x, |y| match self.primal_map().is_identity() {
-            true => evaluate(y),
-            false => {
-                let size = || size() + array::norm(y);
-                forgiving(y, &self.scratch, size, |y| project(&self.inner, y), evaluate)
-            }
-        });
+        let value =
+            self.primal_map().read(x, &self.scratch, |y| match self.primal_map().is_identity() {
+                true => evaluate(y),
+                false => {
+                    let size = || size() + array::norm(y);
+                    forgiving(y, &self.scratch, size, |y| project(&self.inner, y), evaluate)
+                }
+            });
         Ok(self.factor * value?)
-    }
-}
-
-impl Map<'_> {
-    fn is_identity(self) -> bool {
-        self.stretch == 1.0 && matches!(self.shift, Values::Uniform(0.0))
-    }
-
-    fn apply<T: Real>(self, x: &[T], y: &mut [T]) {
-        let stretch = self.stretch;
-        tiles::update(y, [&view(x), self.shift], move |_, [x, shift]| stretch * x - shift);
-    }
-
-    fn restore<T: Real>(self, y: &[T], x: &mut [T]) {
-        let (stretch, inverse) = (self.stretch, 1.0 / self.stretch);
-        tiles::update(x, [&view(y), self.shift], move |x, [y, shift]| {
-            if y == T::from_f64(stretch * x - shift).to_f64() {
-                kept(x)
-            } else {
-                (y + shift) * inverse
-            }
-        });
     }
 }
 
@@ -209,7 +153,7 @@ impl<T: Real> Smooth<T> for Moved<'_, T> {
 impl<T: Real> Curvature<T> for Moved<'_, T> {
     fn curvatures(&self, x: &[T], curvatures: &mut [T]) -> Result<()> {
         let inner = offered(self.inner.as_smooth().and_then(Smooth::as_curvature))?;
-        self.read(self.primal_map(), x, |y| inner.curvatures(y, curvatures))?;
+        self.primal_map().read(x, &self.scratch, |y| inner.curvatures(y, curvatures))?;
         scale(curvatures, self.bend());
         Ok(())
     }
@@ -218,7 +162,7 @@ impl<T: Real> Curvature<T> for Moved<'_, T> {
 impl<T: Real> HalfQuadratic<T> for Moved<'_, T> {
     fn weights(&self, x: &[T], weights: &mut [T]) -> Result<()> {
         let inner = offered(self.inner.as_smooth().and_then(Smooth::as_half_quadratic))?;
-        self.read(self.primal_map(), x, |y| inner.weights(y, weights))?;
+        self.primal_map().read(x, &self.scratch, |y| inner.weights(y, weights))?;
         scale(weights, self.bend());
         Ok(())
     }
@@ -236,7 +180,7 @@ impl<T: Real> Subgradient<T> for Moved<'_, T> {
 impl<T: Real> Prox<T> for Moved<'_, T> {
     fn prox(&self, v: &mut [T], step: f64) -> Result<()> {
         let inner = offered(self.inner.as_prox())?;
-        self.edit(self.primal_map(), v, |y| inner.prox(y, self.bend() * step))
+        self.primal_map().edit(v, &self.scratch, |y| inner.prox(y, self.bend() * step))
     }
 
     fn as_separable(&self) -> Option<&dyn SeparableProx<T>> {
@@ -247,13 +191,14 @@ impl<T: Real> Prox<T> for Moved<'_, T> {
 impl<T: Real> SeparableProx<T> for Moved<'_, T> {
     fn prox_each(&self, v: &mut [T], step: f64, factors: &[T]) -> Result<()> {
         let inner = offered(self.inner.as_prox().and_then(Prox::as_separable))?;
-        self.edit(self.primal_map(), v, |y| inner.prox_each(y, self.bend() * step, factors))
+        self.primal_map()
+            .edit(v, &self.scratch, |y| inner.prox_each(y, self.bend() * step, factors))
     }
 }
 
 impl<T: Real> Domain<T> for Moved<'_, T> {
     fn project(&self, x: &mut [T]) -> Result<()> {
-        self.edit(self.primal_map(), x, |y| project(&self.inner, y))
+        self.primal_map().edit(x, &self.scratch, |y| project(&self.inner, y))
     }
 }
 
@@ -261,21 +206,21 @@ impl<T: Real> Conjugate<T> for Moved<'_, T> {
     fn conjugate(&self, u: &[T]) -> Result<f64> {
         let inner = offered(self.inner.as_conjugate())?;
         let offset = tiles::sum(u, [&self.shift], |u, [shift]| u * shift) / self.stretch;
-        Ok(self.factor * self.read(self.dual_map(), u, |w| inner.conjugate(w))? + offset)
+        Ok(self.factor * self.dual_map().read(u, &self.scratch, |w| inner.conjugate(w))? + offset)
     }
 
     fn young_gap(&self, x: &[T], u: &[T]) -> Result<f64> {
         let inner = offered(self.inner.as_conjugate())?;
-        self.read(self.dual_map(), u, |w| self.evaluate(x, |y| inner.young_gap(y, w)))
+        self.dual_map().read(u, &self.scratch, |w| self.evaluate(x, |y| inner.young_gap(y, w)))
     }
 
     fn project_dual(&self, u: &mut [T]) -> Result<()> {
         let inner = offered(self.inner.as_conjugate())?;
-        self.edit(self.dual_map(), u, |w| inner.project_dual(w))
+        self.dual_map().edit(u, &self.scratch, |w| inner.project_dual(w))
     }
 
     fn gauge(&self, u: &[T]) -> Result<f64> {
         let inner = offered(self.inner.as_conjugate())?;
-        self.read(self.dual_map(), u, |w| inner.gauge(w))
+        self.dual_map().read(u, &self.scratch, |w| inner.gauge(w))
     }
 }

@@ -10,7 +10,7 @@ use fenchel_kernels::{Real, Scratch, array};
 
 use super::{Calculus, SharedFunction, form, offered, project};
 use crate::Linear;
-use crate::rounding::rounding;
+use crate::accuracy::slack;
 
 /// Σⱼ fⱼ(x\[sliceⱼ\]) over slices that do not overlap. Entries outside them are free.
 pub struct SeparableSum<'a, T: Real> {
@@ -233,7 +233,7 @@ impl<T: Real> Conjugate<T> for SeparableSum<'_, T> {
                 array::assign(shrunk, [&u[slice]], move |[u]| u / most);
                 offered(f.as_conjugate())?.gauge(shrunk)
             })?;
-            if gauge > 1.0 + rounding::<T>() {
+            if gauge > 1.0 + 2.0 * slack::<T>() {
                 return Ok(f64::INFINITY);
             }
         }

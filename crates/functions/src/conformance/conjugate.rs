@@ -41,7 +41,8 @@ impl<'s, T: Real> Dual<'s, T> {
             return Ok(None);
         }
         let spread = subject.spread(u, conjugate, blur, |u| self.value(&self.project(u)?))?;
-        let allowed = x.noise + spread + blur * place.norm() + subject.blur(&[place]) * u.norm();
+        let allowed =
+            x.noise + spread + blur * place.norm() + (x.blur + subject.blur(&[place])) * u.norm();
         let gap = x.value + conjugate - u.dot(place);
         subject.bound("the conjugate must satisfy Young's inequality", -gap, allowed, place)?;
         let own = self.function.young_gap(&place.entries(), &u.entries())?;
@@ -51,6 +52,17 @@ impl<'s, T: Real> Dual<'s, T> {
         let rule = "the dual projection must leave a point of finite conjugate alone";
         subject.bound(rule, self.project(u)?.distance(u), subject.blur(&[u]), u)?;
         Ok(Some((gap, allowed)))
+    }
+
+    /// Whether the conjugate is finite at u, or overflows on the way there.
+    fn is_in_domain(&self, u: &Point) -> Result<bool> {
+        for halvings in 0..100 {
+            let value = self.value(&(u * 0.5f64.powi(halvings)))?;
+            if value.is_finite() {
+                return Ok(halvings == 0 || value > 1e100);
+            }
+        }
+        Ok(false)
     }
 
     /// u, shrunk by its gauge, unless that is infinite.
@@ -79,9 +91,9 @@ pub(super) fn check<T: Real>(subject: &Subject<T>, x: &Sample, scale: f64) -> Re
         let (u, other) = (subject.random(scale), subject.random(scale));
         check_projection(subject, "the dual projection", [&u, &other], |u| dual.project(u))?;
         let projected = dual.project(&u)?;
-        if dual.gauge(&u)? < 1.0 && scale <= 1.0 {
+        if dual.gauge(&u)? < 1.0 {
             let rule = "the conjugate must be finite where the gauge is below 1";
-            subject.require(rule, dual.value(&u)?.is_finite())?;
+            subject.require(rule, dual.is_in_domain(&u)?)?;
         }
         for u in [dual.shrink(&u)?, dual.shrink(&projected)?].into_iter().flatten() {
             dual.gap(x, &u, 0.0)?;
@@ -102,7 +114,7 @@ pub(super) fn check_equality<T: Real>(
         return Ok(());
     };
     let (projected, blur) = (dual.project(u)?, blur + subject.tolerance * u.norm());
-    let rule = "a subgradient must lie in the domain of the conjugate";
+    let rule = "the dual projection must leave a subgradient alone";
     subject.bound(rule, projected.distance(u), blur + subject.blur(&[]), &x.point)?;
     let gap = dual.gap(x, &projected, blur)?;
     // Rounding can put a few subgradients on an edge where the conjugate is infinite.

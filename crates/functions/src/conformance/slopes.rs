@@ -10,7 +10,7 @@ use super::subject::{Sample, Subject};
 /// Each segment that is tried is a quarter of the last.
 const SEGMENTS: i32 = 9;
 /// A check that holds only over short segments fails once it has on this many in a row.
-const PERSISTENCE: usize = 4;
+const PERSISTENCE: usize = 3;
 
 /// A point of the domain, with its gradient or subgradient.
 struct Sloped {
@@ -42,6 +42,9 @@ fn sloped<T: Real>(subject: &Subject<T>, x: &Point) -> Result<Option<Sloped>> {
     let change = |x: &Point| Ok(evaluate(&subject.project(x)?)?.0.distance(&slope));
     let noise = subject.spread(&at.point, 0.0, subject.blur(&[]), change)?
         + subject.tolerance * slope.norm();
+    // A gradient may be a difference of terms the size of x, or of one.
+    let stiffness = f.as_smooth().and_then(Smooth::lipschitz).unwrap_or(0.0);
+    let noise = noise + 4.0 * T::EPSILON * stiffness * x.map(|_, t| t.abs().max(1.0)).norm();
     Ok(Some(Sloped { at, slope, noise }))
 }
 
@@ -65,7 +68,10 @@ pub(super) fn check<T: Real>(subject: &Subject<T>, x: &Sample, y: &Sample) -> Re
         }
         if let Some(smooth) = f.as_smooth() {
             check_constants(subject, smooth, &start, &end)?;
-            let local = check_derivatives(subject, smooth, &start, &end)?;
+            let local = match sloped(subject, &start.at.point.towards(&end.at.point, 0.5))? {
+                Some(middle) => check_derivatives(subject, smooth, [&start, &middle, &end])?,
+                None => Ok(()),
+            };
             failures = if local.is_ok() { 0 } else { failures + 1 };
             if failures == PERSISTENCE {
                 return local;
@@ -123,38 +129,37 @@ fn check_constants<T: Real>(
 }
 
 /// The verdict on what holds over a short segment: a difference quotient lies near the derivatives
-/// at its ends.
+/// at its ends. A narrow bend between the ends spoils only one half, so both halves must fail.
 fn check_derivatives<T: Real>(
     subject: &Subject<T>,
     f: &dyn Smooth<T>,
-    x: &Sloped,
-    y: &Sloped,
+    [start, middle, end]: [&Sloped; 3],
 ) -> Result<Result<()>> {
-    let (place, change, turn) = (&x.at.point, &y.at.point - &x.at.point, &y.slope - &x.slope);
-    let (height, allowed) = above_tangent(x, y);
-    let bend = change.sum(|i, change| (change * turn.0[i]).abs());
-    let rule = "the gradient must match differences of values";
-    let verdict =
-        subject.bound(rule, (height - 0.5 * turn.dot(&change)).abs(), allowed + bend, place);
+    let verdict = check_quotient(subject, start, middle).or(check_quotient(subject, middle, end));
     let Some(second) = f.as_curvature() else {
         return Ok(verdict);
     };
-    let at = |x: &Point| subject.call(x, |out| second.curvatures(&x.entries(), out));
-    let (first, last) = (at(place)?.0, at(&y.at.point)?.0);
-    let misses = change.map(|i, change| {
-        let (first, last) = (first.0[i] * change, last.0[i] * change);
-        let miss = (turn.0[i] - 0.5 * (first + last)).abs() - (first - last).abs();
-        if miss < 0.0 || first.is_infinite() || last.is_infinite() || change == 0.0 {
-            0.0
-        } else {
-            miss
-        }
-    });
+    let misses = |x: &Sloped, y: &Sloped| -> Result<Point> {
+        let at = |x: &Point| subject.call(x, |out| second.curvatures(&x.entries(), out));
+        let (first, last, turn) = (at(&x.at.point)?.0, at(&y.at.point)?.0, &y.slope - &x.slope);
+        Ok((&y.at.point - &x.at.point).map(|i, change| {
+            let (first, last) = (first.0[i] * change, last.0[i] * change);
+            let miss = (turn.0[i] - 0.5 * (first + last)).abs() - (first - last).abs();
+            let is_moot = first.is_infinite() || last.is_infinite() || change == 0.0;
+            if miss < 0.0 || is_moot { 0.0 } else { miss }
+        }))
+    };
+    let (near, far) = (misses(start, middle)?, misses(middle, end)?);
+    let miss = near.map(|i, near| near.min(far.0[i])).norm();
+    let allowed = start.noise + middle.noise + end.noise + 1e-3 * end.slope.distance(&start.slope);
     let rule = "the curvatures must match differences of gradients";
-    Ok(verdict.and(subject.bound(
-        rule,
-        misses.norm(),
-        x.noise + y.noise + 1e-3 * turn.norm(),
-        place,
-    )))
+    Ok(verdict.and(subject.bound(rule, miss, allowed, &start.at.point)))
+}
+
+fn check_quotient<T: Real>(subject: &Subject<T>, x: &Sloped, y: &Sloped) -> Result<()> {
+    let (change, turn) = (&y.at.point - &x.at.point, &y.slope - &x.slope);
+    let (height, allowed) = above_tangent(x, y);
+    let bend = change.sum(|i, change| (change * turn.0[i]).abs());
+    let rule = "the gradient must match differences of values";
+    subject.bound(rule, (height - 0.5 * turn.dot(&change)).abs(), allowed + bend, &x.at.point)
 }

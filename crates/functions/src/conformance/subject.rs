@@ -12,6 +12,8 @@ use super::point::Point;
 /// A point of the domain.
 pub(super) struct Sample {
     pub point: Point,
+    /// How far it may be from the point that was meant.
+    pub blur: f64,
     pub value: f64,
     /// How far the value moves if the point moves within the tolerance.
     pub noise: f64,
@@ -123,7 +125,7 @@ impl<'f, T: Real> Subject<'f, T> {
         Ok(self.call(x, |x| domain.map_or(Ok(()), |domain| domain.project(x)))?.0)
     }
 
-    /// The most that `measure` differs from `value` at a few points near x where it is finite.
+    /// Twice the most that `measure` differs from `value` at a few points near x where it is finite.
     /// Entries move by the tolerance, and the whole by `reach` more.
     pub fn spread(
         &self,
@@ -139,11 +141,16 @@ impl<'f, T: Real> Subject<'f, T> {
                 spread = if change.is_finite() { change.abs().max(spread) } else { spread };
             }
         }
-        Ok(spread + self.tolerance * value.abs())
+        Ok(2.0 * spread + self.tolerance * value.abs())
     }
 
     /// x with its value, if that is finite.
     pub fn sample(&self, x: &Point) -> Result<Option<Sample>> {
+        self.sample_within(x, self.blur(&[]))
+    }
+
+    /// The same for a point that may be off by `blur`.
+    pub fn sample_within(&self, x: &Point, blur: f64) -> Result<Option<Sample>> {
         let point = x.rounded::<T>();
         let value = if self.has_values { self.value(&point)? } else { f64::NAN };
         if !value.is_finite() {
@@ -151,11 +158,9 @@ impl<'f, T: Real> Subject<'f, T> {
         }
         let spread = match self.properties.indicator {
             true => 0.0,
-            false => {
-                self.spread(&point, value, self.blur(&[]), |x| self.value(&self.project(x)?))?
-            }
+            false => self.spread(&point, value, blur, |x| self.value(&self.project(x)?))?,
         };
-        Ok(Some(Sample { point, value, noise: spread + self.floor }))
+        Ok(Some(Sample { point, blur, value, noise: spread + self.floor }))
     }
 
     /// A point of the domain that is made from v, if one is found.

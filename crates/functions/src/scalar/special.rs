@@ -23,7 +23,7 @@ pub(super) fn smaller(a: f64, b: f64) -> f64 {
 pub(super) fn divergence(p: f64, q: f64) -> f64 {
     let ratio = q / p;
     let logarithm = if ratio < f64::MIN_POSITIVE { f64::NEG_INFINITY } else { ln(ratio) };
-    if ratio < f64::MAX { p * larger((ratio - 1.0) - logarithm, 0.0) } else { q }
+    if ratio.abs() < f64::MAX { p * larger((ratio - 1.0) - logarithm, 0.0) } else { q }
 }
 
 /// The solution of w + ln w = level, to within 0.07, for a level of at most one.

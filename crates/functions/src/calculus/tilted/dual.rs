@@ -4,17 +4,15 @@ use fenchel_core::{Conjugate, Function, Result};
 use fenchel_kernels::{Real, array};
 
 use super::Tilted;
+use crate::accuracy::slack;
+use crate::calculus::map::Map;
 use crate::calculus::{offered, shrinking};
-use crate::rounding::{forgiving, rounding};
+use crate::rounding::forgiving;
 use crate::tiles::{self, view};
 
 impl<T: Real> Tilted<'_, T> {
-    /// Calls `action` on u − slope.
-    fn untilted<R>(&self, u: &[T], action: impl FnOnce(&mut [T]) -> R) -> R {
-        self.scratch.with_slice(u.len(), |w| {
-            tiles::update(w, [&view(u), &self.slope], |_, [u, slope]| u - slope);
-            action(w)
-        })
+    fn dual_map(&self) -> Map<'_> {
+        Map { stretch: 1.0, shift: &self.slope }
     }
 
     /// `evaluate`(f, u − slope), which rounding may have left just outside the domain of f*.
@@ -24,7 +22,7 @@ impl<T: Real> Tilted<'_, T> {
         evaluate: impl Fn(&dyn Conjugate<T>, &[T]) -> Result<f64>,
     ) -> Result<f64> {
         let inner = offered(self.inner.as_conjugate())?;
-        self.untilted(u, |w| {
+        self.dual_map().read(u, &self.scratch, |w| {
             let size = || array::norm(u) + array::norm(w);
             forgiving(w, &self.scratch, size, |w| inner.project_dual(w), |w| evaluate(inner, w))
         })
@@ -78,10 +76,8 @@ impl<T: Real> Conjugate<T> for Tilted<'_, T> {
         if self.weight > 0.0 {
             return Ok(());
         }
-        tiles::update(u, [&self.slope], |u, [slope]| u - slope);
-        offered(self.inner.as_conjugate())?.project_dual(u)?;
-        tiles::update(u, [&self.slope], |w, [slope]| w + slope);
-        Ok(())
+        let inner = offered(self.inner.as_conjugate())?;
+        self.dual_map().edit(u, &self.scratch, |w| inner.project_dual(w))
     }
 
     fn gauge(&self, u: &[T]) -> Result<f64> {
@@ -90,7 +86,7 @@ impl<T: Real> Conjugate<T> for Tilted<'_, T> {
         }
         shrinking::gauge(u, &self.scratch, |u| {
             self.evaluate(u, |inner, w| {
-                Ok(if inner.gauge(w)? <= 1.0 + rounding::<T>() { 0.0 } else { f64::INFINITY })
+                Ok(if inner.gauge(w)? <= 1.0 + 2.0 * slack::<T>() { 0.0 } else { f64::INFINITY })
             })
         })
     }
