@@ -134,33 +134,37 @@ impl TautString {
 /// The first part of the string, and how many entries it took to find it.
 #[inline(always)]
 fn scan<T: Real>(v: &[Cell<T>], tube: Tube) -> (Part, usize) {
+    // Slopes are taken from the first entry, so that a large offset costs the sums no digits.
+    let (base, last) = (v[0].get().to_f64(), v.len() - 1);
     // The slopes that stay in the tube so far, and where the walls that bound them are.
-    let mut low = Part { length: 0, slope: f64::NEG_INFINITY, height: -tube.radius };
-    let mut high = Part { length: 0, slope: f64::INFINITY, height: tube.radius };
+    let (mut low, mut high, mut low_at, mut high_at) = (f64::NEG_INFINITY, f64::INFINITY, 0, 0);
     let (mut rise, mut run) = (-tube.start, 0.0);
-    let last = v.len() - 1;
-    for (entry, length) in v[..last].iter().zip(1..) {
-        (rise, run) = (rise + entry.get().to_f64(), run + 1.0);
+    let mut length = 0;
+    let is_above = loop {
+        (rise, run) = (rise + (v[length].get().to_f64() - base), run + 1.0);
+        if length == last {
+            let slope = (rise + tube.end) / run;
+            if slope > high || slope < low {
+                break slope > high;
+            }
+            return (Part { length: v.len(), slope: base + slope, height: tube.end }, length);
+        }
         let share = 1.0 / run;
         let (floor, ceiling) = ((rise - tube.radius) * share, (rise + tube.radius) * share);
-        if floor > high.slope || ceiling < low.slope {
-            return (select_unpredictable(floor > high.slope, high, low), length);
+        if floor > high {
+            break true;
+        } else if ceiling < low {
+            break false;
         }
-        low.length = select_unpredictable(floor >= low.slope, length, low.length);
-        high.length = select_unpredictable(ceiling <= high.slope, length, high.length);
-        low.slope = if low.slope > floor { low.slope } else { floor };
-        high.slope = if high.slope < ceiling { high.slope } else { ceiling };
-    }
-    let slope = (rise + v[last].get().to_f64() + tube.end) / (run + 1.0);
-    let whole = Part { length: v.len(), slope, height: tube.end };
-    (
-        if slope > high.slope {
-            high
-        } else if slope < low.slope {
-            low
-        } else {
-            whole
-        },
-        v.len(),
-    )
+        length += 1;
+        low_at = select_unpredictable(floor >= low, length, low_at);
+        high_at = select_unpredictable(ceiling <= high, length, high_at);
+        low = if low > floor { low } else { floor };
+        high = if high < ceiling { high } else { ceiling };
+    };
+    let part = match is_above {
+        true => Part { length: high_at, slope: base + high, height: tube.radius },
+        false => Part { length: low_at, slope: base + low, height: -tube.radius },
+    };
+    (part, length)
 }
