@@ -12,7 +12,7 @@ use fenchel_kernels::{Real, memory};
 use super::taut_string::{Part, Tube};
 
 /// A run and a rise.
-type Segment = [f64; 2];
+type Segment = (f64, f64);
 
 #[derive(Debug, Default)]
 pub(super) struct Funnel {
@@ -23,40 +23,40 @@ pub(super) struct Funnel {
 
 impl Funnel {
     /// Calls `emit` with each part of the string in turn, and the entries read beyond it.
+    /// `v` has at least two entries.
+    #[inline(always)]
     pub fn pour<T: Real>(
         &mut self,
         v: &[Cell<T>],
         tube: Tube,
         mut emit: impl FnMut(Part, usize) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
-        let mut ceiling = Chain::new(&mut self.ceiling, v.len());
-        let mut floor = Chain::new(&mut self.floor, v.len());
-        let part = |[run, rise]: Segment, sign: f64, height: f64| Part {
-            length: run as usize,
+        let part = |(run, rise): Segment, sign: f64, height: f64| Part {
+            length: run as i64 as usize,
             slope: sign * rise / run,
             height,
         };
-        let mut ahead = 0;
-        for (i, entry) in v.iter().enumerate() {
-            let (mut rise, mut widening) = (entry.get().to_f64(), 0.0);
-            if i == 0 {
-                (rise, widening) = (rise - tube.start, tube.radius);
-            }
+        let first = v[0].get().to_f64() - tube.start;
+        let mut ceiling = Chain::new(&mut self.ceiling, v.len(), tube.radius + first);
+        let mut floor = Chain::new(&mut self.floor, v.len(), tube.radius - first);
+        let mut ahead = 1;
+        for (i, entry) in v.iter().enumerate().skip(1) {
+            let (mut rise, mut closing) = (entry.get().to_f64(), 0.0);
             if i + 1 == v.len() {
-                (rise, widening) = (rise + tube.end, widening - tube.radius);
+                (rise, closing) = (rise + tube.end, tube.radius);
             }
-            ceiling.push(widening + rise);
-            floor.push(widening - rise);
+            ceiling.push(rise - closing);
+            floor.push(-rise - closing);
             ahead += 1;
             loop {
                 let (high, low) = (ceiling.first(), floor.first());
-                let fixed = if high[1] * low[0] + low[1] * high[0] >= 0.0 || high[0] == low[0] {
+                let fixed = if !bends_up(high, (low.0, -low.1)) || high.0 == low.0 {
                     break;
-                } else if high[0] < low[0] {
-                    floor.take_over(&mut ceiling);
+                } else if high.0 < low.0 {
+                    floor.take_over(&mut ceiling, high);
                     part(high, 1.0, tube.radius)
                 } else {
-                    ceiling.take_over(&mut floor);
+                    ceiling.take_over(&mut floor, low);
                     part(low, -1.0, -tube.radius)
                 };
                 ahead -= fixed.length;
@@ -64,58 +64,64 @@ impl Funnel {
             }
         }
         // Both chains now are the last part, which rounding may have left in pieces.
-        let pieces = ceiling.segments[ceiling.live].iter();
-        emit(part(pieces.fold([0.0; 2], |sum, &piece| joined(sum, piece)), 1.0, tube.end), 0)
+        let last = ceiling.earlier[ceiling.live].iter().copied().fold(ceiling.last, joined);
+        emit(part(last, 1.0, tube.end), 0)
     }
 }
 
 #[inline(always)]
 fn joined(a: Segment, b: Segment) -> Segment {
-    [a[0] + b[0], a[1] + b[1]]
+    (a.0 + b.0, a.1 + b.1)
 }
 
-/// Segments of increasing slope.
+#[inline(always)]
+fn bends_up(a: Segment, b: Segment) -> bool {
+    a.1 * b.0 < b.1 * a.0
+}
+
+/// Segments of increasing slope. The last is held apart, where it can stay in registers.
 struct Chain<'s> {
-    segments: &'s mut [Segment],
+    earlier: &'s mut [Segment],
     live: Range<usize>,
+    last: Segment,
 }
 
 impl<'s> Chain<'s> {
-    fn new(segments: &'s mut Vec<Segment>, length: usize) -> Self {
-        if segments.len() < length {
-            *segments = memory::zeros(length);
+    /// One step of this `rise`, with room for `length`.
+    fn new(space: &'s mut Vec<Segment>, length: usize, rise: f64) -> Self {
+        if space.len() < length {
+            *space = memory::zeros(length);
         }
-        Self { segments, live: 0..0 }
+        Self { earlier: space, live: 0..0, last: (1.0, rise) }
     }
 
     #[inline(always)]
     fn first(&self) -> Segment {
-        self.segments[self.live.start]
+        if self.live.is_empty() { self.last } else { self.earlier[self.live.start] }
     }
 
     #[inline(always)]
     fn push(&mut self, rise: f64) {
-        let mut new = [1.0, rise];
-        while !self.live.is_empty() {
-            let last = self.segments[self.live.end - 1];
-            if last[1] * new[0] < new[1] * last[0] {
-                break;
-            }
-            new = joined(last, new);
+        if bends_up(self.last, (1.0, rise)) {
+            self.earlier[self.live.end] = std::mem::replace(&mut self.last, (1.0, rise));
+            self.live.end += 1;
+            return;
+        }
+        self.last = joined(self.last, (1.0, rise));
+        while !self.live.is_empty() && !bends_up(self.earlier[self.live.end - 1], self.last) {
             self.live.end -= 1;
+            self.last = joined(self.earlier[self.live.end], self.last);
         }
-        if self.live.is_empty() {
-            self.live = 0..0;
-        }
-        self.segments[self.live.end] = new;
-        self.live.end += 1;
     }
 
-    /// Starts both chains anew at the end of the first segment of `other`.
+    /// Starts both chains anew at the end of `fixed`, the first of several segments of `other`.
     #[inline(always)]
-    fn take_over(&mut self, other: &mut Chain) {
-        let [run, rise] = other.first();
-        self.segments[self.live.start] = joined(self.first(), [-run, rise]);
+    fn take_over(&mut self, other: &mut Chain, fixed: Segment) {
+        let first = joined(self.first(), (-fixed.0, fixed.1));
+        match self.live.is_empty() {
+            true => (self.last, self.live) = (first, 0..0),
+            false => self.earlier[self.live.start] = first,
+        }
         other.live.start += 1;
     }
 }

@@ -39,7 +39,7 @@ impl<T: Real> Norm<T> for LInf {
         if survey.sum <= step {
             return v.fill(T::default());
         }
-        let cap = (survey.top - survey.depth(v, step)).max(0.0);
+        let cap = (survey.top - survey.depth(v, step)).clamp(0.0, f64::INFINITY);
         array::update(v, [], move |v, []| if v.abs() > cap { cap.copysign(v) } else { v });
     }
 

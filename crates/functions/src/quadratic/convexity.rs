@@ -58,7 +58,7 @@ pub(super) fn least_eigenvalue<T: Real>(
     } else if is_definite(operator, inverse, 0.0, rounding)? {
         let largest = extreme(operator, |x, out| {
             out.fill(T::default());
-            inverse.solve(0.0, x, out, false)
+            inverse.solve(0.0, Some(x), out)
         })?;
         Some(1.0 / largest.upper)
     } else {
@@ -89,7 +89,7 @@ fn is_definite<T: Real>(
     }
     let n = operator.shape().0;
     let (given, [mut x, mut image]) = (noise::<T>(n, 0), [n, n].map(memory::zeros::<T>));
-    inverse.solve(shift, &given, &mut x, false)?;
+    inverse.solve(shift, Some(&given), &mut x)?;
     operator.apply(&x, &mut image)?;
     array::add(&mut image, shift, &x);
     Ok(array::distance(&image, &given)

@@ -4,7 +4,6 @@ use fenchel_core::{
     Conjugate, Function, Hessian, Operator, Properties, Prox, Result, Smooth, operator_norm,
 };
 use fenchel_kernels::{Real, Scratch, Values, array};
-use fenchel_systems::Block;
 
 use super::convexity::{extreme, least_eigenvalue, symmetric_size};
 use super::minimizer::Minimizer;
@@ -31,7 +30,7 @@ impl<'a, T: Real> Quadratic<'a, T> {
         let (size, n) = (symmetric_size(&*p)?, p.shape().0);
         let mut pull = target_for("q", q.into(), n)?;
         array::scale(&mut pull, -1.0);
-        let minimizer = || Minimizer::new(n, Block::SharedHessian(Arc::clone(&p)), size);
+        let minimizer = || Minimizer::of_hessian(&p);
         let (resolvent, mut inverse) = (minimizer(), minimizer());
         let convexity = least_eigenvalue(&*p, &inverse, size)?;
         if convexity.is_none_or(|least| least == 0.0) {
@@ -56,7 +55,7 @@ impl<'a, T: Real> Quadratic<'a, T> {
             let (r, x) = space.split_at_mut(self.pull.len());
             residual(r)?;
             x.fill(T::default());
-            self.inverse.solve(0.0, r, x, true)?;
+            self.inverse.solve(0.0, Some(r), x)?;
             Ok(0.5 * array::dot(r, x))
         })
     }
@@ -124,7 +123,7 @@ impl<T: Real> Smooth<T> for Quadratic<'_, T> {
 
 impl<T: Real> Prox<T> for Quadratic<'_, T> {
     fn prox(&self, v: &mut [T], step: f64) -> Result<()> {
-        self.resolvent.prox(step, &self.pull, v)
+        self.resolvent.prox(step, Some(&self.pull), v)
     }
 }
 

@@ -4,7 +4,6 @@ use fenchel_core::{
     Conjugate, Error, Function, Hessian, Operator, Properties, Prox, Result, Smooth, operator_norm,
 };
 use fenchel_kernels::{Real, Scratch, Values, array, memory};
-use fenchel_systems::{Block, Rows};
 
 use super::minimizer::Minimizer;
 use super::normal::Normal;
@@ -16,9 +15,6 @@ use crate::accuracy::euclidean;
 /// In a problem, the term [`SquaredL2`](crate::SquaredL2) after A shows solvers more structure.
 pub struct LeastSquares<'a, T: Real> {
     normal: Normal<'a, T>,
-    target: Vec<T>,
-    /// Aᵀb
-    pull: Vec<T>,
     lipschitz: OnceLock<Option<f64>>,
     resolvent: Minimizer<'a, T>,
     inverse: Minimizer<'a, T>,
@@ -31,31 +27,27 @@ impl<'a, T: Real> LeastSquares<'a, T> {
     pub fn new<'b>(a: Arc<dyn Operator<T> + 'a>, b: impl Into<Values<'b>>) -> Result<Self> {
         let (rows, columns) = a.shape();
         let target = target_for("b", b.into(), rows)?;
-        let (mut image, mut pull) = (memory::zeros(rows), memory::zeros(columns));
+        let mut image = memory::zeros(rows);
         a.apply(&noise(columns, 0), &mut image)?;
-        a.apply_adjoint(&target, &mut pull)?;
         let curvature = euclidean(&image).powi(2);
         if !curvature.is_finite() {
             return Err(Error::invalid("A", "has an entry that is too large, or not a number"));
         }
-        let block = Block::SharedRows(Arc::clone(&a), Rows::Uniform);
         Ok(Self {
-            resolvent: Minimizer::new(columns, block.clone(), curvature),
-            inverse: Minimizer::new(columns, block, curvature),
+            resolvent: Minimizer::of_rows(&a, target.clone(), curvature),
+            inverse: Minimizer::of_rows(&a, target, curvature),
             rows: RowSpace::new(Arc::clone(&a)),
             normal: Normal { factor: a, images: Scratch::new() },
             lipschitz: OnceLock::new(),
             space: Scratch::new(),
-            target,
-            pull,
         })
     }
 
     /// The value, after `action` on Ax − b.
     fn with_residual(&self, x: &[T], action: impl FnOnce(&[T]) -> Result<()>) -> Result<f64> {
-        self.normal.images.with_slice(self.target.len(), |residual| {
+        self.normal.images.with_slice(self.resolvent.target.len(), |residual| {
             self.normal.factor.apply(x, residual)?;
-            array::add(residual, -1.0, &self.target);
+            array::add(residual, -1.0, &self.resolvent.target);
             action(residual)?;
             Ok(0.5 * array::dot(residual, residual))
         })
@@ -63,7 +55,7 @@ impl<'a, T: Real> LeastSquares<'a, T> {
 
     /// Whether the rows are known to span everything.
     fn has_full_rank(&self) -> Result<bool> {
-        Ok(self.target.len() >= self.pull.len() && self.inverse.is_regular(0.0)?)
+        Ok(self.resolvent.target.len() >= self.normal.shape().0 && self.inverse.is_regular(0.0)?)
     }
 }
 
@@ -73,7 +65,7 @@ impl<T: Real> Function<T> for LeastSquares<'_, T> {
     }
 
     fn dimension(&self) -> Option<usize> {
-        Some(self.pull.len())
+        Some(self.normal.shape().0)
     }
 
     fn value(&self, x: &[T]) -> Result<f64> {
@@ -113,7 +105,7 @@ impl<T: Real> Smooth<T> for LeastSquares<'_, T> {
 
 impl<T: Real> Prox<T> for LeastSquares<'_, T> {
     fn prox(&self, v: &mut [T], step: f64) -> Result<()> {
-        self.resolvent.prox(step, &self.pull, v)
+        self.resolvent.prox(step, None, v)
     }
 }
 
@@ -123,11 +115,9 @@ impl<T: Real> Conjugate<T> for LeastSquares<'_, T> {
         if self.gauge(u)? > 0.0 {
             return Ok(f64::INFINITY);
         }
-        self.space.with_slice(2 * u.len(), |space| {
-            let (linear, x) = space.split_at_mut(u.len());
-            array::assign(linear, [u, &self.pull], |[u, pull]| u + pull);
+        self.space.with_slice(u.len(), |x| {
             x.fill(T::default());
-            self.inverse.solve(0.0, linear, x, true)?;
+            self.inverse.solve(0.0, Some(u), x)?;
             Ok(array::dot(u, x) - self.value(x)?)
         })
     }

@@ -1,4 +1,6 @@
-use fenchel_core::Result;
+use std::sync::Arc;
+
+use fenchel_core::{Operator, Result};
 use fenchel_kernels::{Real, Scratch, memory};
 use fenchel_systems::{Block, Route, Rows, System, Usage};
 
@@ -11,7 +13,10 @@ const ACCURACY: f64 = 1e-12;
 pub(super) struct Minimizer<'a, T: Real> {
     dimension: usize,
     block: Block<'a, T>,
-    /// About the norm of the block's Hessian, or more.
+    /// What a block of rows is fitted to; empty for a Hessian.
+    pub target: Vec<T>,
+    /// About the norm of AᵀA for a block of rows, whose residual restores the digits that squaring
+    /// lost. Zero for a Hessian, where refining would only add rounding.
     curvature: f64,
     states: Scratch<Option<State<'a, T>>>,
 }
@@ -23,8 +28,15 @@ struct State<'a, T: Real> {
 }
 
 impl<'a, T: Real> Minimizer<'a, T> {
-    pub fn new(dimension: usize, block: Block<'a, T>, curvature: f64) -> Self {
-        Self { dimension, block, curvature, states: Scratch::new() }
+    /// For ½‖Ax − target‖².
+    pub fn of_rows(a: &Arc<dyn Operator<T> + 'a>, target: Vec<T>, curvature: f64) -> Self {
+        let block = Block::SharedRows(Arc::clone(a), Rows::Uniform);
+        Self { dimension: a.shape().1, block, target, curvature, states: Scratch::new() }
+    }
+
+    /// For ½xᵀPx.
+    pub fn of_hessian(p: &Arc<dyn Operator<T> + 'a>) -> Self {
+        Self { block: Block::SharedHessian(Arc::clone(p)), ..Self::of_rows(p, Vec::new(), 0.0) }
     }
 
     /// Takes a route without conjugate gradients, if one is found within the work `budget`.
@@ -47,19 +59,19 @@ impl<'a, T: Real> Minimizer<'a, T> {
     }
 
     /// v ← the minimizer, with the `linear` term c
-    pub fn solve(&self, shift: f64, linear: &[T], v: &mut [T], is_refined: bool) -> Result<()> {
+    pub fn solve(&self, shift: f64, linear: Option<&[T]>, v: &mut [T]) -> Result<()> {
         self.factored(shift, |State { system, targets, .. }| {
-            let is_rough = is_refined && T::EPSILON * self.curvature > ACCURACY * shift;
+            let is_rough = T::EPSILON * self.curvature > ACCURACY * shift;
             let is_iterative = system.route() == Route::Iterative;
             system.set_reduction(if is_rough || is_iterative { 0.0 } else { 1.0 });
             targets[1].copy_from_slice(v);
-            system.solve(Some(linear), targets, v, &|| false)
+            system.solve(linear, targets, v, &|| false)
         })
     }
 
     /// The prox of the block − cᵀx.
-    pub fn prox(&self, step: f64, linear: &[T], v: &mut [T]) -> Result<()> {
-        if step >= f64::MIN_POSITIVE { self.solve(1.0 / step, linear, v, true) } else { Ok(()) }
+    pub fn prox(&self, step: f64, linear: Option<&[T]>, v: &mut [T]) -> Result<()> {
+        if step >= f64::MIN_POSITIVE { self.solve(1.0 / step, linear, v) } else { Ok(()) }
     }
 
     fn blocks(&self) -> Vec<Block<'a, T>> {
@@ -67,7 +79,7 @@ impl<'a, T: Real> Minimizer<'a, T> {
     }
 
     fn start(&self, system: System<'a, T>) -> State<'a, T> {
-        State { system, shift: None, targets: [Vec::new(), memory::zeros(self.dimension)] }
+        State { system, shift: None, targets: [self.target.clone(), memory::zeros(self.dimension)] }
     }
 
     fn factored<R>(

@@ -20,7 +20,7 @@ fn height_and_radius<T: Real>(x: &[T], direction: f64) -> (f64, f64) {
 }
 
 fn is_inside<T: Real>((height, radius): (f64, f64)) -> bool {
-    radius <= height * (1.0 + slack::<T>())
+    radius <= height * (1.0 + slack::<T>()) && height.is_finite()
 }
 
 fn project<T: Real>(x: &mut [T], direction: f64) {

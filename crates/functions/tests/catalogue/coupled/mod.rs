@@ -1,5 +1,6 @@
 //! The functions that couple their entries, against naive twins and optimality conditions.
 
+mod contracts;
 mod losses;
 mod norms;
 mod sets;
