@@ -5,19 +5,29 @@ use super::greatest;
 
 /// Newton's method gains a factor of e a step at worst, and soon far more.
 const MOST_STEPS: usize = 800;
+const TILE: usize = 128;
 
 /// Replaces each t by Wright's ω(t), which solves ω + ln ω = t.
 fn omegas(values: &mut [f64]) {
-    vectorized!(_ => for value in values.iter_mut() {
-        let t = if *value < -700.0 { -700.0 } else { *value };
-        // Winitzki's approximation is within 2 %, and each of Newton's steps squares that.
-        let soft = if t > 36.0 { t } else { ln_1p(exp(t)) };
-        let mut omega = soft * (1.0 - ln_1p(soft) / (2.0 + soft));
-        for _ in 0..3 {
-            omega *= (1.0 + (t - ln(omega))) / (1.0 + omega);
-        }
-        *value = omega;
-    });
+    // Short loops over a tile keep many evaluations in flight; one long formula would wait on itself.
+    for tile in values.chunks_mut(TILE) {
+        let mut levels = [0.0; TILE];
+        levels.iter_mut().zip(&*tile).for_each(|(t, value)| *t = value.clamp(-700.0, f64::MAX));
+        vectorized!(_ => {
+            for (soft, &t) in tile.iter_mut().zip(&levels) {
+                *soft = ln_1p(exp(-t.abs())) + 0.5 * (t + t.abs());
+            }
+            // Winitzki's approximation is within 2 %, and each of Newton's steps squares that.
+            for omega in tile.iter_mut() {
+                *omega *= 1.0 - ln(1.0 + *omega) / (2.0 + *omega);
+            }
+            for _ in 0..3 {
+                for (omega, t) in tile.iter_mut().zip(&levels) {
+                    *omega *= (1.0 + (t - ln(*omega))) / (1.0 + *omega);
+                }
+            }
+        });
+    }
 }
 
 /// The prox takes qⱼ = step·pⱼ off each score but the label's, which gains their sum. Given the
