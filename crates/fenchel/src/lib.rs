@@ -29,6 +29,6 @@ pub use fenchel_models::linear;
 pub use fenchel_operators as operators;
 pub use fenchel_solvers::{
     Geometry, MajorantForm, Map, Method, MethodOptions, MetricRule, MomentumRule, Objective,
-    Precision, Restart, Settings, TwoBlocks, admm, fixed_point, majorize_minimize, minimize,
-    minimize_with,
+    Precision, Restart, Settings, TwoBlocks, admm, conjugate_of, fixed_point, majorize_minimize,
+    minimize, minimize_with, sum_of,
 };

@@ -15,6 +15,7 @@ mod settings;
 mod specialized;
 mod splitting;
 mod table;
+mod total;
 
 pub use fixed_point::{Map, Objective, fixed_point, majorize_minimize};
 pub use method::Method;
@@ -23,3 +24,4 @@ pub use options::{Geometry, MajorantForm, MethodOptions, MetricRule, MomentumRul
 pub use settings::Settings;
 pub use specialized::linear::{LinearModel, LinearSolver, Start, linear_solver};
 pub use splitting::TwoBlocks;
+pub use total::{conjugate_of, sum_of};
