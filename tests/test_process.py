@@ -39,6 +39,36 @@ def test_imports_are_lazy():
     assert not hasattr(fenchel, "no_such_module")
 
 
+def test_minimize_on_arrays_imports_numpy_alone():
+    script = """
+        import sys, fenchel as fc
+        print("numpy" in sys.modules)
+        fc.minimize(fc.LeastSquares([[1, 2], [3, 4]], [1, 1]) + fc.L1())
+        print({"matplotlib", "scipy", "sklearn"} & set(sys.modules))
+    """
+    assert python(script) == "False\nset()"
+
+
+def test_ctrl_c_stops_endless_solves():
+    script = """
+        import os, signal, threading
+        import numpy as np
+        import fenchel as fc
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        endless = {"tol": 0, "max_iter": 10**15, "method": "chambolle-pock"}
+        for shape in [(5, 5), (300, 300)]:  # on the calling thread, and on the pool
+            F = fc.SquaredL2(np.random.default_rng(0).normal(size=shape)) + fc.TotalVariation()
+            for watching in [{}, {"progress": True}, {"callback": id}]:
+                threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+                try:
+                    fc.minimize(F, **endless, **watching)
+                except KeyboardInterrupt:
+                    print("stopped")
+    """
+    assert python(script).split() == ["stopped"] * 6
+
+
 def test_ctrl_c_stops_endless_fits():
     # The timer is a Python thread, so it fires only if the fit has released the GIL.
     script = """

@@ -1,28 +1,37 @@
 """Optimization that proves its answers.
 
-Everything loads on first use, so that importing the package does not import scikit-learn.
+Everything loads on first use, so that importing the package imports neither NumPy nor
+scikit-learn.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fenchel._native import __version__
+from fenchel._native import __version__ as __version__
+
+_MODULES = ("analysis", "conformance", "linear_model")
 
 if TYPE_CHECKING:
-    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.exceptions import ConvergenceWarning as ConvergenceWarning
 
-    from fenchel import linear_model
+    from fenchel import analysis as analysis
+    from fenchel import conformance as conformance
+    from fenchel import linear_model as linear_model
+    from fenchel._api import *  # noqa: F403
+else:
 
-__all__ = ["ConvergenceWarning", "__version__", "linear_model"]
-
-
-def __getattr__(name: str) -> object:
-    if name == "linear_model":
-        return import_module("fenchel.linear_model")
-    if name == "ConvergenceWarning":
-        return import_module("sklearn.exceptions").ConvergenceWarning
-    raise AttributeError(f"module 'fenchel' has no attribute {name!r}")
+    def __getattr__(name: str) -> object:
+        if name in _MODULES:
+            return import_module(f"fenchel.{name}")
+        if name == "ConvergenceWarning":
+            return import_module("sklearn.exceptions").ConvergenceWarning
+        if name == "__all__":
+            return __dir__()
+        if name.startswith("_") or name not in (api := import_module("fenchel._api")).__all__:
+            raise AttributeError(f"module 'fenchel' has no attribute {name!r}")
+        globals()[name] = getattr(api, name)
+        return globals()[name]
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return ["ConvergenceWarning", "__version__", *_MODULES, *import_module("fenchel._api").__all__]

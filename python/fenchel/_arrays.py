@@ -1,15 +1,15 @@
 """Puts the caller's arrays in the layouts that the extension borrows.
 
 Arrays already in such a layout are passed on unread: the extension checks the values, in a pass
-that it makes anyway. Nothing here writes to the caller's data.
+that it makes anyway. Nothing here writes to the caller's data, or imports SciPy.
 """
 
+import sys
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn.utils import check_array
 
 from fenchel._parameters import naming
 
@@ -17,7 +17,7 @@ Floats = NDArray[np.floating[Any]]
 Vector = NDArray[np.float64]
 Indices = NDArray[np.uintp]
 
-_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 class Compressed(NamedTuple):
@@ -37,80 +37,81 @@ class Compressed(NamedTuple):
 Matrix = Floats | Compressed
 
 
-def is_unlabelled(X: object) -> bool:
-    """Whether X is of a type that cannot carry feature names."""
-    return isinstance(X, np.ndarray) or bool(sp.issparse(X))
+def is_sparse(value: object) -> bool:
+    # Whoever holds a sparse matrix has imported its module.
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(value))
 
 
-def as_matrix(X: Any) -> Matrix:
-    """X in single precision if it is so already, and otherwise in double."""
-    if sp.issparse(X):
-        return _compressed(X)
-    if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS):
-        X = _numbers("X", X, dtype=_precision(X), ensure_2d=True, accept_sparse=True)
-        if sp.issparse(X):  # a frame of sparse columns
-            return _compressed(X)
-    borrowable = X.flags.aligned and (X.flags.c_contiguous or X.flags.f_contiguous)
-    matrix: Floats = X if borrowable else X.copy(order="K")
-    return matrix
+def numbers(name: str, value: Any) -> NDArray[Any]:
+    """An array of booleans, integers or floats, in whatever layout it has."""
+    if type(value) is not np.ndarray:
+        if is_sparse(value):
+            raise TypeError(f"{name}: must be a dense array, not a sparse one")
+        refuse_masked(name, value)
+        with naming(name):
+            value = np.asarray(value)
+    array: NDArray[Any] = value
+    if array.dtype.kind == "O" and all(isinstance(entry, Real | np.bool_) for entry in array.flat):
+        array = array.astype(np.float64)  # a frame with columns of several types
+    if array.dtype.kind not in "biuf":
+        found = type(array.item()).__name__ if array.ndim == 0 else f"an array of {array.dtype}"
+        raise TypeError(f"{name}: must be real numbers, not {found}")
+    if not array.size:
+        raise ValueError(f"{name}: has no entries; its shape is {array.shape}")
+    return array
 
 
-def take_rows(X: Matrix, rows: Indices) -> Any:
-    """Some rows of a matrix, as a NumPy or SciPy array."""
-    if isinstance(X, Compressed):
-        kind = sp.csr_array if X.by_rows else sp.csc_array
-        return kind((X.values, X.indices, X.offsets), shape=X.shape)[rows]
-    return X[rows]
+def floats(name: str, value: Any) -> Floats:
+    """Row-major floats: single if they are so already, and otherwise double."""
+    array = numbers(name, value)
+    return contiguous(array, float_type(array))
 
 
-def as_doubles(name: str, values: Any) -> Vector:
-    """Contiguous doubles with at least one dimension."""
-    if not (type(values) is np.ndarray and values.dtype.kind in "biuf"):
-        values = _numbers(name, [values] if np.isscalar(values) else values, dtype=np.float64)
-    return _flat(values, np.float64)
+def refuse_masked(name: str, value: Any) -> None:
+    if hasattr(value, "mask") and np.ma.is_masked(value):
+        place = np.argwhere(np.ma.getmaskarray(value))[0].tolist()
+        raise ValueError(f"{name}: the entry at {place} is masked; fill it in or drop its row")
 
 
-def as_vector(name: str, values: Any) -> Vector:
-    vector = as_doubles(name, values)
-    if vector.ndim != 1:
-        raise ValueError(f"{name}: must have one dimension, not the shape {vector.shape}")
-    return vector
+def float_type(array: Any) -> Any:
+    return np.float32 if array.dtype.type is np.float32 else np.float64
 
 
-def _compressed(X: Any) -> Compressed:
-    # SciPy's astype would sort the caller's matrix and sum its duplicates, in place.
-    if X.ndim != 2 or X.dtype.kind not in "biuf":
-        raise ValueError(f"X: must be a matrix of real numbers, not {X.ndim}-D {X.dtype}")
-    if X.format not in ("csr", "csc"):
-        X = X.tocsc()
-    index = np.int32 if X.indices.itemsize == X.indptr.itemsize == 4 else np.int64
-    stored = X.indptr[-1]
-    return Compressed(
-        _flat(X.data[:stored], _precision(X)),
-        _flat(X.indices[:stored], index),
-        _flat(X.indptr, index),
-        X.shape,
-        X.format == "csr",
-    )
-
-
-def _precision(X: Any) -> Any:
-    """The type to convert to. For frames and lists, the types for scikit-learn to choose from."""
-    if not is_unlabelled(X):
-        return _FLOATS
-    return np.float32 if X.dtype.type is np.float32 else np.float64
-
-
-def _flat(values: NDArray[Any], dtype: Any) -> NDArray[Any]:
-    values = np.ascontiguousarray(values, dtype)
+def contiguous(values: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    values = np.asarray(values, dtype, order="C")
     return values if values.flags.aligned else values.copy()
 
 
-def _numbers(name: str, values: Any, dtype: Any, ensure_2d: bool = False, **rules: bool) -> Any:
-    if np.ma.is_masked(values):
-        place = np.argwhere(np.ma.getmaskarray(values))[0].tolist()
-        raise ValueError(f"{name}: the entry at {place} is masked; fill it in or drop its row")
-    with naming(name):
-        return check_array(
-            values, dtype=dtype, ensure_2d=ensure_2d, ensure_all_finite=False, **rules
+def in_either_order(matrix: Floats) -> Floats:
+    flags = matrix.flags
+    borrowable = flags.aligned and (flags.c_contiguous or flags.f_contiguous)
+    return matrix if borrowable else matrix.copy(order="K")
+
+
+def compressed(name: str, matrix: Any) -> Compressed:
+    # SciPy's astype would sort the caller's matrix and sum its duplicates, in place.
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{name}: must be a matrix of real numbers, not {matrix.ndim}-D {matrix.dtype}"
         )
+    if matrix.format not in ("csr", "csc"):
+        matrix = matrix.tocsc()
+    index = np.int32 if matrix.indices.itemsize == matrix.indptr.itemsize == 4 else np.int64
+    stored = matrix.indptr[-1]
+    return Compressed(
+        contiguous(matrix.data[:stored], float_type(matrix)),
+        contiguous(matrix.indices[:stored], index),
+        contiguous(matrix.indptr, index),
+        matrix.shape,
+        matrix.format == "csr",
+    )
+
+
+def returned(name: str, value: Any, shape: tuple[int, ...], dtype: Any) -> Floats:
+    """What the caller's code returned, as a flat array for the extension."""
+    array = numbers(f"the result of {name}", value)
+    if array.shape != shape and not (array.size == 1 and set(shape) <= {1}):
+        expected = f"the shape {shape}" if shape else "one number"
+        raise ValueError(f"{name}: must return {expected}, not the shape {array.shape}")
+    return contiguous(array, dtype).reshape(-1)

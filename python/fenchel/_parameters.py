@@ -1,5 +1,6 @@
 """Checks of scalar parameters. The ranges of real numbers are the extension's to check."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,9 +22,40 @@ def naming(name: str) -> Iterator[None]:
 
 
 def real(name: str, value: Any) -> float:
-    if not isinstance(value, (float, Real)):  # float first, since testing for Real is slow
+    if not is_number(value):
         raise TypeError(f"{name}: must be a number, not {value!r}")
     return float(value)
+
+
+def is_number(value: Any) -> bool:
+    if isinstance(value, (float, int)):  # first, since testing for Real is slow
+        return True
+    return isinstance(value[()] if isinstance(value, np.ndarray) else value, Real)
+
+
+def finite(name: str, value: Any) -> float:
+    number = real(name, value)
+    if not math.isfinite(number):
+        raise ValueError(f"{name}: must be finite, not {number}")
+    return number
+
+
+def nonzero(name: str, value: Any) -> float:
+    number = finite(name, value)
+    if number == 0:
+        raise ValueError(f"{name}: must not be zero")
+    return number
+
+
+def text(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name}: must be a string, not {value!r}")
+    return value
+
+
+def check_callable(name: str, value: Any, optional: bool = False) -> None:
+    if not (callable(value) or (optional and value is None)):
+        raise TypeError(f"{name}: must be callable, not {type(value).__name__}")
 
 
 def integer(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -> int:

@@ -4,9 +4,13 @@
 
 mod arrays;
 mod call;
+mod checks;
 mod linear;
+mod relay;
 mod request;
 mod results;
+mod solve;
+mod terms;
 
 use pyo3::prelude::*;
 
@@ -17,9 +21,17 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
+    use crate::checks::{
+        check_adjoint, check_function, check_gradient, check_operator, operator_norm,
+    };
+    #[pymodule_export]
     use crate::linear::{alpha_grid, cross_validate, fit, path, predict, probabilities};
     #[pymodule_export]
     use crate::results::{CrossValidation, Fit};
+    #[pymodule_export]
+    use crate::solve::{Solution, admm, fixed_point, majorize_minimize, minimize};
+    #[pymodule_export]
+    use crate::terms::{Function, Operator, Refusal};
 
     #[pymodule_export]
     #[expect(non_upper_case_globals, reason = "Python's name for it")]

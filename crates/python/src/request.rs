@@ -1,7 +1,5 @@
 //! The tuples of `fenchel.linear_model._request`, as the library's types.
 
-use std::time::Duration;
-
 use fenchel::linear::{self, Coefficients, Loss, Strength};
 use fenchel::{Control, Method};
 use numpy::PyReadonlyArray1;
@@ -10,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
 use crate::arrays::{AnyMatrix, optional};
-use crate::call::{Place, interruptible};
+use crate::call::{Place, interruptible, time_limit};
 
 #[derive(FromPyObject)]
 pub struct Objective {
@@ -99,7 +97,7 @@ impl Options<'_> {
             control: Control {
                 tol: self.tol,
                 max_iter: self.max_iter,
-                time_limit: self.time_limit()?,
+                time_limit: time_limit(self.time_limit)?,
                 threads: self.threads,
                 seed: self.seed,
                 ..Control::default()
@@ -110,17 +108,6 @@ impl Options<'_> {
             let control = Control { cancel: Some(cancel), ..options.control };
             work(&linear::Options { control, ..options })
         })
-    }
-
-    /// A limit too long to represent, such as infinity, is no limit.
-    fn time_limit(&self) -> PyResult<Option<Duration>> {
-        match self.time_limit {
-            None => Ok(None),
-            Some(seconds) if seconds >= 0.0 => Ok(Duration::try_from_secs_f64(seconds).ok()),
-            Some(seconds) => Err(PyValueError::new_err(format!(
-                "time_limit: must be at least 0 seconds, not {seconds}"
-            ))),
-        }
     }
 }
 

@@ -15,9 +15,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from fenchel import _native
-from fenchel._arrays import Floats, Matrix, Vector, as_doubles, as_matrix, as_vector, is_unlabelled
+from fenchel._arrays import Floats, Matrix, Vector
 from fenchel._native import Fit
 from fenchel._parameters import flag, integer, real, seed, threads
+from fenchel.linear_model._data import as_doubles, as_matrix, as_vector, is_unlabelled
 from fenchel.linear_model._request import Options
 
 # These are accepted and mean "auto".

@@ -12,10 +12,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from fenchel import _native
-from fenchel._arrays import Floats, Matrix, Vector, as_vector
+from fenchel._arrays import Floats, Matrix, Vector
 from fenchel._native import Fit
 from fenchel._parameters import naming
 from fenchel.linear_model._base import LinearModel, coefficients
+from fenchel.linear_model._data import as_vector
 from fenchel.linear_model._request import Dataset, check_length, single_target
 
 Self = TypeVar("Self", bound="Classifier")

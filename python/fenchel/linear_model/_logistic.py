@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fenchel import _native
-from fenchel._arrays import as_matrix
 from fenchel._parameters import real
 from fenchel.linear_model._classifier import Classifier, fixed_l1_ratio
+from fenchel.linear_model._data import as_matrix
 from fenchel.linear_model._request import Objective, sample_weights
 
 

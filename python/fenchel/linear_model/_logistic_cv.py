@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import get_scorer
 
 from fenchel import _native
-from fenchel._arrays import Indices, Matrix, Vector, as_matrix, as_vector, take_rows
+from fenchel._arrays import Indices, Matrix, Vector
 from fenchel._native import Fit
 from fenchel._parameters import flag, integer, is_integer
 from fenchel.linear_model._base import coefficients
 from fenchel.linear_model._classifier import Classifier, fixed_l1_ratio
+from fenchel.linear_model._data import as_matrix, as_vector, take_rows
 from fenchel.linear_model._logistic import LogisticRegression
 from fenchel.linear_model._request import Dataset, Objective, sample_weights
 from fenchel.linear_model._validation import CrossValidated, every_fit

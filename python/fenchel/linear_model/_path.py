@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fenchel import _native
-from fenchel._arrays import Vector, as_doubles, as_matrix, as_vector
+from fenchel._arrays import Vector
 from fenchel._parameters import integer, is_integer, real
 from fenchel.linear_model._base import coefficients
+from fenchel.linear_model._data import as_doubles, as_matrix, as_vector
 from fenchel.linear_model._regression import ElasticNet
 from fenchel.linear_model._request import (
     Dataset,

@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from fenchel import _native
-from fenchel._arrays import Floats, Matrix, as_doubles, as_matrix, as_vector
+from fenchel._arrays import Floats, Matrix
 from fenchel._native import Fit
 from fenchel._parameters import real
 from fenchel.linear_model._base import LinearModel, coefficients
+from fenchel.linear_model._data import as_doubles, as_matrix, as_vector
 from fenchel.linear_model._request import Dataset, Objective, require_target, sample_weights
 
 Self = TypeVar("Self", bound="_LeastSquares")

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fenchel import _native
-from fenchel._arrays import Vector, as_matrix, as_vector
+from fenchel._arrays import Vector
+from fenchel.linear_model._data import as_matrix, as_vector
 from fenchel.linear_model._path import alpha_grid, candidates, is_count
 from fenchel.linear_model._regression import Regressor
 from fenchel.linear_model._request import Dataset, check_length, sample_weights, single_target

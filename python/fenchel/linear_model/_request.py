@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
-from fenchel._arrays import Matrix, Vector, as_vector
+from fenchel._arrays import Matrix, Vector
 from fenchel._parameters import naming
+from fenchel.linear_model._data import as_vector
 
 
 class Objective(NamedTuple):

@@ -1,0 +1,1 @@
+"""Functions. They describe shapes and parameters; the extension does the arithmetic."""

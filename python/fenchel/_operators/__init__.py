@@ -1,0 +1,1 @@
+"""Linear operators. They describe shapes and parameters; the extension does the arithmetic."""

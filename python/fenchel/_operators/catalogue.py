@@ -1,0 +1,144 @@
+"""The operators that are never stored as matrices."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fenchel import _native
+from fenchel._arrays import Floats, numbers
+from fenchel._operators.algebra import Operator
+from fenchel._parameters import integer, is_integer, text
+from fenchel._shapes import as_shape
+
+ShapeLike = int | Sequence[int]
+
+
+class Structured(Operator):
+    """An operator of the catalogue. Its parameters are checked at once, by building it."""
+
+    def __init__(self, shape: ShapeLike, **parameters: Any) -> None:
+        self.input_shape = self.output_shape = as_shape("shape", shape)
+        vars(self).update(parameters)
+        self._shown = ("input_shape", *parameters)
+        self._build(self.dtype == np.float32)
+
+    def _build(self, single: bool) -> _native.Operator:
+        return self._keep(single, partial(super()._build, single))
+
+    def _arguments(self, single: bool) -> tuple[Any, ...]:
+        return tuple(getattr(self, name) for name in self._shown)
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace("input_shape=", "", 1)
+
+
+class Identity(Structured):
+    """x ↦ x"""
+
+    def __init__(self, shape: ShapeLike) -> None:
+        super().__init__(shape)
+
+
+class Diagonal(Structured):
+    """x ↦ d∘x, entry by entry, on arrays of the shape of d."""
+
+    d: Floats
+
+    def __init__(self, d: ArrayLike) -> None:
+        entries = np.atleast_1d(self._floats("d", d))
+        super().__init__(entries.shape, d=entries)
+
+    def _arguments(self, single: bool) -> tuple[Any, ...]:
+        return (self.d.ravel(),)
+
+
+class Mask(Structured):
+    """Keeps the entries where `mask` is true and zeroes the rest. The shape stays."""
+
+    mask: NDArray[np.bool_]
+
+    def __init__(self, mask: ArrayLike) -> None:
+        kept = np.atleast_1d(numbers("mask", mask))
+        if kept.dtype != bool and not np.isin(kept, (0, 1)).all():
+            raise ValueError("mask: must hold only True and False, or 0 and 1")
+        super().__init__(kept.shape, mask=kept.astype(bool, copy=False))
+
+    def _arguments(self, single: bool) -> tuple[Any, ...]:
+        return (self.mask.ravel(),)
+
+
+class Gradient(Structured):
+    """Forward differences xᵢ₊₁ − xᵢ along each axis, stacked on a new first axis.
+
+    The last difference of an axis is zero (`"neumann"`), or wraps around (`"periodic"`).
+    """
+
+    def __init__(
+        self, shape: ShapeLike, boundary: Literal["neumann", "periodic"] = "neumann"
+    ) -> None:
+        super().__init__(shape, boundary=text("boundary", boundary))
+        self.output_shape = (len(self.input_shape), *self.input_shape)
+
+
+class Convolution(Structured):
+    """Convolution with `psf`, as `scipy.ndimage.convolve` computes it, at even sizes too.
+
+    `"reflect"`, `"periodic"` and `"zero"` are its modes `reflect`, `wrap` and `constant`.
+    """
+
+    def __init__(
+        self,
+        psf: ArrayLike,
+        shape: ShapeLike,
+        boundary: Literal["reflect", "periodic", "zero"] = "reflect",
+    ) -> None:
+        self.psf, self.boundary = self._floats("psf", psf), text("boundary", boundary)
+        super().__init__(shape, psf=self.psf, boundary=self.boundary)
+
+    def _arguments(self, single: bool) -> tuple[Any, ...]:
+        return self.psf.ravel(), self.psf.shape, self.input_shape, self.boundary
+
+
+class Dct(Structured):
+    """The orthonormal cosine transform of type II: `scipy.fft.dctn(x, norm="ortho")`."""
+
+    def __init__(self, shape: ShapeLike) -> None:
+        super().__init__(shape)
+
+
+class Fourier(Structured):
+    """`scipy.fft.fftn(x, norm="ortho")`, its real and imaginary parts on a new first axis."""
+
+    def __init__(self, shape: ShapeLike) -> None:
+        super().__init__(shape)
+        self.output_shape = (2, *self.input_shape)
+
+
+class Wavelet(Structured):
+    """An orthonormal wavelet transform with periodic borders, coarsest coefficients first.
+
+    `wavelet` is `haar`, `db2`, `db3`, `db4`, `db6` or `db8`. By default it has as many `levels` as
+    the shape allows. Where lengths stay even, it is PyWavelets'
+    `coeffs_to_array(wavedecn(x, wavelet, "periodization"))`; it is orthonormal at any size.
+    """
+
+    def __init__(self, shape: ShapeLike, wavelet: str = "haar", levels: int | None = None) -> None:
+        levels = None if levels is None else integer("levels", levels)
+        super().__init__(shape, wavelet=text("wavelet", wavelet), levels=levels)
+
+
+class Downsample(Structured):
+    """x ↦ x[::factor, ::factor, …], with one factor for all axes or one for each."""
+
+    def __init__(self, shape: ShapeLike, factor: ShapeLike) -> None:
+        lengths = as_shape("shape", shape)
+        factors = as_shape("factor", factor) * (len(lengths) if is_integer(factor) else 1)
+        if len(factors) != len(lengths):
+            raise ValueError(f"factor: has {len(factors)} entries for the shape {lengths}")
+        super().__init__(lengths, factor=factors)
+        self.output_shape = tuple(
+            len(range(0, *axis)) for axis in zip(lengths, factors, strict=True)
+        )
