@@ -61,9 +61,13 @@ impl Gradient {
         let sign = T::from_f64(reading.of(-1.0));
         if adjoint {
             threads::for_rows(out, (1, PIECE), 2 + self.axes.len(), &|first, out| {
-                out.fill(T::default());
-                for (axis, u) in self.axes.iter().zip(x.chunks(self.size)) {
-                    axis.add_adjoint(sign, u, first, out);
+                let mut term = [T::default(); PIECE];
+                self.axes[0].adjoint(sign, &x[..self.size], first, out);
+                for (axis, u) in self.axes.iter().zip(x.chunks(self.size)).skip(1) {
+                    axis.adjoint(sign, u, first, &mut term[..out.len()]);
+                    vectorized!(_ => for (out, &term) in out.iter_mut().zip(&term) {
+                        *out = *out + term;
+                    });
                 }
             });
             return Ok(());
@@ -114,20 +118,19 @@ struct Axis {
 }
 
 impl Axis {
-    /// Cuts `range` into runs of entries that lie at least `from`, and less than `to`, into a slab
-    /// of lines.
+    /// Calls `visit` on the entries in `range` that lie `offset` into their lines.
     #[inline(always)]
-    fn runs(
-        self,
-        range: Range<usize>,
-        from: usize,
-        to: usize,
-    ) -> impl Iterator<Item = Range<usize>> {
+    fn at_offset(self, offset: usize, range: Range<usize>, mut visit: impl FnMut(usize)) {
         let slab = self.last + self.stride;
-        let starts = (range.start / slab * slab..range.end).step_by(slab);
-        let runs =
-            starts.map(move |start| (start + from).max(range.start)..(start + to).min(range.end));
-        runs.filter(|run| run.start < run.end)
+        let mut start = range.start / slab * slab + offset;
+        while start < range.end {
+            if self.stride > 1 {
+                (start.max(range.start)..range.end.min(start + self.stride)).for_each(&mut visit);
+            } else if start >= range.start {
+                visit(start);
+            }
+            start += slab;
+        }
     }
 
     /// The differences at the entries from `first` on. They are sums if `sign` is positive.
@@ -138,29 +141,27 @@ impl Axis {
         vectorized!(_ => for ((out, &here), &next) in out.iter_mut().zip(&x[first..]).zip(ahead) {
             *out = next + sign * here;
         });
-        for i in self.runs(range, last, last + stride).flatten() {
+        self.at_offset(last, range, |i| {
             out[i - first] = if wraps { x[i - last] + sign * x[i] } else { T::default() };
-        }
+        });
     }
 
-    fn add_adjoint<T: Real>(self, sign: T, u: &[T], first: usize, out: &mut [T]) {
+    fn adjoint<T: Real>(self, sign: T, u: &[T], first: usize, out: &mut [T]) {
         let (Self { stride, last, wraps }, range) = (self, first..first + out.len());
-        vectorized!(_ => for run in self.runs(range.clone(), stride, last) {
-            let pairs = u[run.clone()].iter().zip(&u[run.start - stride..]);
-            for (out, (&here, &before)) in out[run.start - first..].iter_mut().zip(pairs) {
-                *out = *out + (before + sign * here);
-            }
-        });
         if last == 0 {
-            return;
+            return out.fill(T::default());
         }
-        for i in self.runs(range.clone(), 0, stride).flatten() {
-            let before = if wraps { u[i + last] } else { T::default() };
-            out[i - first] = out[i - first] + (before + sign * u[i]);
-        }
-        for i in self.runs(range, last, last + stride).flatten() {
-            let here = if wraps { u[i] } else { T::default() };
-            out[i - first] = out[i - first] + (u[i - stride] + sign * here);
+        let start = first.max(stride);
+        let pairs = u[start..].iter().zip(&u[start - stride..]);
+        let inner = out.get_mut(start - first..).unwrap_or_default();
+        vectorized!(_ => for (out, (&here, &before)) in inner.iter_mut().zip(pairs) {
+            *out = before + sign * here;
+        });
+        self.at_offset(0, range.clone(), |i| {
+            out[i - first] = if wraps { u[i + last] + sign * u[i] } else { sign * u[i] };
+        });
+        if !wraps {
+            self.at_offset(last, range, |i| out[i - first] = u[i - stride]);
         }
     }
 }
@@ -202,13 +203,13 @@ impl<T: Real> Operator<T> for Gradient {
 
     fn entries(&self) -> Option<Entries<'_>> {
         let mut entries = Vec::with_capacity(2 * self.axes.len() * self.size);
-        for (plane, &axis) in self.axes.iter().enumerate() {
-            let Axis { stride, last, wraps } = axis;
-            let inner = axis.runs(0..self.size, 0, last).flatten().map(|i| (i, i + stride));
-            let ends = axis.runs(0..self.size, last, last + stride).flatten().filter(|_| wraps);
-            for (i, next) in inner.chain(ends.map(|i| (i, i - last))) {
-                let row = plane * self.size + i;
-                entries.extend([(row, i, -1.0), (row, next, 1.0)]);
+        for (plane, &Axis { stride, last, wraps }) in self.axes.iter().enumerate() {
+            for start in (0..self.size).step_by(last + stride) {
+                for i in start..start + last + if wraps { stride } else { 0 } {
+                    let next = if i < start + last { i + stride } else { i - last };
+                    let row = plane * self.size + i;
+                    entries.extend([(row, i, -1.0), (row, next, 1.0)]);
+                }
             }
         }
         Some(Entries::Triplets(entries))

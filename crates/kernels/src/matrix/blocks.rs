@@ -7,8 +7,8 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::lines::{combine, dots};
-use super::{Compressed, Dense, Order, SparseIndex};
-use crate::simd::prefetch;
+use super::{Compressed, Dense, Order, SparseIndex, short};
+use crate::simd::{WIDTH, prefetch};
 use crate::vector::pieces;
 use crate::{Real, vectorized};
 
@@ -18,6 +18,8 @@ const BAND: usize = 8192;
 const BATCH: usize = 256;
 /// Shorter lines are read faster than they are skipped.
 const SKIP_FROM: usize = 32;
+/// How many sparse entries early their partners in a vector are asked for.
+const READ_AHEAD: usize = 32;
 /// The lines, and the entries of each, that are widened for one matrix product.
 const PANEL: (usize, usize) = (64, 128);
 
@@ -78,6 +80,13 @@ impl<T: Real> Dense<'_, T> {
     fn line(&self, line: usize, span: &Range<usize>) -> &[T] {
         &self.values[line * self.line_length()..][span.clone()]
     }
+
+    /// The entries of a block of whole lines that do not fill a SIMD vector.
+    fn short_lines(&self, Block { lines, span, reading }: &Block) -> Option<&[T]> {
+        let length = self.line_length();
+        let applies = length < WIDTH && span.len() == length && *reading == Reading::Signed;
+        applies.then(|| &self.values[lines.start * length..lines.end * length])
+    }
 }
 
 impl<T: Real> Blocks for Dense<'_, T> {
@@ -104,6 +113,9 @@ impl<T: Real> Blocks for Dense<'_, T> {
             }
             return;
         }
+        if let Some(entries) = self.short_lines(block) {
+            return short::dots(entries, v, out);
+        }
         for (band, v) in pieces(span.clone(), BAND).zip(v.chunks(BAND)) {
             let line = |k| self.line(lines.start + k, &band);
             match reading {
@@ -118,6 +130,9 @@ impl<T: Real> Blocks for Dense<'_, T> {
         let line = |k| self.line(lines.start + k, span);
         if *reading != Reading::Signed {
             return combine(line, *reading, a, out);
+        }
+        if let Some(entries) = self.short_lines(block) {
+            return short::combine(entries, a, out);
         }
         if span.len() < SKIP_FROM || !a.contains(&0.0) {
             return combine(line, (), a, out);
@@ -180,8 +195,22 @@ impl<T: Real, I: SparseIndex> Blocks for Compressed<'_, T, I> {
         if block.reading != Reading::Signed {
             return self.multiply_many(block, true, 1, v, out);
         }
-        for (line, out) in block.lines.clone().zip(out) {
-            *out += self.dot(line, &(0..self.length), 0.0, v);
+        let offsets = &self.offsets[block.lines.start..=block.lines.end];
+        let (first, end) = (offsets[0].position(), offsets[out.len()].position());
+        if end - first >= WIDTH * out.len() {
+            let lines = block.lines.clone().zip(out);
+            return lines.for_each(|(line, out)| *out += self.dot(line, &(0..self.length), 0.0, v));
+        }
+        // The ends of short lines are mispredicted, which keeps the processor from reading ahead.
+        let (places, values, mut k) = (&self.indices[..end], &self.values[..end], first);
+        for (line_end, out) in offsets[1..].iter().zip(out) {
+            let mut sum = 0.0;
+            while k < line_end.position().min(end) {
+                prefetch(v, places[(k + READ_AHEAD).min(end - 1)].position());
+                sum += values[k].to_f64() * v[places[k].position()];
+                k += 1;
+            }
+            *out += sum;
         }
     }
 

@@ -7,6 +7,7 @@ pub(crate) mod lines;
 mod listed;
 mod products;
 mod rows;
+mod short;
 mod sparse;
 mod storage;
 

@@ -126,7 +126,7 @@ impl<'a> Products<'a> {
         let most_parts = match (sparse, dots) {
             (true, true) => 1,
             // Each part has an output of its own to clear and to add.
-            (true, false) => storage.stored() / (8 * outputs),
+            (true, false) => storage.stored() / (4 * outputs),
             (false, _) => (tasks / outputs.div_ceil(job.tile())).min(inputs / 64),
         };
         let is_narrow = sparse && !dots && tasks == ENOUGH_TASKS && most_parts < FEWEST_PARTS;

@@ -10,6 +10,7 @@ use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 use rustfft::num_complex::Complex;
 
 use super::{Kind, Sample};
+use crate::stencil::ShortMap;
 use crate::{Scratch, threads, vectorized};
 
 /// The entries of one task.
@@ -42,24 +43,33 @@ pub(super) struct Rows<T> {
     forward: Arc<dyn RealToComplex<T>>,
     inverse: Arc<dyn ComplexToReal<T>>,
     turns: Vec<Complex<T>>,
+    /// Forward and inverse.
+    short: [Option<ShortMap<T>>; 2],
     spaces: Scratch<Space<T>>,
 }
 
 impl<T: Sample> Rows<T> {
     pub fn new(kind: Kind, length: usize) -> Self {
         let mut planner = RealFftPlanner::new();
-        Self {
+        let rows = Self {
             length,
             width: if kind == Kind::Cosine { length } else { 2 * (length / 2 + 1) },
             forward: planner.plan_fft_forward(length),
             inverse: planner.plan_fft_inverse(length),
             turns: turns(kind, length),
+            short: [None, None],
             spaces: Scratch::new(),
-        }
+        };
+        let forward = ShortMap::of(length, rows.width, |x, out| rows.forward(Some(x), out));
+        let inverse = ShortMap::of(rows.width, length, |u, out| rows.inverse(Some(u), out));
+        Self { short: [forward, inverse], ..rows }
     }
 
     /// Transforms the rows of `source`, or without one those of `out`.
     pub fn forward(&self, source: Option<&[T]>, out: &mut [T]) {
+        if let Some(map) = &self.short[0] {
+            return map.apply(source, out);
+        }
         self.each(out, self.width, |row, out, Space { line, spectrum, scratch }| {
             let x = source.map_or(&*out, |source| &source[row * self.length..][..self.length]);
             if self.turns.is_empty() {
@@ -82,6 +92,9 @@ impl<T: Sample> Rows<T> {
 
     /// Undoes [`Self::forward`], but for a factor of the length on Fourier rows.
     pub fn inverse(&self, source: Option<&[T]>, out: &mut [T]) {
+        if let Some(map) = &self.short[1] {
+            return map.apply(source, out);
+        }
         self.each(out, self.length, |row, out, Space { line, spectrum, scratch }| {
             let u = source.map_or(&*out, |source| &source[row * self.width..][..self.width]);
             if self.turns.is_empty() {

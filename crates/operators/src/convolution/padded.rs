@@ -40,7 +40,7 @@ impl<T: Real> Padded<T> {
         let summed = output[0] * tight[1..].iter().product::<usize>();
         let direct = summed.saturating_mul(3 + terms * size_of::<T>() / TERM_BYTES);
         let roomy_size: usize = roomy.iter().product();
-        let transformed = 2 * (transform::work(roomy_size) + 2 * roomy_size);
+        let transformed = transform_work::<T>(roomy_size) + 4 * roomy_size;
         let (padded, method) = if direct <= transformed {
             (tight, Method::Stages(stages))
         } else {
@@ -89,6 +89,11 @@ impl<T: Real> Padded<T> {
             });
         });
     }
+}
+
+/// The cost of a filter on `size` entries, whose lengths transform fast.
+pub fn transform_work<T>(size: usize) -> usize {
+    transform::work(size) * (size_of::<T>() + 2) / 5
 }
 
 /// The kernel's sums on a periodic array, with its first weight at `origin`.

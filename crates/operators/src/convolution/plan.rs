@@ -5,7 +5,7 @@ use fenchel_kernels::transform::{self, Filter, Kind};
 use fenchel_kernels::{Real, Scratch};
 
 use super::kernel::Kernel;
-use super::padded::{Padded, periodic_filter};
+use super::padded::{Padded, periodic_filter, transform_work};
 use crate::window::Window;
 use crate::{Boundary, spectra};
 
@@ -32,7 +32,8 @@ impl<T: Real> Plan<T> {
         let (size, basis) = (shape.iter().product(), basis(kernel, shape, boundary));
         let forward = Padded::new(kernel, shape, shape, boundary);
         let is_awkward = shape.iter().any(|&length| transform::fast_length(length) != length);
-        let is_slower = forward.work() > (if is_awkward { 4 } else { 2 }) * transform::work(size);
+        let is_slower =
+            forward.work() > (if is_awkward { 3 } else { 1 }) * transform_work::<T>(size);
         match basis {
             Some(Basis::Fourier(_)) if is_slower => {
                 Self::Diagonal(periodic_filter(kernel, shape, &kernel.origin))

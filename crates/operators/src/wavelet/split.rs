@@ -1,12 +1,15 @@
 //! One axis of one level: a line becomes its averages, followed by its details.
 
-use fenchel_kernels::{Real, stencil, threads, vectorized};
+use fenchel_kernels::stencil::{self, ShortMap};
+use fenchel_kernels::{Real, Scratch, threads, vectorized};
 
 use super::kind::{MOST_TAPS, WaveletKind};
 use crate::shape::PIECE;
 
 /// Pairs of a contiguous line that are worked on at once.
 const CHUNK: usize = 256;
+/// Lines with a smaller stride are copied out, since the rows across them are too short for SIMD.
+const NARROW: usize = 16;
 
 /// The lines along one axis. If their length is odd, the last entry joins the averages as it is.
 #[derive(Clone, Debug)]
@@ -16,6 +19,9 @@ pub struct Split<T> {
     /// The weights for the averages and for the details. Those of pair k start at entry
     /// 2k + 1 − taps/2, and wrap around.
     filters: [Vec<T>; 2],
+    /// Forward and inverse.
+    short: [Option<ShortMap<T>>; 2],
+    lines: Scratch<Vec<T>>,
 }
 
 impl<T: Real> Split<T> {
@@ -28,11 +34,23 @@ impl<T: Real> Split<T> {
             .map(|(weight, sign)| weight * sign);
         let filters =
             [averaging.map(T::from_f64).collect(), differencing.map(T::from_f64).collect()];
-        Self { length, stride, filters }
+        let split = Self { length, stride, filters, short: [None, None], lines: Scratch::new() };
+        let tabulate =
+            |inverse| ShortMap::of(length, length, |x, out| split.on_line(inverse, x, 0, out));
+        Self { short: [false, true].map(tabulate), ..split }
     }
 
     pub fn apply(&self, inverse: bool, x: &[T], out: &mut [T]) {
         let (slab, cost) = (self.length * self.stride, 3 + self.taps() / 4);
+        match (self.stride, &self.short[usize::from(inverse)]) {
+            (1, Some(map)) => return map.apply(Some(x), out),
+            (2..NARROW, _) => {
+                return threads::for_rows(out, (slab, PIECE / slab), cost, &|first, out| {
+                    self.on_copies(inverse, &x[first * slab..], out);
+                });
+            }
+            _ => {}
+        }
         // A task takes parts of lines if those are contiguous, and else parts of the rows across.
         let width = if self.stride == 1 { self.length } else { self.stride };
         let most = if width < PIECE { PIECE / width * width } else { PIECE };
@@ -42,14 +60,36 @@ impl<T: Real> Split<T> {
             while let Some(out) =
                 rest.split_off_mut(..rest.len().min(width - from)).filter(|out| !out.is_empty())
             {
-                match (self.stride, inverse) {
-                    (1, false) => self.analyze_line(x, from, out),
-                    (1, true) => self.synthesize_line(x, from, out),
+                match self.stride {
+                    1 => self.on_line(inverse, x, from, out),
                     _ => self.combine_rows(inverse, row, &x[from..], out),
                 }
                 (row, from) = (row + 1, 0);
                 if row * width == slab {
                     (x, row) = (&x[slab..], 0);
+                }
+            }
+        });
+    }
+
+    fn on_line(&self, inverse: bool, x: &[T], from: usize, out: &mut [T]) {
+        (if inverse { Self::synthesize_line } else { Self::analyze_line })(self, x, from, out);
+    }
+
+    fn on_copies(&self, inverse: bool, x: &[T], out: &mut [T]) {
+        let (length, stride) = (self.length, self.stride);
+        self.lines.with_slice(2 * length, |lines| {
+            let (line, result) = lines.split_at_mut(length);
+            for (x, out) in x.chunks(length * stride).zip(out.chunks_mut(length * stride)) {
+                for column in 0..stride {
+                    line.iter_mut()
+                        .enumerate()
+                        .for_each(|(i, entry)| *entry = x[i * stride + column]);
+                    self.on_line(inverse, line, 0, result);
+                    result
+                        .iter()
+                        .enumerate()
+                        .for_each(|(i, &entry)| out[i * stride + column] = entry);
                 }
             }
         });

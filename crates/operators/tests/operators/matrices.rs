@@ -39,8 +39,18 @@ fn assert_products<T: Real>(matrix: &Matrix, entries: &[(usize, usize, f64)], wi
 }
 
 fn dense_products<T: Real>() {
-    for (rows, columns) in [(1, 1), (1, 9), (9, 1), (37, 70), (300, 500), (20_011, 5), (5, 20_011)]
-    {
+    for (rows, columns) in [
+        (1, 1),
+        (1, 9),
+        (9, 1),
+        (7, 2),
+        (3, 6),
+        (4, 8),
+        (37, 70),
+        (300, 500),
+        (20_011, 5),
+        (5, 20_011),
+    ] {
         let (doubles, singles) =
             (random::<f64>(rows * columns, 0), random::<f32>(rows * columns, 0));
         for order in ORDERS {
