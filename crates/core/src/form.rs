@@ -36,15 +36,19 @@ pub enum Form<'f, T: Real> {
         /// At least zero.
         radius: f64,
     },
-    /// The set ‖x‖₁ ≤ radius.
+    /// The set ‖x − centre‖₁ ≤ radius.
     L1Ball {
         /// At least zero.
         radius: f64,
+        /// Finite.
+        centre: Values<'f>,
     },
-    /// weight·‖x‖∞
+    /// weight·‖x − centre‖∞
     MaxNorm {
         /// At least zero.
         weight: f64,
+        /// Finite.
+        centre: Values<'f>,
     },
     /// The set normalᵀx ≤ offset.
     HalfSpace {

@@ -31,6 +31,13 @@ impl<'m> Motion<'m> {
             Form::Variation { weight } if shift.common().is_some() => {
                 Form::Variation { weight: factor * stretch.abs() * weight }
             }
+            Form::L1Ball { radius, centre } => {
+                Form::L1Ball { radius: radius / stretch.abs(), centre: self.of_centre(&centre) }
+            }
+            Form::MaxNorm { weight, centre } => Form::MaxNorm {
+                weight: factor * stretch.abs() * weight,
+                centre: self.of_centre(&centre),
+            },
             _ if !in_place => return None,
             Form::Logistic { labels, weights } if stretch.abs() == 1.0 => {
                 Form::Logistic { labels: times(labels, stretch), weights: times(weights, factor) }
@@ -41,23 +48,27 @@ impl<'m> Motion<'m> {
             },
             Form::Radial => Form::Radial,
             Form::Simplex { radius } if stretch > 0.0 => Form::Simplex { radius: radius / stretch },
-            Form::L1Ball { radius } => Form::L1Ball { radius: radius / stretch.abs() },
-            Form::MaxNorm { weight } => Form::MaxNorm { weight: factor * stretch.abs() * weight },
+
             _ => return None,
         })
     }
 
+    fn of_centre(&self, centre: &Values) -> Values<'m> {
+        let Self { stretch, shift, .. } = *self;
+        match centre {
+            Values::Uniform(0.0) if stretch == 1.0 => shift.borrowed(),
+            _ => centre.combine(shift, |centre, shift| (centre + shift) / stretch),
+        }
+    }
+
     fn of_ramp(&self, ramp: &Ramp) -> Ramp<'m> {
-        let Self { factor, stretch, shift } = *self;
+        let Self { factor, stretch, .. } = *self;
         let (low, high) =
             if stretch > 0.0 { (&ramp.low, &ramp.high) } else { (&ramp.high, &ramp.low) };
         Ramp {
             low: low.map(|slope| factor * stretch * slope),
             high: high.map(|slope| factor * stretch * slope),
-            centre: match ramp.centre {
-                Values::Uniform(0.0) if stretch == 1.0 => shift.borrowed(),
-                _ => ramp.centre.combine(shift, |centre, shift| (centre + shift) / stretch),
-            },
+            centre: self.of_centre(&ramp.centre),
             compliance: ramp.compliance.map(|compliance| compliance / (factor * stretch * stretch)),
         }
     }
@@ -87,8 +98,12 @@ pub(super) fn of_conjugate<T: Real>(form: Form<'_, T>) -> Option<Form<'_, T>> {
     Some(match form {
         Form::Ramps(ramps) => Form::Ramps(conjugate_ramps(only(ramps)?)),
         Form::Radial => Form::Radial,
-        Form::L1Ball { radius } => Form::MaxNorm { weight: radius },
-        Form::MaxNorm { weight } => Form::L1Ball { radius: weight },
+        Form::L1Ball { radius, centre } if centre.common() == Some(0.0) => {
+            Form::MaxNorm { weight: radius, centre }
+        }
+        Form::MaxNorm { weight, centre } if centre.common() == Some(0.0) => {
+            Form::L1Ball { radius: weight, centre }
+        }
         _ => return None,
     })
 }

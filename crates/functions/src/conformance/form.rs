@@ -72,11 +72,14 @@ fn read<T: Real>(form: &Form<T>, x: &Point) -> Result<Option<Reading>> {
         Form::Variation { weight } => {
             function(weight * x.sum(|i, t| (t - x.0[i.max(1) - 1]).abs()))
         }
-        Form::MaxNorm { weight } => {
-            function(weight * x.0.iter().fold(0.0, |most, t| t.abs().max(most)))
+        Form::MaxNorm { weight, centre } => {
+            let sizes = x.0.iter().enumerate().map(|(i, t)| (t - centre.at(i)).abs());
+            function(weight * sizes.fold(0.0, f64::max))
         }
         Form::Simplex { radius } => set(below_zero + (x.sum(|_, t| t) - radius).abs() / root),
-        Form::L1Ball { radius } => set((x.sum(|_, t| t.abs()) - radius) / root),
+        Form::L1Ball { radius, centre } => {
+            set((x.sum(|i, t| (t - centre.at(i)).abs()) - radius) / root)
+        }
         Form::HalfSpace { normal, offset } => {
             let normal = x.map(|i, _| normal.at(i));
             set((normal.dot(x) - offset) / normal.norm())

@@ -14,7 +14,7 @@ norm_function!(LInf);
 
 impl<T: Real> Norm<T> for LInf {
     fn formula(&self) -> Option<Form<'_, T>> {
-        Some(Form::MaxNorm { weight: 1.0 })
+        Some(Form::MaxNorm { weight: 1.0, centre: 0.0.into() })
     }
 
     fn norm(&self, x: &[T]) -> f64 {

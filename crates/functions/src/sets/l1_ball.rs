@@ -30,7 +30,7 @@ impl<T: Real> Set<T> for L1Ball {
     const IS_BOUNDED: bool = true;
 
     fn formula(&self) -> Option<Form<'_, T>> {
-        Some(Form::L1Ball { radius: self.radius })
+        Some(Form::L1Ball { radius: self.radius, centre: 0.0.into() })
     }
 
     fn contains(&self, x: &[T]) -> Result<bool> {
