@@ -7,6 +7,8 @@ use crate::Certificate;
 pub enum Pace {
     /// Each step solves a model, and gains until rounding stops it.
     Newton,
+    /// Costly steps follow a path that may lead away from the best point for a while.
+    Path,
     /// Steps are cheap, and long stretches of them may gain nothing that shows.
     FirstOrder,
 }
@@ -16,6 +18,7 @@ impl Pace {
     fn patience(self, gained: usize) -> usize {
         match self {
             Self::Newton => 6,
+            Self::Path => 40,
             Self::FirstOrder => 500 + 2 * gained,
         }
     }
@@ -23,7 +26,7 @@ impl Pace {
     /// The most iterations that the error may take to halve: beyond it a run only crawls.
     fn longest_halving(self, is_limited: bool) -> usize {
         match self {
-            Self::Newton => 100,
+            Self::Newton | Self::Path => 100,
             Self::FirstOrder if is_limited => usize::MAX,
             Self::FirstOrder => 200_000,
         }

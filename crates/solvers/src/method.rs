@@ -78,6 +78,8 @@ method_table! {
     MemoryGradient "3mg" [memory, metric],
     /// Multiplicative updates for a Poisson likelihood: Richardson–Lucy, or mixture weights.
     Em "em" [],
+    /// Newton steps along a central path, for piecewise quadratic and smooth separable terms.
+    InteriorPoint "interior-point" [],
 }
 
 impl Method {

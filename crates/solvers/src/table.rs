@@ -7,6 +7,7 @@ use crate::gradient::{Descent, MirrorDescent, ProximalGradient, ProximalPoint};
 use crate::iteration::{Refusal, Started};
 use crate::majorize::{Em, HalfQuadratic, MemoryGradient};
 use crate::parts::Structure;
+use crate::specialized::interior;
 use crate::specialized::typed::Typed;
 use crate::splitting::{Consensus, PrimalDual, ThreeOperator};
 use crate::{Method, MethodOptions};
@@ -44,6 +45,7 @@ pub fn start<'p, T: Real>(
         Method::HalfQuadratic => HalfQuadratic::start(structure, options, start),
         Method::MemoryGradient => MemoryGradient::start(structure, options, start),
         Method::Em => Em::start(structure, start),
+        Method::InteriorPoint => interior::start(structure),
     }
 }
 

@@ -200,7 +200,7 @@ impl<T: Real> Solver<T> for Certified<'_, T> {
     fn step(&mut self, watch: &Watch) -> Result<Step> {
         let (step, tol) = (self.iteration.step(watch)?, watch.control.tol);
         (self.count, self.is_current) = (self.count + 1, false);
-        let is_newton = self.iteration.pace() == Pace::Newton;
+        let is_newton = self.iteration.pace() != Pace::FirstOrder;
         let is_due = self.count >= self.schedule.due || is_newton || step != Step::Continue;
         if is_due || self.is_observed {
             self.certify(Effort::Routine, watch)?;

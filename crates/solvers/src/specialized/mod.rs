@@ -1,5 +1,6 @@
 //! Solvers and shortcuts for problems of one structure.
 
+pub mod interior;
 pub mod linear;
 pub mod typed;
 pub mod variation;

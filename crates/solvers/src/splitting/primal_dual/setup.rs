@@ -112,9 +112,11 @@ impl<'p, T: Real> PrimalDual<'p, T> {
             None if is_anchored => Some(Restarts::new(None)),
             None | Some(Restart::None) => None,
             Some(_) => {
-                return Err(
-                    Error::invalid("options", "restart must be none, adaptive or a period").into()
-                );
+                return Err(Error::invalid(
+                    "options",
+                    "restart must be none, adaptive or a period",
+                )
+                .into());
             }
         };
         let extras = [
