@@ -6,6 +6,8 @@ use crate::{Real, threads, vectorized};
 
 /// The entries of one task. Longer arrays are halved, and the halves' sums added.
 const PIECE: usize = 8192;
+/// The entries whose terms are summed at a time.
+const TILE: usize = 512;
 
 /// Calls `rule` on each position's `inputs` and `outputs`, and adds up what it returns.
 ///
@@ -15,7 +17,7 @@ pub fn sweep<T: Real, const I: usize, const O: usize, const S: usize>(
     outputs: [&mut [T]; O],
     rule: impl Fn([f64; I], &mut [f64; O]) -> [f64; S] + Sync,
 ) -> [f64; S] {
-    fold(inputs, outputs, &rule, |total, term| total + term)
+    fold(inputs, outputs, &rule, Merge::Sum)
 }
 
 /// out ← `rule`(inputs)
@@ -52,8 +54,7 @@ pub fn largest<T: Real, const I: usize>(
     inputs: [&[T]; I],
     term: impl Fn([f64; I]) -> f64 + Sync,
 ) -> f64 {
-    let larger = |most: f64, term: f64| if term > most || term.is_nan() { term } else { most };
-    fold(inputs, [], &move |inputs, _: &mut [f64; 0]| [term(inputs)], larger)[0]
+    fold(inputs, [], &|inputs, _: &mut [f64; 0]| [term(inputs)], Merge::Max)[0]
 }
 
 /// aᵀb
@@ -96,60 +97,124 @@ pub fn converted<T: Real, U: Real>(a: &[T]) -> Vec<U> {
     a.iter().map(|entry| U::from_f64(entry.to_f64())).collect()
 }
 
+/// How terms add up.
+#[derive(Clone, Copy)]
+enum Merge {
+    Sum,
+    Max,
+}
+
+impl Merge {
+    #[inline(always)]
+    fn pair(self, a: f64, b: f64) -> f64 {
+        match self {
+            Self::Sum => a + b,
+            Self::Max if b > a || b.is_nan() => b,
+            Self::Max => a,
+        }
+    }
+
+    fn all(self, terms: &[f64]) -> f64 {
+        match self {
+            Self::Sum => vectorized!(_ => in_lanes(terms, |a, b| Self::Sum.pair(a, b))),
+            Self::Max => vectorized!(_ => in_lanes(terms, |a, b| Self::Max.pair(a, b))),
+        }
+    }
+}
+
+#[inline(always)]
+fn in_lanes(terms: &[f64], merge: impl Fn(f64, f64) -> f64 + Copy) -> f64 {
+    let (body, tail) = terms.as_chunks::<{ 2 * WIDTH }>();
+    let mut lanes = [0.0; 2 * WIDTH];
+    for chunk in body {
+        (0..2 * WIDTH).for_each(|k| lanes[k] = merge(lanes[k], chunk[k]));
+    }
+    for half in [WIDTH, WIDTH / 2, WIDTH / 4, 1] {
+        (0..half).for_each(|k| lanes[k] = merge(lanes[k], lanes[k + half]));
+    }
+    tail.iter().copied().fold(lanes[0], merge)
+}
+
+/// A rule's loop over one tile. It writes its terms out, so it carries no sum and vectorizes freely.
+type TileLoop<'r, T, const I: usize, const O: usize, const S: usize> =
+    &'r (dyn Fn([&[T]; I], [&mut [T]; O], &mut [[f64; TILE]; S], usize) + Sync);
+
+/// Only this much is compiled for each rule; the halving and the sums are shared.
+#[inline(always)]
 fn fold<T: Real, const I: usize, const O: usize, const S: usize>(
     inputs: [&[T]; I],
     outputs: [&mut [T]; O],
     rule: &(impl Fn([f64; I], &mut [f64; O]) -> [f64; S] + Sync),
-    merge: impl Fn(f64, f64) -> f64 + Copy + Sync,
+    merge: Merge,
+) -> [f64; S] {
+    halve(inputs, outputs, merge, &move |read, write, terms, count| {
+        vectorized!(_ => run_tile(read, write, terms, count, rule));
+    })
+}
+
+#[inline(always)]
+fn run_tile<T: Real, const I: usize, const O: usize, const S: usize>(
+    mut read: [&[T]; I],
+    mut write: [&mut [T]; O],
+    terms: &mut [[f64; TILE]; S],
+    count: usize,
+    rule: &impl Fn([f64; I], &mut [f64; O]) -> [f64; S],
+) {
+    // Lengths that the compiler can see spare the loop its bounds checks.
+    let count = if S == 0 { count } else { count.min(TILE) };
+    for input in &mut read {
+        *input = &input[..count];
+    }
+    for output in &mut write {
+        *output = &mut std::mem::take(output)[..count];
+    }
+    for k in 0..count {
+        let (mut given, mut state) = ([0.0; I], [0.0; O]);
+        for i in 0..I {
+            given[i] = read[i][k].to_f64();
+        }
+        for o in 0..O {
+            state[o] = write[o][k].to_f64();
+        }
+        let term = rule(given, &mut state);
+        for o in 0..O {
+            write[o][k] = T::from_f64(state[o]);
+        }
+        for s in 0..S {
+            terms[s][k] = term[s];
+        }
+    }
+}
+
+#[inline(never)]
+fn halve<T: Real, const I: usize, const O: usize, const S: usize>(
+    inputs: [&[T]; I],
+    mut outputs: [&mut [T]; O],
+    merge: Merge,
+    tile_loop: TileLoop<T, I, O, S>,
 ) -> [f64; S] {
     let mut lengths = inputs.iter().map(|a| a.len()).chain(outputs.iter().map(|a| a.len()));
     let length = lengths.next().unwrap_or(0);
     assert!(lengths.all(|other| other == length), "arrays of different lengths");
-    if length <= PIECE {
-        return vectorized!(_ => fold_piece(length, inputs, outputs, rule, merge));
+    if length > PIECE {
+        let middle = (length / 2).next_multiple_of(64);
+        let heads = outputs.each_mut().map(|tail| tail.split_off_mut(..middle).unwrap_or_default());
+        let (head, tail) = threads::join(
+            length * (I + 2 * O),
+            || halve(inputs.map(|a| &a[..middle]), heads, merge, tile_loop),
+            || halve(inputs.map(|a| &a[middle..]), outputs, merge, tile_loop),
+        );
+        return std::array::from_fn(|s| merge.pair(head[s], tail[s]));
     }
-    let middle = (length / 2).next_multiple_of(64);
-    let mut tails = outputs;
-    let heads = tails.each_mut().map(|tail| tail.split_off_mut(..middle).unwrap_or_default());
-    let (head, tail) = threads::join(
-        length * (I + 2 * O),
-        || fold(inputs.map(|a| &a[..middle]), heads, rule, merge),
-        || fold(inputs.map(|a| &a[middle..]), tails, rule, merge),
-    );
-    std::array::from_fn(|s| merge(head[s], tail[s]))
-}
-
-/// Terms go through a buffer, so that the loop over `rule` carries no sum and vectorizes freely.
-#[inline(always)]
-fn fold_piece<T: Real, const I: usize, const O: usize, const S: usize>(
-    length: usize,
-    mut inputs: [&[T]; I],
-    mut outputs: [&mut [T]; O],
-    rule: &impl Fn([f64; I], &mut [f64; O]) -> [f64; S],
-    merge: impl Fn(f64, f64) -> f64 + Copy,
-) -> [f64; S] {
-    const TILE: usize = 16 * WIDTH;
-    let (mut terms, mut lanes) = ([[0.0; TILE]; S], [[0.0; 2 * WIDTH]; S]);
+    let (mut terms, mut totals) = ([[0.0; TILE]; S], [0.0; S]);
     let tile = if S == 0 { PIECE } else { TILE };
     for start in (0..length).step_by(tile) {
         let count = tile.min(length - start);
-        let read = inputs.each_mut().map(|a| &a[start..][..count]);
-        let write = outputs.each_mut().map(|a| &mut a[start..][..count]);
-        for k in 0..count {
-            let (mut given, mut state) = ([0.0; I], [0.0; O]);
-            (0..I).for_each(|i| given[i] = read[i][k].to_f64());
-            (0..O).for_each(|o| state[o] = write[o][k].to_f64());
-            let term = rule(given, &mut state);
-            (0..O).for_each(|o| write[o][k] = T::from_f64(state[o]));
-            (0..S).for_each(|s| terms[s][k] = term[s]);
-        }
-        for (terms, lanes) in terms.iter_mut().zip(&mut lanes) {
-            let whole = count.next_multiple_of(2 * WIDTH);
-            terms[count..whole].fill(0.0);
-            for chunk in terms[..whole].as_chunks::<{ 2 * WIDTH }>().0 {
-                (0..2 * WIDTH).for_each(|k| lanes[k] = merge(lanes[k], chunk[k]));
-            }
+        let write = outputs.each_mut().map(|a| &mut a[start..]);
+        tile_loop(inputs.map(|a| &a[start..]), write, &mut terms, count);
+        for (total, terms) in totals.iter_mut().zip(&terms) {
+            *total = merge.pair(*total, merge.all(&terms[..count]));
         }
     }
-    lanes.map(|lanes| lanes.into_iter().fold(0.0, merge))
+    totals
 }

@@ -9,11 +9,29 @@ use crate::Real;
 /// Compiles an expression once for each instruction set and runs the best that the CPU has.
 ///
 /// Only code inlined into the expression benefits, so mark what it calls `#[inline(always)]`.
+/// A plain loop, which names no token, is compiled just for AVX2 and for the baseline: there are
+/// hundreds of them, and they wait for memory rather than for wider registers.
 #[macro_export]
 macro_rules! vectorized {
+    (_ => $body:expr) => {
+        $crate::simd::widened(
+            #[inline(always)]
+            || $body,
+        )
+    };
     ($simd:pat => $body:expr) => {
         $crate::simd::backend::dispatch!($crate::simd::backend::Level::new(), $simd => $body)
     };
+}
+
+#[doc(hidden)]
+#[inline(always)]
+pub fn widened<R>(body: impl FnOnce() -> R) -> R {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    if let Some(avx2) = fearless_simd::Level::new().as_avx2() {
+        return avx2.vectorize(body);
+    }
+    body()
 }
 
 /// Fixed rather than native, so that sums are grouped alike on every CPU.

@@ -112,10 +112,20 @@ pub fn join<A: Send, B: Send>(
     first: impl FnOnce() -> A + Send,
     second: impl FnOnce() -> B + Send,
 ) -> (A, B) {
+    let (mut first, mut second, mut results) = (Some(first), Some(second), (None, None));
+    run_both(entries, &mut || results.0 = first.take().map(|task| task()), &mut || {
+        results.1 = second.take().map(|task| task())
+    });
+    results.0.zip(results.1).expect("both tasks have run")
+}
+
+/// Behind `dyn`, rayon's machinery is compiled once rather than for every pair of tasks.
+fn run_both(entries: usize, first: &mut (dyn FnMut() + Send), second: &mut (dyn FnMut() + Send)) {
     if entries < JOIN_FROM || available() == 1 {
-        (first(), second())
+        first();
+        second();
     } else {
-        rayon::join(first, second)
+        rayon::join(first, second);
     }
 }
 
