@@ -12,6 +12,14 @@ pub(super) struct Map<'m> {
     pub shift: &'m Values<'m>,
 }
 
+/// A difference that is only rounding becomes zero, so that what was sparse before a shift is sparse
+/// again after it is undone.
+#[inline(always)]
+fn image<T: Real>(stretched: f64, shift: f64) -> f64 {
+    let image = stretched - shift;
+    if image.abs() <= 2.0 * T::EPSILON * shift.abs() { 0.0 } else { T::from_f64(image).to_f64() }
+}
+
 impl Map<'_> {
     pub fn is_identity(self) -> bool {
         self.stretch == 1.0 && matches!(self.shift, Values::Uniform(0.0))
@@ -53,17 +61,15 @@ impl Map<'_> {
 
     fn apply<T: Real>(self, x: &[T], y: &mut [T]) {
         let stretch = self.stretch;
-        tiles::update(y, [&view(x), self.shift], move |_, [x, shift]| stretch * x - shift);
+        tiles::update(y, [&view(x), self.shift], move |_, [x, shift]| {
+            image::<T>(stretch * x, shift)
+        });
     }
 
     fn restore<T: Real>(self, y: &[T], x: &mut [T]) {
         let (stretch, inverse) = (self.stretch, 1.0 / self.stretch);
         tiles::update(x, [&view(y), self.shift], move |x, [y, shift]| {
-            if y == T::from_f64(stretch * x - shift).to_f64() {
-                kept(x)
-            } else {
-                (y + shift) * inverse
-            }
+            if y == image::<T>(stretch * x, shift) { kept(x) } else { (y + shift) * inverse }
         });
     }
 }

@@ -9,6 +9,8 @@ use super::values::check_projection;
 
 /// A slope that is less certain than this share of its size tests nothing.
 const LEAST_PRECISION: f64 = 0.01;
+/// An exponential that is this large is infinite a short way on.
+const NEAR_OVERFLOW: f64 = 1e100;
 
 struct Dual<'s, T: Real> {
     subject: &'s Subject<'s, T>,
@@ -37,12 +39,14 @@ impl<'s, T: Real> Dual<'s, T> {
     fn gap(&self, x: &Sample, u: &Point, blur: f64) -> Result<Option<(f64, f64)>> {
         let (subject, place, conjugate) = (self.subject, &x.point, self.value(u)?);
         subject.require("the conjugate must not be NaN", !conjugate.is_nan())?;
-        if conjugate == f64::INFINITY {
+        if conjugate > NEAR_OVERFLOW {
             return Ok(None);
         }
         let spread = subject.spread(u, conjugate, blur, |u| self.value(&self.project(u)?))?;
         let allowed =
             x.noise + spread + blur * place.norm() + (x.blur + subject.blur(&[place])) * u.norm();
+        let stiffness = subject.function.as_smooth().and_then(|f| f.lipschitz()).unwrap_or(0.0);
+        let allowed = allowed + stiffness * (T::EPSILON * place.norm()).powi(2);
         let gap = x.value + conjugate - u.dot(place);
         subject.bound("the conjugate must satisfy Young's inequality", -gap, allowed, place)?;
         let own = self.function.young_gap(&place.entries(), &u.entries())?;
@@ -59,7 +63,7 @@ impl<'s, T: Real> Dual<'s, T> {
         for halvings in 0..100 {
             let value = self.value(&(u * 0.5f64.powi(halvings)))?;
             if value.is_finite() {
-                return Ok(halvings == 0 || value > 1e100);
+                return Ok(halvings == 0 || value > NEAR_OVERFLOW);
             }
         }
         Ok(false)
@@ -117,8 +121,9 @@ pub(super) fn check_equality<T: Real>(
     let rule = "the dual projection must leave a subgradient alone";
     subject.bound(rule, projected.distance(u), blur + subject.blur(&[]), &x.point)?;
     let gap = dual.gap(x, &projected, blur)?;
-    // Rounding can put a few subgradients on an edge where the conjugate is infinite.
-    subject.finite_lead.update(|lead| lead + if gap.is_some() { 1 } else { -1 });
+    // Rounding can put a subgradient on an edge where the conjugate is infinite.
+    let is_finite = gap.is_some() || dual.value(&projected.map(|_, u| u - blur))?.is_finite();
+    subject.finite_lead.update(|lead| lead + if is_finite { 1 } else { -1 });
     match gap {
         Some((gap, allowed)) => {
             let rule = "Young's inequality must be tight at a subgradient (Moreau's identity)";

@@ -16,7 +16,9 @@ pub(super) fn check<T: Real>(subject: &Subject<T>, v: &Point, w: &Point, step: f
     };
     subject.require("the prox must be finite", p.is_finite() && q.is_finite())?;
     let blur = subject.blur(&[v, &p]);
-    if let Some(best) = subject.sample_within(&p, blur)? {
+    // Blurring a prox that is exactly at a jump would excuse any value.
+    let reach = if subject.properties.convex { blur } else { subject.blur(&[]) };
+    if let Some(best) = subject.sample_within(&p, reach)? {
         check_optimality(subject, v, &best, &q, step)?;
         conjugate::check_equality(subject, &best, &(&(v - &p) * (1.0 / step)), blur / step)?;
     } else if subject.has_values {

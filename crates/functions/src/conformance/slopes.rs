@@ -7,8 +7,8 @@ use super::conjugate;
 use super::point::Point;
 use super::subject::{Sample, Subject};
 
-/// Each segment that is tried is a quarter of the last.
-const SEGMENTS: i32 = 9;
+/// Each segment that is tried is half the last.
+const SEGMENTS: i32 = 14;
 /// A check that holds only over short segments fails once it has on this many in a row.
 const PERSISTENCE: usize = 3;
 
@@ -59,7 +59,7 @@ pub(super) fn check<T: Real>(subject: &Subject<T>, x: &Sample, y: &Sample) -> Re
     };
     let mut failures = 0;
     for k in 0..SEGMENTS {
-        let Some(end) = sloped(subject, &start.at.point.towards(&y.point, 0.25f64.powi(k)))? else {
+        let Some(end) = sloped(subject, &start.at.point.towards(&y.point, 0.5f64.powi(k)))? else {
             continue;
         };
         if subject.properties.convex {
@@ -129,13 +129,14 @@ fn check_constants<T: Real>(
 }
 
 /// The verdict on what holds over a short segment: a difference quotient lies near the derivatives
-/// at its ends. A narrow bend between the ends spoils only one half, so both halves must fail.
+/// at its ends. A narrow bend between the ends hides from the curvatures in only one half,
+/// so both halves must fail.
 fn check_derivatives<T: Real>(
     subject: &Subject<T>,
     f: &dyn Smooth<T>,
     [start, middle, end]: [&Sloped; 3],
 ) -> Result<Result<()>> {
-    let verdict = check_quotient(subject, start, middle).or(check_quotient(subject, middle, end));
+    let verdict = check_integral(subject, [start, middle, end]);
     let Some(second) = f.as_curvature() else {
         return Ok(verdict);
     };
@@ -156,10 +157,17 @@ fn check_derivatives<T: Real>(
     Ok(verdict.and(subject.bound(rule, miss, allowed, &start.at.point)))
 }
 
-fn check_quotient<T: Real>(subject: &Subject<T>, x: &Sloped, y: &Sloped) -> Result<()> {
-    let (change, turn) = (&y.at.point - &x.at.point, &y.slope - &x.slope);
-    let (height, allowed) = above_tangent(x, y);
-    let bend = change.sum(|i, change| (change * turn.0[i]).abs());
-    let rule = "the gradient must match differences of values";
-    subject.bound(rule, (height - 0.5 * turn.dot(&change)).abs(), allowed + bend, &x.at.point)
+/// Simpson's rule on the slopes gives the change in value, to within their second differences.
+fn check_integral<T: Real>(subject: &Subject<T>, [start, middle, end]: [&Sloped; 3]) -> Result<()> {
+    let change = &end.at.point - &start.at.point;
+    let bend = &(&start.slope + &end.slope) - &(&middle.slope * 2.0);
+    let miss =
+        end.at.value - start.at.value - change.dot(&(&middle.slope + &(&bend * (1.0 / 6.0))));
+    let allowed = above_tangent(start, end).1 + change.sum(|i, change| (change * bend.0[i]).abs());
+    subject.bound(
+        "the gradient must match differences of values",
+        miss.abs(),
+        allowed,
+        &start.at.point,
+    )
 }

@@ -66,6 +66,7 @@ fn form<'f>(parameters: &'f Parameters) -> Form<'f, f64> {
 
 impl Scalar for Between {
     const RESTRICTED: bool = true;
+    const CHEAP: bool = true;
 
     #[inline(always)]
     fn domain(self) -> Interval {

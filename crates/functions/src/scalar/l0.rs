@@ -20,6 +20,8 @@ impl Default for L0<'_> {
 }
 
 impl Scalar for Nonzero {
+    const JUMPS: bool = true;
+
     #[inline(always)]
     fn value(self, t: f64) -> f64 {
         if t == 0.0 { 0.0 } else { 1.0 }

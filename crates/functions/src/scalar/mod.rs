@@ -46,6 +46,10 @@ pub use welsch::Welsch;
 pub(crate) trait Scalar: Copy + From<[f64; 2]> {
     /// Whether φ is infinite outside its [`domain`](Self::domain).
     const RESTRICTED: bool = false;
+    /// Whether φ jumps at zero, which an argument within rounding of its shift then counts as.
+    const JUMPS: bool = false;
+    /// Whether its prox costs less than a shift, and so deserves a loop without one. It must keep NaN.
+    const CHEAP: bool = false;
 
     /// The closure of the points where φ is finite.
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use fenchel_core::{Form, Interval, Ramp};
 
-use super::special::larger;
+use super::special::{larger, smaller};
 use super::{ConvexScalar, Scalar, SlopedScalar, SmoothScalar};
 use crate::separable::Parameters;
 
@@ -32,6 +32,8 @@ pub(super) fn form<'f, R: ScalarRamp>(parameters: &'f Parameters) -> Form<'f, f6
 }
 
 impl<R: ScalarRamp> Scalar for R {
+    const CHEAP: bool = true;
+
     #[inline(always)]
     fn value(self, t: f64) -> f64 {
         let (offset, Interval { low, high }) = (t - self.centre(), self.slopes());
@@ -48,19 +50,20 @@ impl<R: ScalarRamp> Scalar for R {
             0.0 => self.centre(),
             compliance => (compliance * v + step * self.centre()) * (1.0 / (compliance + step)),
         };
-        Interval { low: v - step * high, high: v - step * low }.clamp(unbounded)
+        larger(v - step * high, smaller(v - step * low, unbounded))
     }
 }
 
 impl<R: ScalarRamp> SlopedScalar for R {
     #[inline(always)]
     fn slope(self, t: f64) -> f64 {
-        let offset = t - self.centre();
-        self.slopes().clamp(match R::COMPLIANCE {
+        let (offset, Interval { low, high }) = (t - self.centre(), self.slopes());
+        let unbounded = match R::COMPLIANCE {
             0.0 if offset == 0.0 => 0.0,
             0.0 => f64::INFINITY.copysign(offset),
             compliance => offset / compliance,
-        })
+        };
+        smaller(larger(unbounded, low), high)
     }
 }
 

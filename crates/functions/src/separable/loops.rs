@@ -14,6 +14,7 @@ pub(super) type Loop = fn(Tile, Constants);
 pub(super) struct Constants {
     pub factor: f64,
     pub step: f64,
+    pub is_shifted: bool,
     /// The relative error that rounding can explain.
     pub rounding: f64,
 }
@@ -34,6 +35,8 @@ impl<S: Scalar> Entry<S> {
     #[inline(always)]
     fn argument(self) -> f64 {
         let t = self.x - self.shift;
+        let t =
+            if S::JUMPS && t.abs() <= self.constants.rounding * self.shift.abs() { 0.0 } else { t };
         if S::RESTRICTED { self.phi.domain().clamp(t) } else { t }
     }
 
@@ -195,6 +198,12 @@ pub(super) fn uniform_prox<S: Scalar>(tile: Tile, constants: Constants) {
     vectorized!(_ => {
         let constants = { constants };
         let (phi, step) = (S::from([first[0], second[0]]), constants.step * constants.factor);
+        if S::CHEAP && !constants.is_shifted {
+            for v in out.iter_mut() {
+                *v = phi.prox(*v, step);
+            }
+            return;
+        }
         for (v, &shift) in out.iter_mut().zip(shift) {
             let entry = Entry { phi, x: *v, u: 1.0, shift, constants };
             *v = entry.moved(*v, #[inline(always)] |v| phi.prox(v, step));

@@ -52,7 +52,9 @@ impl Separable<'_> {
         let (x, u) = (x.map(view), u.map_or(Values::Uniform(1.0), view));
         let [first, second] = &self.sum.parameters.0;
         let columns = [x.as_ref(), Some(&u), Some(&*self.shift), Some(first), Some(second)];
-        let constants = Constants { factor: self.factor, step, rounding: rounding::<T>() };
+        let is_shifted = !matches!(*self.shift, Values::Uniform(0.0));
+        let constants =
+            Constants { factor: self.factor, step, is_shifted, rounding: rounding::<T>() };
         Pass { run: &|tile| run(tile, constants), columns, reduction }.over(0..length, out)
     }
 }
