@@ -1,4 +1,4 @@
-//! A splitting method's iterations vary a hundredfold with a fixed step. Untuned, it finds one.
+//! Splitting methods are slow at all but a narrow range of fixed steps. Untuned, they find it.
 
 use fenchel::functions::{Calculus, L1, LeastSquares};
 use fenchel::{Control, Method, MethodOptions, Problem, Result, Settings};

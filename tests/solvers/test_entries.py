@@ -19,7 +19,7 @@ def test_admm_defaults_to_equal_blocks():
     assert result.status == "converged"
     assert excess("lasso", result.z) <= 1e-6
     np.testing.assert_allclose(result.x, result.z, atol=1e-6)
-    np.testing.assert_allclose(result.dual[0], A.T @ (b - A @ minimizer("lasso")), atol=1e-5)
+    np.testing.assert_allclose(result.dual[-1], A.T @ (b - A @ minimizer("lasso")), atol=1e-5)
 
 
 @pytest.mark.parametrize("options", [None, {"rho": 2}, {"rho": 2, "relaxation": 1.6}])
@@ -39,7 +39,7 @@ def test_admm_in_general_form(blocks, options):
     assert result.fun == pytest.approx(best, rel=1e-6)
     np.testing.assert_allclose(P @ result.x + Q @ result.z, c, atol=1e-7)
     np.testing.assert_allclose(result.x, x.value, atol=1e-3)
-    np.testing.assert_allclose(result.dual[0], equations.dual_value, atol=1e-3)
+    np.testing.assert_allclose(result.dual[-1], equations.dual_value, atol=1e-3)
 
 
 def test_admm_with_a_fixed_penalty_is_the_textbook_iteration():
@@ -50,7 +50,7 @@ def test_admm_with_a_fixed_penalty_is_the_textbook_iteration():
         u += x - z
     f, g = fc.LeastSquares(A, b), WEIGHT * fc.L1()
     result = fc.admm(f, g, options={"rho": 2}, tol=0, max_iter=12)
-    np.testing.assert_allclose([result.x, result.z, result.dual[0]], [x, z, 2 * u], atol=1e-10)
+    np.testing.assert_allclose([result.x, result.z, result.dual[-1]], [x, z, 2 * u], atol=1e-10)
 
 
 def test_admm_finds_blocks_that_cannot_meet():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fenchel as fc
-from judge import assert_solved, iterate, minimize, problem, solve
+from judge import assert_solved, excess, iterate, minimize, problem, solve
 
 LASSO = problem("lasso")
 A, b, WEIGHT = (LASSO.data[name] for name in ("A", "b", "weight"))
@@ -35,7 +35,7 @@ OPTIONS = [
     ("trend_filtering", "admm", {"rho": 30}, {"relaxation": 1.6}),
     ("image_denoising", "chambolle-pock", {"primal_step": 0.05}, {"dual_step": 1}),
     ("image_denoising", "chambolle-pock", {"primal_step": 0.3}, {"strong_convexity": 0.5}),
-    ("l1_svm", "chambolle-pock", {"metric": False}, {"metric": True}),
+    ("deviations_with_scaled_rows", "chambolle-pock", {"metric": False}, {"metric": True}),
     ("boxed_linear_program", "chambolle-pock", {"restart": "none"}, {"restart": "adaptive"}),
     ("several_constraints", "condat-vu", {}, {"block_probability": 0.6}),
     ("inequality_regression", "condat-vu", {"primal_step": 0.1}, {"dual_step": 0.5}),
@@ -124,7 +124,8 @@ def test_an_unknown_lipschitz_constant_is_found(method, scale):
         convex=True,
     )
     result = minimize(f + scale * WEIGHT * fc.L1(), np.zeros(80), method=method)
-    assert_solved("lasso", result, scale)
+    assert result.status == "converged"
+    assert excess("lasso", result.x) <= 1e-6
 
 
 @pytest.mark.parametrize(

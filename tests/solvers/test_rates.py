@@ -100,7 +100,7 @@ NONCONVEX = {
     "l0": lambda: 0.02 * fc.L0(),
     "mcp": lambda: fc.Mcp(0.1),
     "scad": lambda: fc.Scad(0.1),
-    "cauchy": lambda: 0.05 * fc.Cauchy(0.1),
+    "cauchy": lambda: 0.005 * fc.Cauchy(0.1),
     "welsch": lambda: 0.05 * fc.Welsch(0.1),
     "sparsity": lambda: fc.SparsityAtMost(5),
 }
