@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fenchel import _native
 from fenchel._arrays import Floats, Vector, floats
 from fenchel._functions.expression import Expression, read_function
-from fenchel._functions.lowering import Lowered, infer_shape, lower
+from fenchel._functions.lowering import Lowered, infer_shape, lower_argument
 from fenchel._node import data_precision
 from fenchel._operators.matrices import OperatorLike, read_operator
 from fenchel._parameters import check_callable
@@ -65,7 +65,7 @@ def admm(
         return vars(state) | {"x": first.reshape(x.shape), "z": second.reshape(z.shape)}
 
     def solve(request: Request) -> tuple[_native.Solution, list[Shape]]:
-        f, g = (lower(block.function._terms, block.shape, request.single) for block in blocks)
+        f, g = (block.lowered(request.single) for block in blocks)
         a, b = (block.operator and block.operator._build(request.single) for block in blocks)
         c = np.full(prod(rows), spread(target, rows), float)
         problem = Blocks(f, g, (length, prod(z.shape)), a, b, c)
@@ -116,6 +116,9 @@ class _Block:
 
     def fix(self, shape: Shape) -> None:
         self.shape, self.operator = shape, self.operator and self.operator._fitted(shape)
+
+    def lowered(self, single: bool) -> list[Lowered]:
+        return lower_argument(self.names[0], self.function._terms, self.shape, single)
 
     def flat_start(self) -> Floats:
         return np.zeros(prod(self.shape)) if self.start is None else self.start.ravel()

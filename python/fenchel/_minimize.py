@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fenchel import _native
 from fenchel._functions.expression import Expression, read_function
-from fenchel._functions.lowering import infer_shape, lower
+from fenchel._functions.lowering import infer_shape, lower_argument
 from fenchel._result import Result
 from fenchel._run import Callback, Request, Run
 from fenchel._shapes import Shape
@@ -54,7 +54,7 @@ def minimize(
         raise ValueError("x0: is needed, since no term gives the shape of x")
 
     def solve(request: Request) -> tuple[_native.Solution, list[Shape]]:
-        lowered = lower(terms, shape, request.single)
+        lowered = lower_argument("objective", terms, shape, request.single)
         return _native.minimize(lowered, prod(shape), request), [term.shape for term in lowered]
 
     return run(solve, shape, objective._precision)

@@ -14,7 +14,7 @@ from fenchel._node import SINGLE
 from fenchel._parameters import check_callable, flag, integer, is_integer, is_number, real, text
 from fenchel._progress import Bar
 from fenchel._result import Iterate, Result, Trace
-from fenchel._shapes import Shape
+from fenchel._shapes import Shape, check_fits
 
 Callback = Callable[[Iterate], object]
 
@@ -87,6 +87,7 @@ class Run:
     def __call__(self, solve: Solve, shape: Shape, precision: int) -> Result:
         """Solves for an x of this shape, from data of this precision."""
         is_single = precision == SINGLE if self.start is None else self.start.dtype == np.float32
+        check_fits("x", shape)
         self._shape = shape
         self._dtype: Any = np.float32 if is_single else np.float64
         request, bar, result = self.request, self._bar, None
@@ -117,10 +118,7 @@ class Run:
         if request.start is not None:
             dtype = np.float32 if request.single else np.float64
             request = request._replace(start=contiguous(request.start, dtype))
-        try:
-            solution, dual_shapes = solve(request)
-        except _native.Refusal as refusal:
-            raise ValueError(f"objective: {refusal}") from None
+        solution, dual_shapes = solve(request)
         trace = None
         if request.trace:
             iteration, *figures, seconds = solution.trace.T.copy()

@@ -11,18 +11,24 @@ from fenchel._parameters import integer, is_integer
 
 Shape = tuple[int, ...]
 
-# No machine holds a vector that is longer.
-_MOST_ENTRIES = 2**36
-
 
 def as_shape(name: str, value: Any) -> Shape:
     if not (is_integer(value) or np.iterable(value)):
         raise TypeError(f"{name}: must be an integer or a tuple of integers, not {value!r}")
     lengths = [value] if is_integer(value) else value
     shape = tuple(integer(name, length, least=1) for length in lengths)
-    if not shape or prod(shape) > _MOST_ENTRIES:
-        raise ValueError(f"{name}: must have an axis, and at most 2**36 entries, not {shape}")
+    if not shape:
+        raise ValueError(f"{name}: must have at least one axis")
+    check_fits(name, shape)
     return shape
+
+
+def check_fits(name: str, shape: Shape) -> None:
+    """NumPy survives an allocation that fails; the extension would not."""
+    try:
+        np.empty(shape)
+    except (MemoryError, ValueError):
+        raise ValueError(f"{name}: an array of the shape {shape} does not fit in memory") from None
 
 
 def matches(first: Shape, second: Shape) -> bool:

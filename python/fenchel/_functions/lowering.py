@@ -112,6 +112,14 @@ def _fit(term: Term, shape: Shape) -> tuple[Term, list[Shape]]:
     return Term(atom, term.scale, tuple(steps)), [*shapes, shape]
 
 
+def lower_argument(name: str, terms: Iterable[Term], shape: Shape, single: bool) -> list[Lowered]:
+    """The terms of a solving entry's argument."""
+    try:
+        return lower(terms, shape, single)
+    except Refusal as refusal:
+        raise ValueError(f"{name}: {refusal}") from None
+
+
 def lower(terms: Iterable[Term], shape: Shape, single: bool) -> list[Lowered]:
     lowered = []
     for j, term in enumerate(terms):
