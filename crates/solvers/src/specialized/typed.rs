@@ -8,7 +8,7 @@ use fenchel_core::{
 use fenchel_functions::{
     ElasticNetPenalty, LogisticLoss, SquaredLoss, SumOfLosses, SumOfPenalties,
 };
-use fenchel_kernels::{Design, Matrix, MatrixError, Real, Values, array, memory};
+use fenchel_kernels::{Columns, Design, Matrix, MatrixError, Real, Values, array, memory};
 
 use super::linear::{LinearModel, LinearSolver, Start, linear_solver};
 use crate::Settings;
@@ -143,15 +143,32 @@ impl<'p, T: Real> Typed<'p, T> {
         let solver = linear_solver(model, settings.method, start, 1, watch.control.seed)?;
         let mut solver = Rescaled { solver, total: self.total, rounds: settings.round_to_single };
         let mut solution = drive_observed(&mut solver, watch, settings.observer, settings.monitor)?;
-        self.complete(&mut solution, solver.rounds || T::EPSILON > f64::EPSILON, watch)?;
+        self.complete(
+            design.columns(),
+            &mut solution,
+            solver.rounds || T::EPSILON > f64::EPSILON,
+            watch,
+        )?;
         Ok(Some(solution))
     }
 
     /// Adds the dual variables, and charges the gap with any rounding of x.
-    fn complete(&self, solution: &mut Solution<T>, is_rounded: bool, watch: &Watch) -> Result<()> {
+    fn complete(
+        &self,
+        columns: Columns,
+        solution: &mut Solution<T>,
+        is_rounded: bool,
+        watch: &Watch,
+    ) -> Result<()> {
         let structure = self.structure;
-        let (mut candidate, mut rest) = (Candidate::new(structure, false), structure.zeros());
-        self.fit.pulled_back(candidate.offer_gradient(self.fit, &solution.x)?, &mut rest)?;
+        let mut candidate = Candidate::new(structure, false);
+        // The columns are known to be finite and skip the zeros of x, which saves two passes.
+        let (mut image, mut pulled) = (vec![0.0; self.fit.length], vec![0.0; structure.dimension]);
+        columns.multiply(&array::converted(&solution.x), &mut image);
+        let fit = Part { operator: None, ..self.fit };
+        let slopes = candidate.offer_gradient(fit, &array::converted(&image))?;
+        columns.correlate(&array::converted(slopes), &mut pulled);
+        let mut rest: Vec<T> = array::converted(&pulled);
         array::scale(&mut rest, -1.0);
         if let Ok(mut penalties) =
             Chain::of(&structure.split(|part| !part.is_composed()).0, rest.len())
