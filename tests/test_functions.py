@@ -45,7 +45,6 @@ CATALOGUE = [
     (fc.SortedL1(falling), 6, lambda x: cp.dotsort(cp.abs(x), falling)),
     (fc.Nuclear(), (4, 3), cp.normNuc),
     (fc.TotalVariation(), 6, cp.tv),
-    (fc.TotalVariation(), (4, 3), isotropic),
     (fc.Box(-0.5, w), 6, lambda x: [x >= -0.5, x <= w]),
     (fc.NonNegative(), 6, lambda x: [x >= 0]),
     (fc.L1Ball(2), 6, lambda x: [cp.norm1(x) <= 2]),
@@ -57,9 +56,9 @@ CATALOGUE = [
     (fc.Affine(sp.csr_array(A), targets), (6, 3), lambda x: [A @ x == targets]),
     (fc.SecondOrderCone(), 6, lambda x: [cp.norm(x[1:]) <= x[0]]),
     (fc.PsdCone(), (3, 3), lambda x: [x == x.T, x >> 0]),
-    (fc.LeastSquares(A, b), 6, lambda x: half_square(A @ x - b)),
-    (fc.LeastSquares(A, targets), (6, 3), lambda x: half_square(A @ x - targets)),
-    (fc.Quadratic(A.T @ A, c), 6, lambda x: half_square(A @ x) + c @ x),
+    (fc.LeastSquares(B, c), 5, lambda x: half_square(B @ x - c)),
+    (fc.LeastSquares(B, A.T), (5, 4), lambda x: half_square(B @ x - A.T)),
+    (fc.Quadratic(A @ A.T, b), 4, lambda x: half_square(A.T @ x) + b @ x),
     (fc.Linear(c), 6, lambda x: c @ x),
     (fc.Huber(0.7), 6, lambda x: cp.sum(cp.huber(x, 0.7)) / 2),
     (fc.Logistic(signs), 6, lambda x: cp.sum(cp.logistic(-cp.multiply(signs, x)))),
@@ -83,10 +82,6 @@ CALCULUS = [
     (fc.L2() - fc.Linear(c), 6, lambda x: cp.norm(x) - c @ x),
     (2 * (fc.L1() + fc.SquaredL2(c)), 6, lambda x: 2 * cp.norm1(x) + cp.sum_squares(x - c)),
     (fc.L1() @ fc.Dct(6), 6, lambda x: cp.norm1(C @ x)),
-    (fc.L1() @ A @ B, 5, lambda x: cp.norm1(A @ B @ x)),
-    ((fc.Huber() @ A).shift(c), 6, lambda x: cp.sum(cp.huber(A @ (x - c))) / 2),
-    ((fc.L1() + fc.L2()).shift(b) @ A, 6, lambda x: cp.norm1(A @ x - b) + cp.norm(A @ x - b)),
-    (sum([fc.L1(), fc.TotalVariation()]), 6, lambda x: cp.norm1(x) + cp.tv(x)),
     (fc.L1().conjugate(), 6, lambda x: [cp.norm_inf(x) <= 1]),
     (fc.SquaredL2(c).conjugate(), 6, lambda x: half_square(x) + c @ x),
     (fc.L1().moreau_envelope(0.5), 6, lambda x: cp.sum(cp.huber(x, 0.5))),
@@ -101,6 +96,20 @@ CALCULUS = [
         lambda x: cp.norm(x[0]) + w @ cp.abs(x[1]),
     ),
 ]
+# Their proxes have no closed form.
+SOLVED = [
+    (fc.TotalVariation(), (4, 3), isotropic),
+    (fc.L1() @ A @ B, 5, lambda x: cp.norm1(A @ B @ x)),
+    ((fc.Huber() @ A).shift(c), 6, lambda x: cp.sum(cp.huber(A @ (x - c))) / 2),
+    ((fc.L1() + fc.L2()).shift(b) @ A, 6, lambda x: cp.norm1(A @ x - b) + cp.norm(A @ x - b)),
+    (sum([fc.L1(), fc.TotalVariation()]), 6, lambda x: cp.norm1(x) + cp.tv(x)),
+]
+# The conformance suite's longest steps, 1e16, magnify the rounding of their zero eigenvalues.
+SINGULAR = [
+    (fc.LeastSquares(A, b), 6, lambda x: half_square(A @ x - b)),
+    (fc.LeastSquares(A, targets), (6, 3), lambda x: half_square(A @ x - targets)),
+    (fc.Quadratic(A.T @ A, c), 6, lambda x: half_square(A @ x) + c @ x),
+]
 NONCONVEX = [
     (fc.Cauchy(0.5), lambda t: np.log1p(4 * t**2)),
     (fc.Welsch(0.5), lambda t: 1 - np.exp(-2 * t**2)),
@@ -109,7 +118,7 @@ NONCONVEX = [
     (fc.Scad(1, 3), lambda t: np.where(abs(t) < 1, abs(t), 2 - np.maximum(3 - abs(t), 0) ** 2 / 4)),
 ]
 EVERY = [
-    *((f, shape) for f, shape, _ in CATALOGUE + CALCULUS),
+    *((f, shape) for f, shape, _ in CATALOGUE + CALCULUS + SOLVED),
     *((f, 6) for f, _ in NONCONVEX),
     (fc.LogDet(), (3, 3)),
     (fc.SparsityAtMost(2), 6),
@@ -121,7 +130,9 @@ def name(value):
     return repr(value)[:50] if isinstance(value, fc.Expression) else ""
 
 
-@pytest.mark.parametrize(("f", "shape", "formula"), CATALOGUE + CALCULUS, ids=name)
+@pytest.mark.parametrize(
+    ("f", "shape", "formula"), CATALOGUE + CALCULUS + SOLVED + SINGULAR, ids=name
+)
 def test_prox_and_value_agree_with_cvxpy(f, shape, formula):
     v, x = 2 * np.random.default_rng(1).normal(size=shape), cp.Variable(shape)
     term = formula(x)
@@ -151,7 +162,8 @@ def test_spectral_proxes_follow_the_decompositions():
 
 @pytest.mark.parametrize(("f", "shape"), EVERY, ids=name)
 def test_conformance(f, shape):
-    fc.conformance.check_function(f, shape)
+    is_exact = all(f is not solved for solved, _, _ in SOLVED)
+    fc.conformance.check_function(f, shape, **({"tol": 1e-10} if is_exact else {}))
 
 
 @pytest.mark.parametrize(("f", "shape"), EVERY, ids=name)
@@ -189,6 +201,13 @@ def test_gradients_follow_the_chain_rule():
     z = A @ (c - w)
     assert_allclose(f.gradient(c), A.T @ (A @ c - b + 2 * z / np.hypot(z, 1)))
     assert fc.L1().moreau_envelope(0.5).gradient(0.2) == pytest.approx(0.4)
+
+
+def test_the_conjugate_of_a_sum_meets_youngs_equality():
+    f = fc.LeastSquares(B.T, b[0]) + fc.L2() + fc.SquaredL2(w)
+    x = f.prox(c)
+    assert f(x) + f.conjugate()(c - x) == pytest.approx(x @ (c - x), abs=1e-6)
+    assert_allclose(f.conjugate().prox(c), c - x, atol=1e-5)
 
 
 def test_long_sums_and_chains_stay_flat():

@@ -56,6 +56,13 @@ def test_shapes_come_from_the_terms(objective, shape, dual_shapes):
     assert r.fun == pytest.approx(objective(r.x), abs=1e-12)
 
 
+@pytest.mark.parametrize("storage", [np.array, np.asfortranarray, sp.csr_array])
+def test_a_typed_lasso_has_its_dual_variables(storage):
+    r = fc.minimize(lasso(storage(A)), tol=1e-13)
+    assert_allclose(r.dual[0], A @ r.x - b, atol=1e-10)
+    assert_allclose(r.dual[1], -A.T @ r.dual[0], atol=1e-4)
+
+
 def test_the_start_gives_the_shape_and_is_left_alone():
     start = np.ones((3, 4))
     assert_allclose(

@@ -66,7 +66,7 @@ def admm(
 
     def solve(request: Request) -> tuple[_native.Solution, list[Shape]]:
         f, g = (block.lowered(request.single) for block in blocks)
-        a, b = (block.operator and block.operator._build(request.single) for block in blocks)
+        a, b = (block.built(request.single) for block in blocks)
         c = np.full(prod(rows), spread(target, rows), float)
         problem = Blocks(f, g, (length, prod(z.shape)), a, b, c)
         return _native.admm(problem, request), [*(term.shape for term in f + g), rows]
@@ -119,6 +119,9 @@ class _Block:
 
     def lowered(self, single: bool) -> list[Lowered]:
         return lower_argument(self.names[0], self.function._terms, self.shape, single)
+
+    def built(self, single: bool) -> _native.Operator | None:
+        return None if self.operator is None else self.operator._build(single)
 
     def flat_start(self) -> Floats:
         return np.zeros(prod(self.shape)) if self.start is None else self.start.ravel()

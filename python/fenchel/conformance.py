@@ -16,13 +16,14 @@ __all__ = ["check_function", "check_operator"]
 
 
 def check_function(
-    function: Expression, shape: ShapeLike | None = None, *, tol: float = 1e-10, seed: int = 0
+    function: Expression, shape: ShapeLike | None = None, *, tol: float = 1e-6, seed: int = 0
 ) -> None:
     """Tests whatever the function offers on random arguments of `shape`, at several scales.
 
     The prox must meet its definition and, if the function is convex, be firmly nonexpansive and
     obey Moreau's identity. The gradient must fit the value and its Lipschitz constant. A failure
-    raises `AssertionError`. Loosen the relative tolerance `tol` for a prox that iterates.
+    raises `AssertionError`. The relative tolerance `tol` suits a prox that iterates; a closed form
+    meets 1e-10.
     """
     terms = read_function("function", function)._terms
     settled = infer_shape(terms) if shape is None else as_shape("shape", shape)

@@ -50,7 +50,7 @@ class Residual(Atom):
 
 
 class Quadratic(Atom):
-    """½xᵀPx + qᵀx, for a symmetric positive semidefinite matrix or operator P."""
+    """½xᵀPx + qᵀx, for a symmetric matrix or operator P. It is convex if P is semidefinite."""
 
     _shown = ("P", "q")
 

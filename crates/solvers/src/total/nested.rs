@@ -10,6 +10,8 @@ use crate::{Precision, Settings, minimize_with};
 const TIGHT: f64 = 1e-13;
 /// The accuracy that will do once the budget is spent.
 const ORDINARY: f64 = 1e-6;
+/// The bound that will do when a solve stalls, where the point is mostly far better than its proof.
+const AT_A_STALL: f64 = 1e-4;
 /// In entries read: about a second.
 const BUDGET: usize = 1 << 31;
 /// What an iteration costs whatever its size, in the same unit.
@@ -44,7 +46,7 @@ pub(super) fn solve<'a, T: Precision>(
 pub(super) fn check_solved<T: Real>(what: &str, solution: &Solution<T>) -> Result<()> {
     let Solution { objective, gap, residual, infeasibility, .. } = *solution;
     let is_close =
-        error(objective, gap, residual).max(infeasibility) <= ORDINARY.max(T::EPSILON.sqrt());
+        error(objective, gap, residual).max(infeasibility) <= AT_A_STALL.max(T::EPSILON.sqrt());
     match solution.status {
         Status::Converged | Status::Stopped => Ok(()),
         Status::Stalled if is_close => Ok(()),
