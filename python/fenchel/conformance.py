@@ -6,7 +6,7 @@ import numpy as np
 
 from fenchel import _native
 from fenchel._functions.expression import Expression, read_function
-from fenchel._functions.lowering import infer_shape
+from fenchel._functions.lowering import Lowered, infer_shape, lower
 from fenchel._operators.catalogue import ShapeLike
 from fenchel._operators.matrices import OperatorLike, read_operator
 from fenchel._parameters import integer, real
@@ -29,8 +29,13 @@ def check_function(
     settled = infer_shape(terms) if shape is None else as_shape("shape", shape)
     if settled is None:
         raise ValueError("shape: is needed, since the function does not fix it")
-    built = function._built(np.empty(settled))
-    _native.check_function(built, prod(settled), integer("seed", seed), real("tol", tol))
+    whole = function._built(np.empty(settled))
+    parts = [Lowered(whole, None, settled)]
+    if whole.calls_python:
+        # A prox that the caller did not give would only put the solvers to the test.
+        parts = lower(terms, settled, single=False)
+    for built, _, given in parts:
+        _native.check_function(built, prod(given), integer("seed", seed), real("tol", tol))
 
 
 def check_operator(operator: OperatorLike, *, seed: int = 0) -> None:
