@@ -66,6 +66,7 @@ VALUE_ERRORS = [
     (lambda: fc.minimize(F, method="fista", options={"step": "big"}), "options: step"),
     (lambda: fc.minimize(F, method="fista", options={"step": np.nan}), "step.*finite"),
     (lambda: fc.minimize(F, method="fista", options={"rho": 1}), "options: .*rho"),
+    (lambda: fc.minimize(F, method="fista", options={"restart": "x"}), "restart: .*gradient"),
     (lambda: fc.minimize(F, tol=-1), "tol"),
     (lambda: fc.minimize(F, max_iter=-1), "max_iter"),
     (lambda: fc.minimize(F, time_limit=np.nan), "time_limit"),

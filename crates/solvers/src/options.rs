@@ -93,6 +93,7 @@ pub enum MomentumRule {
 /// When to start afresh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[serde(expecting = "expected none, function, gradient, guaranteed, adaptive or a whole period")]
 pub enum Restart {
     /// Never.
     None,
