@@ -163,7 +163,7 @@ impl<'p> Coupling<'p> {
         self.floor.clear();
         core.factor(&[], tolerance, stop)?;
         if core.is_singular() {
-            self.raise_floor(core, epsilon.sqrt(), stop)?;
+            self.raise_floor(core, epsilon.sqrt(), tolerance, stop)?;
             core.factor(&self.floor, tolerance, stop)?;
         }
         let multiple = multiple.filter(|_| !self.has_floor());
@@ -200,10 +200,11 @@ impl<'p> Coupling<'p> {
 
     /// Finds the least proximal weights with which no unknown outweighs the others in C by more
     /// than 1/`share`. That depends neither on the scales of the columns nor on how heavy R is.
-    fn raise_floor(&mut self, core: &Normal, share: f64, stop: Stop) -> Result<()> {
+    fn raise_floor(&mut self, core: &Normal, share: f64, tolerance: f64, stop: Stop) -> Result<()> {
         let mut diagonal = vec![0.0; core.size()];
         core.terms.iter().try_for_each(|term| term.add_diagonal(&mut diagonal, stop))?;
-        self.floor.resize(core.size(), 0.0);
+        // A smaller weight would itself be lost in the rounding of the pivots.
+        self.floor.extend(diagonal.iter().map(|entry| 8.0 * tolerance * entry));
         for group in &self.groups {
             let sizes = &mut self.multipliers[group.offset..];
             sizes.copy_from_slice(&self.compliances[group.offset..]);
