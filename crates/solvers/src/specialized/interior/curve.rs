@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use fenchel_core::{Curvature, Function, Ramp, Result, Smooth};
-use fenchel_kernels::{Real, Values};
+use fenchel_kernels::{Real, Values, array};
 
 use super::narrow;
 
@@ -12,6 +12,9 @@ use super::narrow;
 const FAR: f64 = 1e37;
 /// Minimizers are looked for this many decades to either side of one.
 const DECADES: i32 = 15;
+
+/// The share of a hidden curvature that outlasts a step.
+const MEMORY: f64 = 0.3;
 
 trait Evaluate {
     /// Writes f′(w), and f″(w) unless `curvatures` is empty. Returns f(w).
@@ -50,7 +53,11 @@ pub struct Curve<'p> {
     pub value: f64,
     pub slopes: Vec<f64>,
     pub curvatures: Vec<f64>,
+    /// The curvature that recent steps met between their ends, beyond what the ends showed.
+    pub hidden: Vec<f64>,
     trial: Vec<f64>,
+    /// The slopes and curvatures before the last step.
+    former: [Vec<f64>; 2],
 }
 
 impl<'p> Curve<'p> {
@@ -68,7 +75,8 @@ impl<'p> Curve<'p> {
         };
         let [argument, result] = [(); 2].map(|()| vec![T::default(); length]);
         let narrowed = Box::new(Narrowed { smooth, curvature, argument, result });
-        let [argument, slopes, curvatures, trial] = [(); 4].map(|()| vec![0.0; length]);
+        let [argument, slopes, curvatures, hidden, trial, former @ ..] =
+            [(); 7].map(|()| vec![0.0; length]);
         let (span, has_wall) = (first..first + length, function.as_domain().is_some());
         let mut curve = Self {
             function: narrowed,
@@ -78,7 +86,9 @@ impl<'p> Curve<'p> {
             value: 0.0,
             slopes,
             curvatures,
+            hidden,
             trial,
+            former,
         };
         let Some(domain) = function.as_domain() else {
             return Ok(Some((curve, None)));
@@ -157,28 +167,37 @@ impl<'p> Curve<'p> {
         Ok(())
     }
 
-    /// By how much f exceeds its quadratic model, `share` of the way from w to `goal`, and the
-    /// curvature along the whole way, with the squared slopes times `added`.
-    pub fn misfit(&mut self, goal: &[f64], share: f64, added: f64) -> Result<[f64; 2]> {
-        let inputs = [goal, &self.argument, &self.slopes, &self.curvatures];
-        let [slope, curvature, squares] = fenchel_kernels::array::sweep(
-            inputs,
-            [&mut self.trial],
-            move |[goal, w, g, h], [trial]| {
+    /// By how much f exceeds its quadratic model, `share` of the way from w to `goal`, then that
+    /// model's curvature along the whole way, and what damping by the factor `added` puts on top.
+    pub fn misfit(&mut self, goal: &[f64], share: f64, added: f64) -> Result<[f64; 3]> {
+        let inputs = [goal, &self.argument, &self.slopes, &self.curvatures, &self.hidden];
+        let [slope, curvature, damping] =
+            array::sweep(inputs, [&mut self.trial], move |[goal, w, g, h, hidden], [trial]| {
                 *trial = w + share * (goal - w);
-                [g * (goal - w), h * (goal - w) * (goal - w), (g * (goal - w)).powi(2)]
-            },
-        );
+                [
+                    g * (goal - w),
+                    h * (goal - w).powi(2),
+                    (hidden + added * g * g) * (goal - w).powi(2),
+                ]
+            });
         let value = self.function.evaluate(&self.trial, &mut [], &mut [])?;
-        Ok([
-            value - self.value - share * (slope + 0.5 * share * curvature),
-            curvature + added * squares,
-        ])
+        Ok([value - self.value - share * (slope + 0.5 * share * curvature), curvature, damping])
     }
 
-    /// Moves w to where the last misfit was measured.
-    pub fn accept(&mut self) -> Result<()> {
+    /// Moves w to where the last misfit was measured. Slopes round to `epsilon`.
+    pub fn accept(&mut self, epsilon: f64) -> Result<()> {
+        let [slopes, curvatures] = &mut self.former;
         std::mem::swap(&mut self.argument, &mut self.trial);
-        self.refresh()
+        std::mem::swap(&mut self.slopes, slopes);
+        std::mem::swap(&mut self.curvatures, curvatures);
+        self.refresh()?;
+        let [slopes, curvatures] = &self.former;
+        let inputs =
+            [&self.argument[..], &self.trial, &self.slopes, slopes, &self.curvatures, curvatures];
+        array::update(&mut self.hidden, inputs, move |hidden, [w, w_old, g, g_old, h, h_old]| {
+            let secant = ((g - g_old).abs() - 16.0 * epsilon * g.abs()) / (w - w_old).abs();
+            (MEMORY * hidden).max(if secant > 2.0 * h.max(h_old) { secant } else { 0.0 })
+        });
+        Ok(())
     }
 }

@@ -32,18 +32,19 @@ impl Damping {
         epsilon: f64,
     ) -> Result<f64> {
         for halvings in 0..MOST_HALVINGS {
-            let (mut misfit, mut rounding, mut allowed) = (0.0, 0.0, gap);
+            let (mut misfit, mut rounding, mut allowed, mut withheld) = (0.0, 0.0, gap, 0.0);
             for curve in &mut *curves {
-                let [own, curvature] =
+                let [own, curvature, damping] =
                     curve.misfit(&goals[curve.span.clone()], step, self.added_curvature)?;
-                (misfit, allowed) = (misfit + own, allowed + curvature);
+                (misfit, allowed) = (misfit + own, allowed + curvature + damping);
+                withheld += damping;
                 rounding += 16.0 * epsilon * curve.value.abs();
             }
             if misfit <= 0.4 * step * allowed + rounding {
-                self.misfit = misfit.abs() - rounding;
+                self.misfit = misfit.abs().max(withheld) - rounding;
                 self.added_curvature *=
-                    if halvings == 0 { 0.05 } else { 2f64.powi(halvings as i32) };
-                curves.iter_mut().try_for_each(Curve::accept)?;
+                    if halvings == 0 { 0.05f64.powf(step) } else { 2f64.powi(halvings as i32) };
+                curves.iter_mut().try_for_each(|curve| curve.accept(epsilon))?;
                 return Ok(step);
             }
             step *= 0.5;

@@ -30,6 +30,8 @@ pub struct Regularization {
     pub primal: f64,
     /// On the multipliers of equations, which could not be eliminated without it.
     pub dual: f64,
+    /// The greatest weight of a kink or a wall.
+    pub ceiling: f64,
     /// A factor on the curves' squared slopes: their curvature may all but vanish far from a minimizer.
     pub curves: f64,
 }
@@ -100,8 +102,11 @@ impl<'p> Newton<'p> {
             &mut self.weights,
             [&model.low, &model.high, &scales.rows],
             move |compliance, [low, high, usual]| {
-                let weight =
-                    if compliance > 0.0 { 1.0 / compliance } else { usual / regularization.dual };
+                let weight = if compliance > 0.0 {
+                    (1.0 / compliance).min(regularization.ceiling * usual)
+                } else {
+                    usual / regularization.dual
+                };
                 if low < high { weight } else { 0.0 }
             },
         );
@@ -109,8 +114,8 @@ impl<'p> Newton<'p> {
             let added = regularization.curves;
             array::assign(
                 &mut self.weights[curve.span.clone()],
-                [&curve.curvatures, &curve.slopes],
-                move |[h, g]| h + added * g * g,
+                [&curve.curvatures, &curve.hidden, &curve.slopes],
+                move |[h, hidden, g]| h + hidden + added * g * g,
             );
         }
         for (k, (block, total)) in model.blocks.iter().zip(&mut self.block_weights).enumerate() {
@@ -119,6 +124,19 @@ impl<'p> Newton<'p> {
         }
         self.block_scales[model.blocks.len() + model.hessians.len()] = regularization.primal;
         self.system.factor(&self.block_scales, stop)
+    }
+
+    /// Whether the last factorization lost a pivot.
+    pub fn is_singular(&self) -> bool {
+        self.system.is_singular()
+    }
+
+    /// The greatest weight in the last factorization, relative to the scales.
+    pub fn stiffness(&self, scales: &Scales) -> f64 {
+        array::largest(
+            [&self.weights, &scales.rows],
+            |[w, usual]| if usual > 0.0 { w / usual } else { 0.0 },
+        )
     }
 
     /// The direction that makes the residuals zero, and each pair's product its goal, to first order.

@@ -14,6 +14,7 @@ use super::scales::Scales;
 /// The first step is damped, so that it runs along any line on which the objective only falls.
 const FIRST_REGULARIZATION: (f64, f64) = (1e-9, 1e-3);
 const DUAL_REGULARIZATION: f64 = 1e-9;
+const LEAST_CEILING: f64 = 1e6;
 /// The share of the way to the boundary that a step goes.
 const FRACTION: f64 = 0.995;
 /// A predictor that gets less far says little about the second order, and a longer step needs no
@@ -42,6 +43,7 @@ pub struct Path<'p> {
     epsilon: f64,
     damping: Damping,
     dual_regularization: f64,
+    ceiling: f64,
     /// The primal residual, the dual residual and μ: now, and when each last halved.
     errors: [f64; 3],
     milestones: [f64; 3],
@@ -71,6 +73,7 @@ impl<'p> Path<'p> {
             epsilon,
             damping,
             dual_regularization: DUAL_REGULARIZATION,
+            ceiling: f64::INFINITY,
             errors,
             milestones,
             halved: 0,
@@ -88,20 +91,7 @@ impl<'p> Path<'p> {
     }
 
     fn advance(&mut self, stop: Stop) -> Result<Option<Status>> {
-        let (primal, dual) = if self.iterations == 0 {
-            FIRST_REGULARIZATION
-        } else {
-            (0.0, self.dual_regularization)
-        };
-        let regularization = Regularization { primal, dual, curves: self.damping.added_curvature };
-        self.newton.factor(
-            &self.model,
-            &self.pairs,
-            &self.scales,
-            &self.point,
-            regularization,
-            stop,
-        )?;
+        self.factor(stop)?;
 
         // The predictor aims at μ = 0. How far it gets says how much centring is needed.
         self.trial_goals.fill(0.0);
@@ -152,9 +142,40 @@ impl<'p> Path<'p> {
         let is_unmet = self.errors[0] > (2.0 - 2.0 * step).max(0.1) * before[0];
         if is_unmet && self.errors[0] > 1e-11 * self.scales.of_entries(&self.point.image) {
             self.dual_regularization = (0.01 * self.dual_regularization).max(f64::EPSILON);
+            self.ceiling *= 10.0;
         }
         let status = self.find_ray([0, 1].map(|k| step < 0.5 || self.errors[k] > 0.5 * before[k]));
         Ok(status.or(self.has_stalled().then_some(Status::Stalled)))
+    }
+
+    /// A system that turns singular late has lost its light rows beside the heavy ones. From then on
+    /// those are kept lighter, which is a proximal term on their multipliers.
+    fn factor(&mut self, stop: Stop) -> Result<()> {
+        let (primal, dual) = if self.iterations == 0 {
+            FIRST_REGULARIZATION
+        } else {
+            (0.0, self.dual_regularization)
+        };
+        let regularization = Regularization {
+            primal,
+            dual,
+            ceiling: self.ceiling,
+            curves: self.damping.added_curvature,
+        };
+        let was_singular = self.iterations < 2 || self.newton.is_singular();
+        self.newton.factor(
+            &self.model,
+            &self.pairs,
+            &self.scales,
+            &self.point,
+            regularization,
+            stop,
+        )?;
+        if self.newton.is_singular() && !was_singular && self.ceiling == f64::INFINITY {
+            self.ceiling = (1e-3 * self.newton.stiffness(&self.scales)).max(LEAST_CEILING);
+            return self.factor(stop);
+        }
+        Ok(())
     }
 
     /// Solves for the trial goals, and returns how far that direction can go.
