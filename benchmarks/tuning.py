@@ -1,7 +1,8 @@
 """Counts each splitting method's iterations, untuned and at the best fixed step from a grid.
 
 Both runs end when `minimize` has proven its default tolerance. The grid has two steps a decade
-from 1e-8 to 1e8, and four a decade around the best of those. A cell reads untuned / best fixed.
+from 1e-8 to 1e8, and four a decade around the best of those. A cell reads untuned / best fixed,
+where "more" means that no fixed step does as well.
 """
 
 import argparse
@@ -80,7 +81,7 @@ def _best_fixed(objective: Any, method: str, limit: float) -> float:
 def _cell(untuned: float, best: float, within: bool) -> str:
     text = " / ".join(
         f"{count:.0f}" if math.isfinite(count) else otherwise
-        for count, otherwise in ((untuned, f"over {LIMIT}"), (best, "more"))
+        for count, otherwise in ((untuned, "failed"), (best, "more"))
     )
     return text if within else f"**{text}**"
 

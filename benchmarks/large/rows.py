@@ -93,8 +93,8 @@ ROWS = {
     ),
     "constraints": Row(
         "regression 2000×3000 in a box, a ball and a half-space",
-        _sized("several_constraints", m=2000, n=3000, reach=0.7),
-        ("pyproximal", Setting("generalized forward-backward", step_size=0.2, iterations=1000)),
+        _sized("several_constraints", m=2000, n=3000, reach=0.55),
+        ("copt", Setting("primal-dual", step_size=0.17, iterations=1500)),
     ),
     "svm": Row("SVM 5000×100", _sized("svm", m=5000, n=100), CLARABEL),
     "trend": Row("trend filtering 30,000", _sized("trend_filtering", n=30_000), CLARABEL),

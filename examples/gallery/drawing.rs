@@ -21,7 +21,7 @@ type Drawn<T = ()> = Result<T, Box<dyn Error>>;
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
 pub enum Panel {
-    /// A title, the axes across and up, and curves.
+    /// A title, the axes across and up, and up to six curves.
     Curves(&'static str, Axis, Axis, Vec<Curve>),
     /// A title and a square matrix, blue at this size and red at minus it.
     Matrix(&'static str, Vec<f64>, f64),
@@ -90,7 +90,7 @@ impl Axis {
 pub fn svg(panels: &[Panel]) -> Drawn<String> {
     let mut svg = String::new();
     let width = 320 + 320 * panels.len() as u32;
-    let page = SVGBackend::with_string(&mut svg, (width, 420)).into_drawing_area();
+    let page = SVGBackend::with_string(&mut svg, (width, 440)).into_drawing_area();
     page.fill(&WHITE)?;
     for (area, panel) in page.split_evenly((1, panels.len())).iter().zip(panels) {
         match panel {
@@ -110,7 +110,9 @@ pub fn svg(panels: &[Panel]) -> Drawn<String> {
 fn draw_curves(area: &Area, across: Axis, up: Axis, curves: &[Curve]) -> Drawn {
     let place = |&(x, y): &(f64, f64)| across.place(x).zip(up.place(y));
     let placed = || curves.iter().flat_map(|curve| curve.points.iter().filter_map(place));
-    let mut chart = (ChartBuilder::on(area).margin(12))
+    let (legend, plot) = area.split_vertically(36);
+    let legend = legend.margin(4, 0, 72, 0);
+    let mut chart = (ChartBuilder::on(&plot).margin(12))
         .x_label_area_size(40)
         .y_label_area_size(60)
         .build_cartesian_2d(extent(placed().map(|at| at.0)), extent(placed().map(|at| at.1)))?;
@@ -121,19 +123,15 @@ fn draw_curves(area: &Area, across: Axis, up: Axis, curves: &[Curve]) -> Drawn {
         .x_label_formatter(&|&x| across.tick(x))
         .y_label_formatter(&|&y| up.tick(y))
         .draw()?;
-    for (curve, colour) in curves.iter().zip(COLOURS.iter().cycle()) {
+    for ((curve, colour), cell) in curves.iter().zip(COLOURS).zip(legend.split_evenly((2, 3))) {
         let points = curve.points.iter().filter_map(place);
-        let series = if curve.is_dotted {
-            chart.draw_series(points.map(|point| Circle::new(point, 3, colour.filled())))?
+        if curve.is_dotted {
+            chart.draw_series(points.map(|point| Circle::new(point, 3, colour.filled())))?;
         } else {
-            chart.draw_series([PathElement::new(points.collect::<Vec<_>>(), colour)])?
-        };
-        series.label(&curve.label).legend(|(x, y)| Circle::new((x + 10, y), 4, colour.filled()));
+            chart.draw_series([PathElement::new(points.collect::<Vec<_>>(), colour)])?;
+        }
+        cell.draw_text(&curve.label, &(FONT, 15).into_font().color(&colour), (0, 0))?;
     }
-    (chart.configure_series_labels().position(SeriesLabelPosition::UpperRight))
-        .label_font((FONT, 14))
-        .background_style(WHITE.mix(0.8))
-        .draw()?;
     Ok(())
 }
 
@@ -145,7 +143,7 @@ fn extent(places: impl Iterator<Item = f64>) -> Range<f64> {
 
 fn draw_matrix(area: &Area, entries: &[f64], size: f64) -> Drawn {
     let order = entries.len().isqrt();
-    for (cell, entry) in area.margin(8, 22, 33, 33).split_evenly((order, order)).iter().zip(entries)
+    for (cell, entry) in area.margin(8, 42, 33, 33).split_evenly((order, order)).iter().zip(entries)
     {
         cell.fill(&COLOURS[usize::from(*entry < 0.0)].mix((entry.abs() / size).min(1.0)))?;
     }
