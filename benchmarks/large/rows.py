@@ -107,7 +107,7 @@ ROWS = {
     "robust-pca": Row(
         "robust PCA 400×300",
         _sized("robust_pca", m=400, n=300, rank=20),
-        ("pyproximal", Setting("ADMM", step_size=3, iterations=200)),
+        ("pyproximal", Setting("Douglas-Rachford", step_size=3.9, iterations=500)),
         peers=("pyproximal", "copt"),  # cvxpy's semidefinite form does not fit in memory
     ),
     "covariance": Row(
