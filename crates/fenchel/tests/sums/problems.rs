@@ -1,0 +1,45 @@
+//! Seeded problems that between them suit every method.
+
+use fenchel::functions::{Bounds, Calculus, GroupL2, Hyperbolic, L1, NonNegative, Poisson, SquaredL2};
+use fenchel::operators::{Boundary, Convolution, Gradient};
+use fenchel::{Control, Error, Method, Precision, Problem, Result, Settings, Solution, minimize_with};
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+pub const SIDE: usize = 48;
+const SHAPE: &[usize] = &[SIDE, SIDE];
+
+/// Two levels, with noise. All entries are positive, and exact in `f32`.
+fn picture() -> Vec<f32> {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    let level = |i: usize| if i % SIDE < i / SIDE { 0.25 } else { 0.75 };
+    (0..SIDE * SIDE).map(|i| level(i) + rng.random_range(-0.2..0.2)).collect()
+}
+
+fn blur() -> Result<Convolution> {
+    Convolution::new(&[0.125, 0.75, 0.125], &[1, 3], SHAPE, Boundary::Periodic)
+}
+
+/// Denoising in a box; sparse deblurring; smoothing; Poisson deblurring; a single prox.
+pub fn all<T: Precision>() -> Result<Vec<Problem<'static, T>>> {
+    let (fit, edges) = (|| SquaredL2::new(picture()), || Gradient::new(SHAPE, Boundary::Periodic));
+    let variation = GroupL2::along(&[2, SIDE, SIDE], 0)?.scaled(0.05)?.after(edges()?);
+    [
+        vec![fit()?.term(), variation, Bounds::new(0.3, 1.0)?.term()],
+        vec![fit()?.after(blur()?), L1::new().scaled(0.3)?.term()],
+        vec![fit()?.term(), Hyperbolic::new(0.1)?.scaled(0.1)?.after(edges()?)],
+        vec![Poisson::new(picture())?.after(blur()?), NonNegative::new().term()],
+        vec![fit()?.term(), L1::new().scaled(0.3)?.term()],
+    ]
+    .into_iter()
+    .map(Problem::new)
+    .collect()
+}
+
+/// `None` if the method does not apply.
+pub fn attempt<T: Precision>(problem: &Problem<T>, method: Method, control: Control) -> Option<Solution<T>> {
+    match minimize_with(problem, &Settings { method, control, ..Settings::default() }) {
+        Err(Error::Invalid { reason, .. }) if reason.contains("does not apply") => None,
+        outcome => Some(outcome.unwrap()),
+    }
+}
