@@ -57,7 +57,12 @@ impl Record {
             self.gained = iteration;
         }
         self.objective = self.objective.min(now.objective);
-        for (k, error) in [now.gap, now.residual, now.infeasibility].into_iter().enumerate() {
+        // An infeasible point can have any gap and residual, so those count only with its violation.
+        let gap = now.gap / now.objective.abs().max(now.floor).max(f64::MIN_POSITIVE);
+        let errors = [gap, now.residual, 0.0].map(|error| error.max(now.infeasibility));
+        let errors =
+            if self.pace == Pace::Newton { [now.gap, errors[1], errors[2]] } else { errors };
+        for (k, error) in errors.into_iter().enumerate() {
             // Small gains add up where there are many steps.
             let is_gain = error < 0.99 * self.errors[k];
             if is_gain || self.pace == Pace::Newton {

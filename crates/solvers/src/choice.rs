@@ -12,39 +12,28 @@ use crate::Method;
 use crate::certificate::Stage;
 use crate::iteration::Refusal;
 use crate::majorize::{QuadraticModel, Weighting};
-use crate::parts::{Chain, Part, Structure};
+use crate::parts::{Anchored, Chain, Part, Proximable, Structure};
+use crate::specialized::interior;
 use crate::splitting::Consensus;
 
-/// A cheap method is not worth starting for fewer iterations than this.
-const FEWEST: usize = 25;
+/// The work on an entry of a vector in one iteration, beyond the terms' own.
+const VECTOR_WORK: usize = 32;
+/// An interior-point solve is planned only if it costs less than this many cheap iterations.
+const MOST_INTERIOR: usize = 50_000;
 
-struct Plan {
-    stages: Vec<Stage>,
-    /// The work of one first-order iteration.
+/// A method that applies, and what it is expected to cost.
+struct Offer {
+    method: Method,
+    reason: String,
+    setup: usize,
+    /// The work of an iteration, and the iterations that an easy problem takes.
     work: usize,
+    iterations: usize,
 }
 
-impl Plan {
-    fn then(&mut self, method: Method, reason: &str) {
-        self.stages.push(Stage { method, reason: reason.into(), budget: usize::MAX });
-    }
-
-    /// Lets `method`, which would take `work` in all, relieve the last stage.
-    fn relieve(&mut self, method: Method, reason: &str, work: usize) {
-        let budget = work / self.work;
-        let reason = match self.stages.pop() {
-            Some(last) if budget >= FEWEST => {
-                let reason = format!("{} was slow, and {reason}", last.method);
-                self.stages.push(Stage { budget, ..last });
-                reason
-            }
-            Some(last) => {
-                self.then(method, reason);
-                return self.stages.push(last);
-            }
-            None => reason.into(),
-        };
-        self.then(method, &reason);
+impl Offer {
+    fn total(&self) -> usize {
+        self.setup.saturating_add(self.work.saturating_mul(self.iterations))
     }
 }
 
@@ -57,57 +46,147 @@ fn if_fit<V>(outcome: Result<V, Refusal>) -> Result<Option<V>> {
     }
 }
 
-fn direct(system: Option<(Route, Cost)>) -> Option<(Route, Cost)> {
-    system.filter(|&(route, _)| route != Route::Iterative)
+/// The methods to try, each taking over if the one before does not start, stalls or is slow.
+pub fn stages<T: Real>(structure: &Structure<T>) -> Result<Vec<Stage>> {
+    let stage = |method, reason: &str| Stage { method, reason: reason.into(), budget: usize::MAX };
+    let last_resorts = [
+        stage(Method::Admm, "every term has a prox"),
+        stage(Method::CondatVu, "the terms need only gradients, proxes and products"),
+        stage(Method::Fista, "the terms that are not smooth have a prox together"),
+        stage(Method::MirrorDescent, "some term has nothing but a subgradient"),
+    ];
+    let is_curved = structure.parts.iter().any(|part| part.properties.strong_convexity > 0.0);
+    let has_prox = Chain::of(&structure.parts, structure.dimension).is_ok();
+    let mut stages = if has_prox && (structure.is_convex() || is_curved) {
+        vec![stage(Method::ProximalPoint, "the whole objective has a prox")]
+    } else {
+        ladder(structure)?
+    };
+    for resort in last_resorts {
+        if stages.iter().all(|stage| stage.method != resort.method) {
+            stages.push(resort);
+        }
+    }
+    Ok(stages)
 }
 
-pub fn stages<T: Real>(structure: &Structure<T>) -> Result<Vec<Stage>> {
-    let (length, is_convex) = (structure.dimension, structure.is_convex());
-    let mut plan = Plan { stages: Vec::new(), work: structure.work() + 32 * length };
-    let (smooth, rest) = structure.split(Part::is_smooth);
-    let is_curved = structure
-        .parts
-        .iter()
-        .any(|part| part.properties.strong_convexity > 0.0 && !part.is_composed());
-    if (is_convex || is_curved) && Chain::of(&structure.parts, length).is_ok() {
-        plan.then(Method::ProximalPoint, "the whole objective has a prox");
+/// From the method with the cheapest steps to the one least upset by a hard problem.
+fn ladder<T: Real>(structure: &Structure<T>) -> Result<Vec<Stage>> {
+    let first_order = first_order(structure);
+    let mut offers = Vec::new();
+    // Without convexity only the methods that descend are safe.
+    if structure.is_convex() || first_order.method == Method::CondatVu {
+        let newton = newton(structure, first_order.work)?;
+        let admm = if newton.is_none() { admm(structure)? } else { None };
+        let is_final = newton.is_some() && structure.parts.iter().all(|part| part.is_quadratic());
+        let budget = if is_final { 0 } else { MOST_INTERIOR.saturating_mul(first_order.work) };
+        let interior = if_fit(interior::plan(structure, budget))?.map(|plan| Offer {
+            method: Method::InteriorPoint,
+            reason: "the terms are piecewise quadratic or smooth, and their Newton systems can be factored".into(),
+            setup: 0,
+            work: plan.total_work(),
+            iterations: 1,
+        });
+        offers.extend([newton, admm, interior].into_iter().flatten());
     }
-    if rest.is_empty() {
-        plan.then(Method::Lbfgs, "every term is smooth");
-        let model = if_fit(QuadraticModel::new(structure, Weighting::Curvature))?;
-        if let Some((route, cost)) = direct(model.map(|model| model.system())) {
-            let steps = if smooth.iter().all(|part| part.is_quadratic()) { 1 } else { 10 };
-            let work = cost.total(Usage { factorizations: steps, solves: steps })
-                / if steps == 1 { 1 } else { 2 };
-            plan.relieve(
-                Method::Newton,
-                &format!("every term is smooth and convex, and {route} solves for the step"),
-                work,
-            );
+    offers.insert(0, first_order);
+
+    // A rung is skipped if a later one is cheaper even when it goes well; then it is a fallback.
+    let (mut rungs, mut skipped) = (Vec::<Offer>::new(), Vec::new());
+    for offer in offers.into_iter().rev() {
+        let is_worth = rungs.last().is_none_or(|next| offer.total() < next.total());
+        if is_worth { &mut rungs } else { &mut skipped }.push(offer);
+    }
+    let mut stages = Vec::<Stage>::new();
+    while let Some(Offer { method, mut reason, work, .. }) = rungs.pop() {
+        if let Some(last) = stages.last() {
+            reason = format!("{} was slow, and {reason}", last.method);
         }
-    } else if !smooth.is_empty()
-        && Chain::of(&rest, length).is_ok()
-        && !smooth.iter().any(|part| part.has_domain())
+        stages.push(Stage {
+            method,
+            reason,
+            budget: rungs.last().map_or(usize::MAX, |next| next.total() / work),
+        });
+    }
+    let fallback = |Offer { method, reason, .. }| Stage { method, reason, budget: usize::MAX };
+    stages.extend(skipped.into_iter().map(fallback));
+    Ok(stages)
+}
+
+/// The best method that solves no linear system.
+fn first_order<T: Real>(structure: &Structure<T>) -> Offer {
+    let (smooth, rest) = structure.split(|part| part.is_smooth());
+    let length = structure.dimension;
+    let is_unwalled = !smooth.iter().any(|part| part.has_domain());
+    let leads = smooth.iter().any(|part| !part.is_linear()) && is_unwalled;
+    let (method, reason, iterations) = if rest.is_empty() {
+        (Method::Lbfgs, "every term is smooth", 20)
+    } else if leads && Chain::of(&rest, length).is_ok() {
+        (Method::Fista, "the terms that are not smooth have a prox together", 60)
+    } else if leads
+        && matches!(Proximable::gather(&rest, length, 2), (sums, others) if sums.len() == 2 && others.is_empty())
     {
-        plan.then(Method::Fista, "the terms that are not smooth have a prox together");
+        (Method::DavisYin, "the terms that are not smooth make two proxes", 150)
+    } else if leads || !smooth.iter().all(|part| part.has_prox()) {
+        (Method::CondatVu, "the terms need only gradients, proxes and products", 300)
+    } else {
+        (Method::ChambollePock, "the terms need only proxes and products", 1000)
+    };
+    let is_shadowed = |part: Part<T>| {
+        method != Method::Lbfgs && method != Method::ChambollePock && Anchored::suits(part)
+    };
+    let work = |&part: &Part<T>| {
+        VECTOR_WORK * part.length + part.work() / if is_shadowed(part) { 4 } else { 1 }
+    };
+    Offer {
+        method,
+        reason: reason.into(),
+        setup: 0,
+        work: structure.parts.iter().map(work).sum(),
+        iterations,
     }
-    let admm = if_fit(Consensus::admm_system(structure))?;
-    match admm.map(direct) {
-        Some(Some((route, cost))) if is_convex || plan.stages.is_empty() => {
-            let reason = format!("every term has a prox, and {route} couples them");
-            plan.relieve(
-                Method::Admm,
-                &reason,
-                cost.total(Usage { factorizations: 6, solves: 200 }) + 200 * plan.work,
-            );
+}
+
+fn direct(system: (Route, Cost)) -> Option<(Route, Cost)> {
+    Some(system).filter(|&(route, _)| route != Route::Iterative)
+}
+
+fn newton<T: Real>(structure: &Structure<T>, work: usize) -> Result<Option<Offer>> {
+    let model = if_fit(QuadraticModel::new(structure, Weighting::Curvature))?;
+    Ok(model.and_then(|model| direct(model.system())).map(|(route, cost)| Offer {
+        method: Method::Newton,
+        reason: format!("every term is smooth and convex, and {route} gives the step"),
+        setup: cost.setup,
+        work: cost.factor + cost.solve + 3 * work,
+        iterations: if structure.parts.iter().all(|part| part.is_quadratic()) { 1 } else { 8 },
+    }))
+}
+
+fn admm<T: Real>(structure: &Structure<T>) -> Result<Option<Offer>> {
+    let offer = |reason: String, cost: Cost| {
+        // Quadratic terms are paid for in the solve, as are the products.
+        let work = |part: &Part<T>| {
+            if part.is_quadratic() { 0 } else { VECTOR_WORK * part.length + part.on_image().work() }
+        };
+        let work = cost.solve + structure.parts.iter().map(work).sum::<usize>() + VECTOR_WORK;
+        let is_curved = structure.parts.iter().any(|part| part.is_smooth() && !part.is_linear());
+        let setup = cost.total(Usage { factorizations: 4, solves: 0 });
+        Offer {
+            method: Method::Admm,
+            reason,
+            setup,
+            work,
+            iterations: if is_curved { 70 } else { 200 },
         }
-        Some(None) if admm == Some(None) => {
-            plan.then(Method::Admm, "the terms split into proxes with no system to solve")
-        }
-        _ => {}
-    }
-    plan.then(Method::CondatVu, "the terms need only gradients, proxes and products");
-    plan.then(Method::Fista, "the terms that are not smooth have a prox together");
-    plan.then(Method::MirrorDescent, "some term has nothing but a subgradient");
-    Ok(plan.stages)
+    };
+    Ok(match if_fit(Consensus::admm_system(structure))? {
+        None => None,
+        Some(None) => Some(offer(
+            "the terms split into proxes, with no system to solve".into(),
+            Cost::default(),
+        )),
+        Some(Some(system)) => direct(system).map(|(route, cost)| {
+            offer(format!("every term has a prox, and {route} couples them"), cost)
+        }),
+    })
 }

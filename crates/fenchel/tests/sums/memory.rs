@@ -37,8 +37,11 @@ static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn iterations_allocate_nothing() {
-    let (mut runs, control) = (0, Control { tol: 0.0, max_iter: Some(60), threads: Some(1), ..Control::default() });
-    for (problem, &method) in all::<f64>().unwrap().iter().flat_map(|p| Method::ALL.iter().map(move |m| (p, m))) {
+    let (mut runs, control) =
+        (0, Control { tol: 0.0, max_iter: Some(60), threads: Some(1), ..Control::default() });
+    for (problem, &method) in
+        all::<f64>().unwrap().iter().flat_map(|p| Method::ALL.iter().map(move |m| (p, m)))
+    {
         let counts = Mutex::new(Vec::with_capacity(61));
         let monitor = |_: &Progress| counts.lock().unwrap().push(USAGE.get().0);
         let settings = Settings { method, control, monitor: Some(&monitor), ..Settings::default() };
@@ -58,9 +61,11 @@ fn iterations_allocate_nothing() {
 #[test]
 fn memory_is_a_bounded_multiple_of_the_variables() {
     let control = Control { max_iter: Some(60), threads: Some(1), ..Control::default() };
-    let limits = [(Method::Fista, 20), (Method::Lbfgs, 25), (Method::CondatVu, 20), (Method::Admm, 45)];
+    let limits =
+        [(Method::Fista, 20), (Method::Lbfgs, 25), (Method::CondatVu, 20), (Method::Admm, 45)];
     for problem in all::<f64>().unwrap() {
-        let images = problem.terms().iter().filter_map(|term| Some(term.operator.as_ref()?.shape().0));
+        let images =
+            problem.terms().iter().filter_map(|term| Some(term.operator.as_ref()?.shape().0));
         let variables = SIDE * SIDE + images.sum::<usize>();
         for (method, limit) in limits {
             USAGE.set((0, 0, 0));

@@ -72,7 +72,9 @@ fn an_own_function_needs_no_step() -> Result<()> {
     let on_x = Problem::new([Cosh.term(), L1::new().term()])?;
     let apart = L1::new().shifted(10.0)?.after(Difference(-1.0));
     let pull = 1f64.asinh();
-    for (problem, expected) in [(on_x, [3.0 - pull; 2]), (Problem::new([Cosh.term(), apart])?, [3.0 + pull, 3.0 - pull])] {
+    for (problem, expected) in
+        [(on_x, [3.0 - pull; 2]), (Problem::new([Cosh.term(), apart])?, [3.0 + pull, 3.0 - pull])]
+    {
         let solution = minimize(&problem)?;
         assert!(solution.success(), "{}", solution.message());
         assert!(fenchel::array::distance(&solution.x, &expected) < 1e-5, "{:?}", solution.x);

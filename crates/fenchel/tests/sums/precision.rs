@@ -24,7 +24,9 @@ fn the_number_of_threads_changes_no_bit() {
         let run = |threads| {
             let control = Control { threads: Some(threads), ..Control::default() };
             // Inside a pool, even a small problem shares out what it can.
-            fenchel::threads::install(Some(threads), usize::MAX, || attempt(&problem, Method::Auto, control))
+            fenchel::threads::install(Some(threads), usize::MAX, || {
+                attempt(&problem, Method::Auto, control)
+            })
         };
         assert_eq!(run(1), run(3));
     }

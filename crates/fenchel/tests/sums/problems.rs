@@ -1,8 +1,12 @@
 //! Seeded problems that between them suit every method.
 
-use fenchel::functions::{Bounds, Calculus, GroupL2, Hyperbolic, L1, NonNegative, Poisson, SquaredL2};
+use fenchel::functions::{
+    Bounds, Calculus, GroupL2, Hyperbolic, L1, NonNegative, Poisson, SquaredL2,
+};
 use fenchel::operators::{Boundary, Convolution, Gradient};
-use fenchel::{Control, Error, Method, Precision, Problem, Result, Settings, Solution, minimize_with};
+use fenchel::{
+    Control, Error, Method, Precision, Problem, Result, Settings, Solution, minimize_with,
+};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -37,7 +41,11 @@ pub fn all<T: Precision>() -> Result<Vec<Problem<'static, T>>> {
 }
 
 /// `None` if the method does not apply.
-pub fn attempt<T: Precision>(problem: &Problem<T>, method: Method, control: Control) -> Option<Solution<T>> {
+pub fn attempt<T: Precision>(
+    problem: &Problem<T>,
+    method: Method,
+    control: Control,
+) -> Option<Solution<T>> {
     match minimize_with(problem, &Settings { method, control, ..Settings::default() }) {
         Err(Error::Invalid { reason, .. }) if reason.contains("does not apply") => None,
         outcome => Some(outcome.unwrap()),

@@ -64,6 +64,10 @@ impl<T: Real> Dense<'_, T> {
 }
 
 impl<T: Real> Storage for Dense<'_, T> {
+    fn as_dense(&self) -> Option<crate::Values<'_>> {
+        Some(self.values.into())
+    }
+
     fn stored(&self) -> usize {
         self.values.len()
     }

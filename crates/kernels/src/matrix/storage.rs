@@ -33,6 +33,11 @@ impl Moments {
 pub(crate) trait Storage: Blocks + Send + Sync {
     fn stored(&self) -> usize;
 
+    /// All the entries in the order of memory, if zeros are among them.
+    fn as_dense(&self) -> Option<crate::Values<'_>> {
+        None
+    }
+
     fn stored_in(&self, columns: &[usize]) -> usize;
 
     /// out ← out + Xw

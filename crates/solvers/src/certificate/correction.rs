@@ -30,7 +30,7 @@ pub struct Correction<'p, T: Real> {
 
 impl<'p, T: Real> Correction<'p, T> {
     pub fn new(structure: &'p Structure<'p, T>) -> Option<Self> {
-        let (parts, _) = structure.split(|part| part.properties.coercive);
+        let (parts, _) = structure.split(super::dual::is_coercive);
         let rows: usize = parts.iter().map(|part| part.length).sum();
         (rows >= structure.dimension).then(|| Self {
             structure,

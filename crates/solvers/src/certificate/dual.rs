@@ -9,11 +9,23 @@ use fenchel_kernels::{Real, array, memory};
 
 use super::correction::Correction;
 use super::primal::Primal;
+use super::residual::Errors;
 use crate::iteration::Candidate;
 use crate::parts::{Part, Structure};
 
 /// Anchors tried at each certificate.
 const MOST_ANCHORS: usize = 3;
+
+/// Whether a term bounds itself from below: by its conjugate, or else by its tangent alone.
+fn has_minorant<T: Real>(part: Part<T>) -> bool {
+    let is_convex = part.properties.convex && !part.properties.opaque;
+    part.function.as_conjugate().is_some() || (is_convex && part.is_smooth())
+}
+
+/// Whether a term's dual variable can move in any direction from zero.
+pub fn is_coercive<T: Real>(part: Part<T>) -> bool {
+    part.properties.coercive && part.function.as_conjugate().is_some()
+}
 
 /// Whether every dual point can be made feasible by an anchor.
 pub fn is_assured<T: Real>(structure: &Structure<T>) -> bool {
@@ -22,10 +34,10 @@ pub fn is_assured<T: Real>(structure: &Structure<T>) -> bool {
     let takes_any =
         |part: &Part<T>| part.properties.indicator || part.properties.strong_convexity > 0.0;
     let all_scale = parts.iter().all(scales);
-    parts.iter().all(|part| part.function.as_conjugate().is_some())
-        && parts
-            .iter()
-            .any(|p| !p.is_composed() && p.properties.coercive && (all_scale || takes_any(p)))
+    let has_conjugate = |part: &Part<T>| part.function.as_conjugate().is_some();
+    let all_scale = all_scale && parts.iter().all(has_conjugate);
+    parts.iter().all(|&part| has_minorant(part))
+        && parts.iter().any(|p| !p.is_composed() && is_coercive(*p) && (all_scale || takes_any(p)))
 }
 
 pub struct DualBound<'p, T: Real> {
@@ -52,20 +64,21 @@ impl<'p, T: Real> DualBound<'p, T> {
             trial: parts.iter().map(|part| memory::zeros(part.length)).collect(),
             is_changed: vec![false; parts.len()],
         };
-        let Some(conjugates) =
-            parts.iter().map(|p| p.function.as_conjugate()).collect::<Option<Vec<_>>>()
-        else {
+        if !parts.iter().copied().all(has_minorant) {
             return Ok(bound);
+        }
+        let infimum = |(part, zero): (&Part<T>, &Vec<T>)| match part.function.as_conjugate() {
+            Some(conjugate) => Ok(-conjugate.conjugate(zero)?),
+            None => Ok(f64::NEG_INFINITY),
         };
         if parts.iter().all(|part| part.properties.bounded_below) {
-            let infima =
-                conjugates.iter().zip(&bound.trial).map(|(f, zero)| Ok(-f.conjugate(zero)?));
-            bound.at_zero = infima.sum::<Result<f64>>()?;
+            bound.at_zero = parts.iter().zip(&bound.trial).map(infimum).sum::<Result<f64>>()?;
         }
         // A conjugate whose domain has no interior, as that of a flat set, can take no slack.
         let can_anchor = |part: &Part<T>| {
             let has_room = part.is_smooth() || part.is_separable();
-            !part.is_composed() && (part.properties.coercive || (has_room && !part.is_linear()))
+            let is_free = part.properties.coercive || (has_room && !part.is_linear());
+            !part.is_composed() && is_free && part.function.as_conjugate().is_some()
         };
         bound.anchors = parts.iter().copied().filter(can_anchor).collect();
         bound.anchors.sort_by_key(|part| {
@@ -87,12 +100,12 @@ impl<'p, T: Real> DualBound<'p, T> {
     }
 
     /// The objective's excess over the dual objective at a feasible point near the candidate's,
-    /// whose duals miss by `slack`. Costly ways are tried only if the optimum `is_near`.
+    /// whose duals have these errors. Costly ways are tried only if the optimum `is_near`.
     pub fn excess(
         &mut self,
         primal: &mut Primal<T>,
         candidate: &Candidate<T>,
-        slack: &mut [T],
+        Errors { slack, youngs }: &mut Errors<T>,
         is_near: bool,
         watch: &Watch,
     ) -> Result<Option<f64>> {
@@ -104,44 +117,50 @@ impl<'p, T: Real> DualBound<'p, T> {
             array::assign(&mut self.trial[anchor], [&candidate.duals[anchor], slack], |[u, r]| {
                 u - r
             });
-            least = least.min(self.shrunk_excess(primal, candidate)?);
+            least = least.min(self.shrunk_excess(primal, candidate, youngs)?);
         }
         if let Some(correction) = &mut self.correction
             && correction.spread(&candidate.duals, slack, &mut self.trial, is_near, watch)?
         {
             let parts = self.structure.parts.iter();
-            parts.zip(&mut self.is_changed).for_each(|(part, is)| *is = part.properties.coercive);
-            least = least.min(self.shrunk_excess(primal, candidate)?);
+            parts.zip(&mut self.is_changed).for_each(|(part, is)| *is = is_coercive(*part));
+            least = least.min(self.shrunk_excess(primal, candidate, youngs)?);
         }
         Ok(least.is_finite().then_some(least))
     }
 
     /// Σ fⱼ(pⱼ) + fⱼ*(s·uⱼ) − s·uⱼᵀLⱼx for the largest s ≤ 1 at which it is finite.
-    fn shrunk_excess(&self, primal: &mut Primal<T>, candidate: &Candidate<T>) -> Result<f64> {
-        let terms = || {
-            self.structure.parts.iter().filter_map(|&part| {
-                let duals =
-                    if self.is_changed[part.index] { &self.trial } else { &candidate.duals };
-                Some((part, part.function.as_conjugate()?, duals[part.index].as_slice()))
-            })
+    fn shrunk_excess(
+        &self,
+        primal: &mut Primal<T>,
+        candidate: &Candidate<T>,
+        youngs: &[f64],
+    ) -> Result<f64> {
+        let dual_of = |part: Part<T>| {
+            let duals = if self.is_changed[part.index] { &self.trial } else { &candidate.duals };
+            duals[part.index].as_slice()
         };
         let mut gauge: f64 = 1.0;
-        for (_, conjugate, dual) in terms().filter(|(part, ..)| self.is_changed[part.index]) {
-            let own = conjugate.gauge(dual)?;
+        for &part in self.structure.parts.iter().filter(|part| self.is_changed[part.index]) {
+            let own =
+                part.function.as_conjugate().map_or(Ok(f64::NAN), |f| f.gauge(dual_of(part)))?;
             gauge = if own.is_nan() { f64::INFINITY } else { gauge.max(own) };
         }
         let mut excess = 0.0;
-        for (part, conjugate, dual) in terms() {
-            let (image, shrunk) = primal.image(part, &candidate.x);
-            let young = if gauge == 1.0 {
-                conjugate.young_gap(image, dual)?
-            } else if gauge.is_finite() {
-                array::assign(shrunk, [dual], move |[u]| u / gauge);
-                // Shrinking stays in a domain that holds zero. Any other has to be asked.
-                let is_inside = part.properties.bounded_below || conjugate.gauge(shrunk)? <= 1.0;
-                if is_inside { conjugate.young_gap(image, shrunk)? } else { f64::INFINITY }
-            } else {
-                f64::INFINITY
+        for &part in &self.structure.parts {
+            let (dual, (image, shrunk)) = (dual_of(part), primal.image(part, &candidate.x));
+            let is_whole = gauge == 1.0;
+            let young = match part.function.as_conjugate() {
+                _ if is_whole && !self.is_changed[part.index] => youngs[part.index],
+                Some(conjugate) if is_whole => conjugate.young_gap(image, dual)?,
+                Some(conjugate) if gauge.is_finite() => {
+                    array::assign(shrunk, [dual], move |[u]| u / gauge);
+                    // Shrinking stays in a domain that holds zero. Any other has to be asked.
+                    let is_inside =
+                        part.properties.bounded_below || conjugate.gauge(shrunk)? <= 1.0;
+                    if is_inside { conjugate.young_gap(image, shrunk)? } else { f64::INFINITY }
+                }
+                _ => f64::INFINITY,
             };
             if !young.is_finite() {
                 return Ok(f64::INFINITY);

@@ -65,8 +65,8 @@ impl<'p, T: Real> Certifier<'p, T> {
         certificate.residual = conditions.relative_to(&value);
 
         let is_near = certificate.residual <= watch.control.tol.sqrt() || effort != Effort::Routine;
-        let slack = self.residual.slack();
-        let excess = self.dual.excess(&mut self.primal, candidate, slack, is_near, watch)?;
+        let errors = &mut self.residual.errors;
+        let excess = self.dual.excess(&mut self.primal, candidate, errors, is_near, watch)?;
         if let Some(excess) = excess {
             let rounding = 2.0 * T::EPSILON * value.magnitude;
             self.lower = self.lower.max(value.objective - excess - rounding);

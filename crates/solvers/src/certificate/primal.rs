@@ -83,10 +83,11 @@ impl<'p, T: Real> Primal<'p, T> {
                 if !is_offered {
                     dual.fill(T::default());
                 }
-                function
-                    .as_conjugate()
-                    .map(|conjugate| conjugate.project_dual(dual))
-                    .transpose()?;
+                if let Some(conjugate) = function.as_conjugate()
+                    && (part.is_separable() || !part.is_smooth() || conjugate.gauge(dual)? > 1.0)
+                {
+                    conjugate.project_dual(dual)?;
+                }
                 if part.properties.indicator { 0.0 } else { function.value(image)? }
             };
             total.objective += value;
@@ -116,7 +117,11 @@ impl<'p, T: Real> Primal<'p, T> {
         };
         part.apply(x, moved)?;
         array::copy(image, moved);
-        domain.project(image)?;
+        // Where a projection needs a decomposition, a finite value is the cheaper test.
+        let is_costly = !part.is_separable() && !part.properties.indicator;
+        if !(is_costly && part.function.value(image)?.is_finite()) {
+            domain.project(image)?;
+        }
         array::update(moved, [image], |before, [after]| after - before);
         let violation = array::max_norm(moved);
         if violation == 0.0 {

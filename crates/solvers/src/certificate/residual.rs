@@ -46,10 +46,20 @@ struct Gauges<T> {
     gains: Vec<f64>,
 }
 
+/// By how much dual variables miss the optimality conditions.
+pub struct Errors<T> {
+    /// ΣLⱼᵀuⱼ
+    pub slack: Vec<T>,
+    /// Each fⱼ(pⱼ) + fⱼ*(uⱼ) − uⱼᵀpⱼ, which is zero for a gradient.
+    pub youngs: Vec<f64>,
+}
+
 pub struct Residual<'p, T: Real> {
     structure: &'p Structure<'p, T>,
-    /// ΣLⱼᵀuⱼ
-    slack: Vec<T>,
+    /// Those of the last candidate.
+    pub errors: Errors<T>,
+    /// Whether a gap is assured, so that the residual is only reported and not worth refining.
+    is_incidental: bool,
     buffer: Vec<T>,
     slopes: [Vec<T>; 2],
     gauges: Option<Gauges<T>>,
@@ -58,14 +68,11 @@ pub struct Residual<'p, T: Real> {
 
 impl<'p, T: Real> Residual<'p, T> {
     pub fn new(structure: &'p Structure<'p, T>) -> Self {
-        let (slack, buffer) = (structure.zeros(), structure.zeros());
-        let slopes = [(); 2].map(|()| memory::zeros(structure.longest()));
-        Self { structure, slack, buffer, slopes, gauges: None, first_size: None }
-    }
-
-    /// ΣLⱼᵀuⱼ at the last candidate.
-    pub fn slack(&mut self) -> &mut [T] {
-        &mut self.slack
+        let errors = Errors { slack: structure.zeros(), youngs: vec![0.0; structure.parts.len()] };
+        let (buffer, is_incidental) = (structure.zeros(), super::dual::is_assured(structure));
+        let slopes =
+            [(); 2].map(|()| memory::zeros(if is_incidental { 0 } else { structure.longest() }));
+        Self { structure, errors, is_incidental, buffer, slopes, gauges: None, first_size: None }
     }
 
     /// For a candidate that `primal` has just evaluated.
@@ -77,15 +84,15 @@ impl<'p, T: Real> Residual<'p, T> {
     ) -> Result<Conditions> {
         let Gauges { metric, gains } = match &self.gauges {
             Some(gauges) => gauges,
-            None => self.gauges.insert(Gauges::new(self.structure)?),
+            None => self.gauges.insert(Gauges::new(self.structure, self.is_incidental)?),
         };
         let mut conditions = Conditions { error: 0.0, young: 0.0, pairing: 0.0 };
         let (mut size, mut curved): (f64, f64) = (0.0, 0.0);
-        self.slack.fill(T::default());
+        self.errors.slack.fill(T::default());
         for (&part, dual) in self.structure.parts.iter().zip(&candidate.duals) {
             let (gain, (image, buffer)) = (gains[part.index], primal.image(part, &candidate.x));
             let pulled = part.pulled_back(dual, &mut self.buffer)?;
-            array::add(&mut self.slack, 1.0, pulled);
+            array::add(&mut self.errors.slack, 1.0, pulled);
             let [square, pairing] =
                 array::sweep([dual, image], [], |[u, z], []| [u * u, (u * z).abs()]);
             let uncancelled = if part.is_composed() { gain * square.sqrt() } else { 0.0 };
@@ -94,9 +101,10 @@ impl<'p, T: Real> Residual<'p, T> {
 
             let is_offered = candidate.offered[part.index];
             if let Some(conjugate) = part.function.as_conjugate() {
-                if is_offered || !part.is_smooth() {
-                    conditions.young += conjugate.young_gap(image, dual)?.abs();
-                }
+                let is_gradient = part.is_smooth() && !is_offered;
+                let young = if is_gradient { 0.0 } else { conjugate.young_gap(image, dual)?.abs() };
+                conditions.young += young;
+                self.errors.youngs[part.index] = young;
             } else if !part.is_smooth() {
                 let witness = &candidate.witnesses[part.index];
                 let reach = self.structure.scales()?.gains[part.index] * array::norm(&candidate.x);
@@ -104,21 +112,16 @@ impl<'p, T: Real> Residual<'p, T> {
                 let distance = ratio(array::distance(image, witness), size);
                 conditions.error = conditions.error.max(if is_offered { distance } else { 1.0 });
             }
-            if !has_gap_anyway(self.structure) {
+            if !self.is_incidental {
                 curved = curved.max(gain * curvature(part, image, buffer, &mut self.slopes)?);
             }
         }
         let first = *self.first_size.get_or_insert(if size.is_finite() { size } else { 0.0 });
         let allowance = if effort == Effort::Stalled { STALL_ALLOWANCE } else { 1.0 };
         let size = size.max(allowance * (CURVATURE_SHARE * curved).max(START_SHARE * first));
-        conditions.error = conditions.error.max(ratio(metric.dual_norm(&self.slack), size));
+        conditions.error = conditions.error.max(ratio(metric.dual_norm(&self.errors.slack), size));
         Ok(conditions)
     }
-}
-
-/// Whether the residual is only reported, and so not worth refining.
-fn has_gap_anyway<T: Real>(structure: &Structure<T>) -> bool {
-    super::dual::is_assured(structure)
 }
 
 /// ‖∇²f(z)·z‖, by a difference.
@@ -140,8 +143,8 @@ fn curvature<T: Real>(
 }
 
 impl<T: Real> Gauges<T> {
-    fn new(structure: &Structure<T>) -> Result<Self> {
-        if has_gap_anyway(structure) {
+    fn new(structure: &Structure<T>, is_incidental: bool) -> Result<Self> {
+        if is_incidental {
             return Ok(Self { metric: Metric(None), gains: vec![0.0; structure.parts.len()] });
         }
         let (composed, _) = structure.split(Part::is_composed);

@@ -12,7 +12,7 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub const START: Self = Self { due: 1, marks: [(0, f64::INFINITY); 2], least: f64::INFINITY };
+    pub const START: Self = Self { due: 4, marks: [(0, f64::INFINITY); 2], least: f64::INFINITY };
 
     /// Takes in a certificate. Returns the iterations left at the present rate.
     pub fn note(&mut self, iteration: usize, certificate: Certificate, tol: f64) -> f64 {
@@ -27,7 +27,7 @@ impl Schedule {
         let (then, earlier) = self.marks[0];
         let left = self.least.ln() / (earlier / self.least).ln() * (iteration - then) as f64;
         let left = if left > 0.0 { left } else { f64::INFINITY };
-        let longest = 2.0 + 2.5 * (iteration as f64).sqrt();
+        let longest = 3.0 + 3.0 * (iteration as f64).sqrt();
         self.due = iteration + left.clamp(0.25 * longest, longest) as usize;
         left
     }

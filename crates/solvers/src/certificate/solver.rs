@@ -89,9 +89,7 @@ impl<'p, T: Real> Certified<'p, T> {
         self.candidate.offered.fill(false);
         self.iteration.offer(&mut self.candidate)?;
         self.is_current = true;
-        if self.rounds {
-            array::update(&mut self.candidate.x, [], |x, []| f64::from(x as f32));
-        }
+        self.round();
         self.has_diverged = !array::dot(&self.candidate.x, &self.candidate.x).is_finite();
         if self.has_diverged {
             return Ok(());
@@ -104,6 +102,37 @@ impl<'p, T: Real> Certified<'p, T> {
             self.best.1 = self.certificate;
         }
         Ok(())
+    }
+
+    /// An interior point has no exact zeros and touches no bound. One short prox gives it those, and
+    /// is kept if the result still meets the tolerance.
+    fn sharpen(&mut self, watch: &Watch) -> Result<()> {
+        let Candidate { x, duals, .. } = &mut self.candidate;
+        array::copy(&mut self.buffer, x);
+        let kinked =
+            self.structure.parts.iter().filter(|part| !part.is_composed() && !part.is_smooth());
+        for (part, prox) in kinked.filter_map(|part| Some((part, part.function.as_prox()?))) {
+            let step = 1e-2 * array::max_norm(x) / array::max_norm(&duals[part.index]);
+            if step.is_normal() && part.is_separable() {
+                array::add(x, step, &duals[part.index]);
+                prox.prox(x, step)?;
+            }
+        }
+        if *x != self.buffer {
+            self.round();
+            let sharp = self.certifier.certify(&mut self.candidate, Effort::Routine, watch)?;
+            match sharp.meets(watch.control.tol) {
+                true => self.certificate = sharp,
+                false => array::copy(&mut self.candidate.x, &self.buffer),
+            }
+        }
+        Ok(())
+    }
+
+    fn round(&mut self) {
+        if self.rounds {
+            array::update(&mut self.candidate.x, [], |x, []| f64::from(x as f32));
+        }
     }
 
     /// Looks for evidence that there is no solution, with at most `budget` steps of its own.
@@ -210,6 +239,9 @@ impl<T: Real> Solver<T> for Certified<'_, T> {
             return Ok(Step::Continue);
         }
         if self.is_current && !self.has_diverged && self.certificate.meets(tol) {
+            if self.iteration.pace() == Pace::Path {
+                self.sharpen(watch)?;
+            }
             return Ok(if self.only_flattens(tol)? {
                 Step::Finish(Status::Unbounded)
             } else {

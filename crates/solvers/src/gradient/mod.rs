@@ -7,6 +7,7 @@ mod mirror;
 mod momentum;
 mod proximal_gradient;
 mod proximal_point;
+mod terrain;
 
 pub use descent::Descent;
 pub use mirror::MirrorDescent;

@@ -1,5 +1,6 @@
 //! What methods are assembled from: a problem's terms, sorted by what can be done with them.
 
+mod anchored;
 mod chain;
 mod equilibrate;
 mod metric;
@@ -11,6 +12,7 @@ mod smooth;
 mod structure;
 mod subproblem;
 
+pub use anchored::Anchored;
 pub use chain::Chain;
 pub use equilibrate::{column_metric, equilibrate, row_squares};
 pub use metric::Metric;

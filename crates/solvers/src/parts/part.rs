@@ -1,11 +1,12 @@
 use fenchel_core::{
     Form, Function, Hessian, Operator, OperatorForm, Properties, Result, Smooth, Term,
-    operator_norm,
 };
 use fenchel_kernels::{Real, Values, array};
 
 /// The cost of a simple map on one entry, in dense matrix entries read.
-pub const ENTRY_WORK: usize = 12;
+const ENTRY_WORK: usize = 12;
+/// The same for a function of no known form: a decomposition, a sort, or the caller's code.
+const OPAQUE_WORK: usize = 500;
 
 /// A term f(Lx), with what methods ask about it.
 #[derive(Clone, Copy)]
@@ -93,16 +94,16 @@ impl<'p, T: Real> Part<'p, T> {
         }
     }
 
-    /// ‖L‖, from above.
-    pub fn norm(self) -> Result<f64> {
-        self.operator.map_or(Ok(1.0), operator_norm)
-    }
-
     /// The cost of Lx, Lᵀu and a map on the entries between them.
     pub fn work(self) -> usize {
         let inner = match self.hessian() {
             Some(Hessian::Operator(_, operator)) => operator.work(),
-            _ => 0,
+            _ if self.is_separable() => 0,
+            _ => match self.form() {
+                Some(Form::Affine { operator, .. }) => 2 * operator.work(),
+                Some(_) => 2 * ENTRY_WORK * self.length,
+                None => OPAQUE_WORK * self.length,
+            },
         };
         2 * self.operator.map_or(0, Operator::work) + inner + ENTRY_WORK * self.length
     }

@@ -1,4 +1,4 @@
-use fenchel_core::{Result, Watch};
+use fenchel_core::{Form, Result, Watch};
 use fenchel_kernels::{Real, array};
 
 use super::{Chain, Metric, Part, Subproblem};
@@ -46,7 +46,7 @@ impl<'p, T: Real> Proximable<'p, T> {
         let (mut sums, mut others) = (Vec::<Self>::new(), Vec::new());
         for (k, &part) in parts.iter().enumerate() {
             let may_join = sums.len() + parts.len() - k > fewest;
-            // A quadratic helps most beside a smooth term, whose prox it makes better conditioned.
+            // A quadratic goes with a smooth term if it can, and leaves the others their exact zeros.
             sums.sort_by_key(Self::rank);
             if !(may_join && sums.iter_mut().any(|sum| sum.add(part))) {
                 match Self::of(part, length) {
@@ -89,9 +89,9 @@ impl<'p, T: Real> Proximable<'p, T> {
         }
     }
 
-    /// Whether its prox needs no linear system, which a new step would have to factor again.
-    pub fn is_direct(&self) -> bool {
-        matches!(self.kind, Kind::Chain(_))
+    /// Whether it has no terms.
+    pub fn is_zero(&self) -> bool {
+        matches!(&self.kind, Kind::Chain(chain) if chain.parts().next().is_none())
     }
 
     pub fn takes_metric(&self) -> bool {
@@ -132,10 +132,7 @@ impl<'p, T: Real> Proximable<'p, T> {
 }
 
 fn rank<T: Real>(part: Part<T>) -> u8 {
-    let is_flat = matches!(
-        part.form(),
-        Some(fenchel_core::Form::Affine { .. } | fenchel_core::Form::HalfSpace { .. })
-    );
+    let is_flat = matches!(part.form(), Some(Form::Affine { .. } | Form::HalfSpace { .. }));
     match part.properties.indicator {
         true if part.is_separable() => 5,
         true if !is_flat => 4,

@@ -66,6 +66,10 @@ impl<'p, T: Real> SmoothSum<'p, T> {
     /// A point near `start` where h is finite. It is moved only if the caller did not give it.
     pub fn finite_start(&self, structure: &Structure<T>, start: &[T]) -> Result<Point<T>> {
         let mut point = self.origin();
+        if self.parts.iter().all(|part| part.is_quadratic()) {
+            point.x.copy_from_slice(start);
+            return self.map(&mut point).map(|()| point);
+        }
         let mut outside = None;
         for attempt in 0..if structure.start.is_some() { 1 } else { 3 } {
             point.x.copy_from_slice(start);
@@ -146,63 +150,93 @@ impl<'p, T: Real> SmoothSum<'p, T> {
         self.parts.iter().map(modulus).sum()
     }
 
-    /// A Lipschitz constant of the gradient in `metric`, if each term has one.
-    pub fn lipschitz(&mut self, metric: &Metric<T>) -> Result<Option<f64>> {
-        if self.parts.iter().any(|part| part.lipschitz().is_none()) {
-            return Ok(None);
-        }
-        let known = self.parts.iter().map(|part| {
-            let norm = part.operator.map_or(Some(1.0), |operator| operator.norm_bound());
-            Some(part.lipschitz()? * norm?.powi(2))
-        });
-        match known.sum::<Option<f64>>().filter(|_| metric.is_uniform()) {
-            Some(bound) => Ok(Some(bound)),
-            None => Ok(Some(self.top_curvature(metric, Part::lipschitz)?.upper)),
-        }
+    /// A Lipschitz constant of the gradient in `metric`, if one is known without iterating.
+    pub fn lipschitz(&self, metric: &Metric<T>) -> Option<f64> {
+        let own = |part: &Part<T>| {
+            let is_stored = matches!(part.hessian(), Some(Hessian::Operator(..)));
+            let norm = part.operator.map_or(Some(1.0), |operator| operator.norm_bound())?;
+            Some(
+                part.function
+                    .as_smooth()
+                    .filter(|_| !is_stored && metric.is_uniform())?
+                    .lipschitz()?
+                    * norm
+                    * norm,
+            )
+        };
+        self.parts.iter().map(own).sum()
+    }
+
+    /// ∇h(x), by way of a `point` and its `slopes`. Returns h(x).
+    pub fn gradient(
+        &mut self,
+        x: &[T],
+        point: &mut Point<T>,
+        slopes: &mut Slopes<T>,
+        gradient: &mut [T],
+    ) -> Result<f64> {
+        array::copy(&mut point.x, x);
+        self.map(point)?;
+        let value = self.evaluate(point, slopes)?;
+        self.pull_back(slopes, gradient).map(|()| value)
     }
 
     /// A curvature that h has everywhere in some direction: steps are refused by this alone.
     pub fn certain_curvature(&mut self, metric: &Metric<T>) -> Result<f64> {
-        if !self.parts.iter().all(|part| part.properties.convex) {
+        if self.parts.is_empty() || !self.parts.iter().all(|part| part.properties.convex) {
             return Ok(0.0);
         }
-        Ok(self.top_curvature(metric, |part| Some(part.properties.strong_convexity))?.lower)
+        Ok(self.top_curvature(metric, &|part| Some(part.properties.strong_convexity))?.lower)
     }
 
     /// The largest eigenvalue of ΣLⱼᵀHⱼLⱼ, where Hⱼ is the Hessian if constant and else `bound`.
-    fn top_curvature(
+    pub fn top_curvature(
         &mut self,
         metric: &Metric<T>,
-        bound: impl Fn(Part<'p, T>) -> Option<f64>,
+        bound: &dyn Fn(Part<'p, T>) -> Option<f64>,
     ) -> Result<Eigenvalue> {
         let (mut point, mut slopes, mut pulled) = (self.origin(), self.slopes(), self.origin().x);
         largest_eigenvalue(pulled.len(), |x: &[T], out| {
             metric.colour(&mut point.x, x, 1.0);
             self.map(&mut point)?;
-            for (j, (&part, slope)) in self.parts.iter().zip(&mut slopes).enumerate() {
-                let image = point.image(j);
-                match part.hessian() {
-                    Some(Hessian::Operator(factor, operator)) if part.properties.convex => {
-                        operator.apply(image, slope)?;
-                        array::scale(slope, factor);
-                    }
-                    Some(Hessian::Diagonal(entries)) if entries.length().is_some() => {
-                        let products =
-                            image.iter().enumerate().map(|(i, &z)| T::from_f64(entries.at(i)) * z);
-                        slope
-                            .iter_mut()
-                            .zip(products)
-                            .for_each(|(slope, product)| *slope = product);
-                    }
-                    _ => {
-                        let curvature = bound(part).unwrap_or(0.0);
-                        array::assign(slope, [image], move |[z]| curvature * z);
-                    }
-                }
-            }
+            self.apply_curvatures(&point, bound, &mut slopes)?;
             self.pull_back(&slopes, &mut pulled)?;
             metric.colour(out, &pulled, 1.0);
             Ok(())
         })
+    }
+
+    /// slopeⱼ ← HⱼLⱼx, where Hⱼ is the Hessian if that is constant, and else `bound`.
+    fn apply_curvatures(
+        &self,
+        point: &Point<T>,
+        bound: &dyn Fn(Part<'p, T>) -> Option<f64>,
+        slopes: &mut Slopes<T>,
+    ) -> Result<()> {
+        for (j, (&part, slope)) in self.parts.iter().zip(slopes).enumerate() {
+            let image = point.image(j);
+            match part.hessian() {
+                Some(Hessian::Operator(factor, operator)) => {
+                    operator.apply(image, slope)?;
+                    array::scale(slope, factor);
+                }
+                Some(Hessian::Diagonal(entries)) if entries.length().is_some() => {
+                    for (i, (slope, &z)) in slope.iter_mut().zip(image).enumerate() {
+                        *slope = T::from_f64(entries.at(i)) * z;
+                    }
+                }
+                _ => {
+                    let curvature = bound(part).unwrap_or(f64::NAN);
+                    array::assign(slope, [image], move |[z]| curvature * z);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A bound on the second derivative along `direction`, or NaN if a term has none.
+    pub fn curvature_along(&self, direction: &Point<T>, slopes: &mut Slopes<T>) -> Result<f64> {
+        self.apply_curvatures(direction, &Part::lipschitz, slopes)?;
+        Ok(Self::derivative(slopes, direction))
     }
 }

@@ -14,6 +14,7 @@ pub struct Structure<'p, T: Real> {
     pub dimension: usize,
     /// The caller's starting point.
     pub start: Option<&'p [T]>,
+    work: usize,
     scales: OnceLock<Scales>,
 }
 
@@ -21,8 +22,9 @@ impl<'p, T: Real> Structure<'p, T> {
     pub fn new(problem: &'p Problem<'p, T>, start: Option<&'p [T]>) -> Self {
         let dimension = problem.dimension();
         let terms = problem.terms().iter().enumerate();
-        let parts = terms.map(|(index, term)| Part::new(index, term, dimension)).collect();
-        Self { problem, parts, dimension, start, scales: OnceLock::new() }
+        let parts: Vec<_> = terms.map(|(index, term)| Part::new(index, term, dimension)).collect();
+        let work = parts.iter().map(|part| part.work()).sum();
+        Self { problem, parts, dimension, start, work, scales: OnceLock::new() }
     }
 
     /// The parts that pass `test`, and the others.
@@ -39,7 +41,7 @@ impl<'p, T: Real> Structure<'p, T> {
 
     /// The cost of touching every term once.
     pub fn work(&self) -> usize {
-        self.parts.iter().map(|part| part.work()).sum()
+        self.work
     }
 
     /// The length of the longest Lx, or of x.

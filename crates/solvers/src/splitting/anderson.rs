@@ -1,6 +1,6 @@
 //! Anderson's acceleration of s ← Ts, of type II (Walker and Ni, 2011), with two safeguards.
 //!
-//! A point whose residual turns out larger than the last is given up for the plain step. And the
+//! A point whose residual turns out much larger than the last is given up for the plain step. And the
 //! nth jump is at most a constant over n², so the jumps have a finite sum: an averaged T then
 //! converges as it would without them.
 
@@ -10,6 +10,11 @@ use crate::parts::SmallSystem;
 
 /// The bound on the first jump, in first residuals.
 const LONGEST_JUMP: f64 = 1e10;
+/// A jump may raise the residual by this factor: many that do still pay off in the next steps.
+const SLACK: f64 = 2.0;
+const DAMPING: f64 = 1e-8;
+/// The penalty on a jump's squared length, without which a steady drift would send it anywhere.
+const DRIFT_PENALTY: f64 = 1e-12;
 
 pub struct Anderson<T> {
     /// Ts, which the caller writes, and then the next s.
@@ -29,9 +34,6 @@ pub struct Anderson<T> {
     bar: Option<f64>,
     allowance: Option<f64>,
     jumps: usize,
-    damping: f64,
-    slack: f64,
-    floor: f64,
 }
 
 impl<T: Real> Anderson<T> {
@@ -49,9 +51,6 @@ impl<T: Real> Anderson<T> {
             bar: None,
             allowance: None,
             jumps: 0,
-            damping: super::knob("DAMP", 1e-8),
-            slack: super::knob("SLACK", 1.0),
-            floor: super::knob("REG", 1e-6),
         }
     }
 
@@ -70,7 +69,7 @@ impl<T: Real> Anderson<T> {
 
     fn extrapolate(&mut self) -> bool {
         let size = array::distance(&self.state, &self.input);
-        if self.bar.take().is_some_and(|bar| size > self.slack * bar || size.is_nan()) {
+        if self.bar.take().is_some_and(|bar| size > SLACK * bar || size.is_nan()) {
             array::copy(&mut self.state, &self.output);
             self.seen = 0;
             return true;
@@ -101,16 +100,15 @@ impl<T: Real> Anderson<T> {
                 [residuals, &history[newest][1], &self.residual, outputs].map(Vec::as_slice);
             let [entry, product, square] =
                 array::sweep(vectors, [], |[a, b, r, d], []| [a * b, a * r, d * d]);
-            // Without a penalty on the jump's length, a steady drift would send it anywhere.
             self.gram.set(
                 k,
                 newest,
-                if k == newest { entry + self.floor * self.floor * square } else { entry },
+                if k == newest { entry + DRIFT_PENALTY * square } else { entry },
             );
             coefficients[k] = product;
             lengths += square;
         }
-        self.gram.solve(coefficients, self.damping, T::EPSILON);
+        self.gram.solve(coefficients, DAMPING, T::EPSILON);
         let jump = array::norm(coefficients) * lengths.sqrt();
         self.jumps += 1;
         if !(jump > 0.0 && jump <= allowance / (self.jumps as f64).powi(2)) {

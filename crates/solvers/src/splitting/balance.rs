@@ -6,6 +6,11 @@
 
 /// Steps change at most this many times, after which the method's own guarantee applies.
 const MOST_CHANGES: usize = 200;
+const LONGEST_CHANGE: f64 = 100.0;
+/// The power of the suggested factor that is applied, once the first guess is corrected.
+const TRUST: f64 = 0.75;
+/// The share of all blocks' movement that is counted as each one's own.
+const SHARE: f64 = 0.05;
 
 /// How far a block's primal and dual variables have moved.
 #[derive(Clone, Copy, Default)]
@@ -22,28 +27,19 @@ pub struct Balance {
     /// Whether the steps keep their ratios.
     is_common: bool,
     rounds: usize,
-    share: f64,
-    damping: f64,
-    limit: f64,
+    /// The least factor that is worth a change.
     threshold: f64,
-    bias: f64,
 }
 
 impl Balance {
     pub fn new(blocks: usize, is_common: bool) -> Self {
-        let movements = vec![Movement::default(); blocks];
-        use super::knob;
-        Self {
-            movements,
-            factors: vec![1.0; blocks],
-            is_common,
-            rounds: 0,
-            share: knob("SHARE", 0.05),
-            damping: knob("POW", 0.5),
-            limit: knob("LIMIT", 100.0),
-            threshold: knob("THR", 1.5),
-            bias: knob("BIAS", 1.0),
-        }
+        let (movements, factors) = (vec![Movement::default(); blocks], vec![1.0; blocks]);
+        Self { movements, factors, is_common, rounds: 0, threshold: 1.5 }
+    }
+
+    /// For steps whose change costs a factorization worth this many sweeps.
+    pub fn costing(self, sweeps: usize) -> Self {
+        Self { threshold: (1.5 + 0.1 * sweeps as f64).min(4.0), ..self }
     }
 
     /// Sets the factors for these `steps`, and says whether they are worth applying.
@@ -60,11 +56,10 @@ impl Balance {
         }
         // A block that counts for little follows the others, so an idle one cannot run away.
         let own_share = if self.is_common { 0.0 } else { 1.0 };
-        let power = if self.rounds <= 2 { 1.0 } else { self.damping };
+        let power = if self.rounds <= 2 { 1.0 } else { TRUST };
         for (factor, own) in self.factors.iter_mut().zip(energies()) {
-            let ratio =
-                (own_share * own.0 + self.share * primal) / (own_share * own.1 + self.share * dual);
-            *factor = (self.bias * ratio.sqrt()).clamp(1.0 / self.limit, self.limit).powf(power);
+            let ratio = (own_share * own.0 + SHARE * primal) / (own_share * own.1 + SHARE * dual);
+            *factor = ratio.sqrt().clamp(1.0 / LONGEST_CHANGE, LONGEST_CHANGE).powf(power);
         }
         let is_sound = self
             .factors

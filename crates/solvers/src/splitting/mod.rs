@@ -18,7 +18,3 @@ pub use two_blocks::{Alternation, TwoBlocks};
 
 /// The relaxation of a method that tunes itself.
 const OVER_RELAXATION: f64 = 1.5;
-
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}

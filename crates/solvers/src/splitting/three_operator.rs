@@ -40,13 +40,16 @@ impl<'p, T: Real> ThreeOperator<'p, T> {
         start: &[T],
     ) -> Started<'p, T> {
         let length = start.len();
-        let (smooth, rest) = structure.split(|part| {
-            method == Method::DavisYin
-                && part.is_smooth()
-                && !(part.has_domain() && Proximable::of(part, length).is_some())
-        });
+        // A gradient that blows up at the edge of a domain allows no step at all.
+        let (smooth, rest) = structure
+            .split(|part| method == Method::DavisYin && part.is_smooth() && !part.has_domain());
         let (sums, others) = Proximable::gather(&rest, length, 2);
-        structure.require(&others, |_| false, "has no prox")?;
+        let why = if method == Method::DavisYin {
+            "has no prox, and no Lipschitz gradient"
+        } else {
+            "has no prox"
+        };
+        structure.require(&others, |_| false, why)?;
         if sums.len() > 2 {
             return Err(Refusal::Unfit(format!(
                 "it takes two proxes, and these terms need {}",
@@ -61,7 +64,7 @@ impl<'p, T: Real> ThreeOperator<'p, T> {
         g.metric = match &options.metric {
             None if options.is_textbook() || !takes_metric => Metric(None),
             rule => column_metric(
-                &structure.split(|part| part.lipschitz().is_some()).0,
+                &structure.split(|part| part.is_quadratic() || part.lipschitz().is_some()).0,
                 length,
                 rule.as_ref(),
             )?,
@@ -72,11 +75,13 @@ impl<'p, T: Real> ThreeOperator<'p, T> {
             );
         }
         f.metric = g.metric.clone();
-        let mut h = Forward::new(smooth, structure, (start, &g.metric), options.step.is_none())?;
+        let mut h = match options.step {
+            Some(_) => Forward::plain(smooth, structure),
+            None => Forward::tuned(smooth, structure, start, &g.metric)?,
+        };
         let step = match options.step {
             Some(step) => {
-                let curvature =
-                    if h.is_empty() { 0.0 } else { h.sum.certain_curvature(&g.metric)? };
+                let curvature = h.sum.certain_curvature(&g.metric)?;
                 if step * curvature * options.relaxation.unwrap_or(1.0).min(1.0) > 2.0 {
                     let reason = format!(
                         "step {step} diverges: step × L must be below 2, and L is at least {curvature:.6e}"
@@ -108,7 +113,7 @@ impl<'p, T: Real> ThreeOperator<'p, T> {
 
     /// The longest step that the gradient allows, with a margin.
     fn longest_step(&self) -> f64 {
-        super::knob("DYMAX", 1.5) / self.h.lipschitz
+        1.8 / self.h.lipschitz
     }
 }
 
@@ -132,14 +137,13 @@ impl<T: Real> Splitting<T> for ThreeOperator<'_, T> {
         self.f.prox(&mut self.b, step, watch)?;
         let relaxation = self
             .relaxation
-            .unwrap_or((1.9 - 0.5 * step * self.h.lipschitz).min(super::knob("RELAX", 1.5)));
+            .unwrap_or((1.9 - 0.5 * step * self.h.lipschitz).min(super::OVER_RELAXATION));
         array::update(&mut self.z, [&self.a, &self.b], move |z, [a, b]| z + relaxation * (b - a));
         self.has_swept = true;
         Ok(())
     }
 
     fn offer(&mut self, candidate: &mut Candidate<T>) -> Result<()> {
-        // With only one prox that matters, the answer is its output.
         candidate.set_point(&self.a);
         if self.has_swept {
             self.g.offer(&self.a, &self.u, candidate)?;
@@ -161,10 +165,13 @@ impl<T: Real> Splitting<T> for ThreeOperator<'_, T> {
         array::copy(a, &self.a);
         array::copy(u, &self.u);
         self.h.relax();
-        if !self.balance.judge(&[self.step]) {
-            return Ok(false);
-        }
-        let step = (self.step * self.balance.factors[0]).min(self.longest_step());
+        let factor = match self.balance.judge(&[self.step]) {
+            // With a single prox there is nothing to balance, and the longest step is best.
+            _ if self.f.is_zero() && self.longest_step().is_finite() => f64::INFINITY,
+            true => self.balance.factors[0],
+            false => return Ok(false),
+        };
+        let step = (self.step * factor).min(self.longest_step());
         let ratio = step / std::mem::replace(&mut self.step, step);
         array::update(&mut self.z, [&self.a], move |z, [a]| a + ratio * (z - a));
         Ok(ratio != 1.0)

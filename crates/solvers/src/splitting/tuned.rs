@@ -38,7 +38,16 @@ pub struct Tuned<'p, T> {
     /// The sweep before which steps are balanced next, and that before which Anderson's method acts.
     next_balance: usize,
     next_jump: usize,
-    spacing: f64,
+}
+
+/// Anderson's memory and stride, for sweeps of this `work` on a state of this `length`.
+fn affordable(work: usize, length: usize) -> (usize, usize) {
+    match work / length.max(1) {
+        400.. => (15, 1),
+        150.. => (10, 1),
+        _ if length <= 2048 => (10, 1),
+        _ => (4, 5),
+    }
 }
 
 impl<'p, T: Real> Tuned<'p, T> {
@@ -46,21 +55,19 @@ impl<'p, T: Real> Tuned<'p, T> {
     pub fn boxed(
         method: impl Splitting<T> + 'p,
         options: &MethodOptions,
-        _work: usize,
+        work: usize,
     ) -> Box<dyn Iteration<T> + 'p> {
-        use super::knob;
-        let is_tuned = !options.is_textbook();
-        let memory = options.memory.unwrap_or(knob("MEM", 10.0) as usize);
-        let accelerates =
-            options.acceleration.unwrap_or(is_tuned || options.memory.is_some()) && memory > 0;
+        let (is_tuned, length) = (!options.is_textbook(), method.length());
+        let (memory, stride) =
+            options.memory.map_or(affordable(work, length), |memory| (memory, 1));
+        let accelerates = options.acceleration.unwrap_or(is_tuned || options.memory.is_some());
         Box::new(Self {
-            anderson: accelerates.then(|| Anderson::new(memory, method.length())),
+            anderson: accelerates.then(|| Anderson::new(memory, length)),
             method: Box::new(method),
-            stride: knob("STRIDE", 1.0) as usize,
+            stride,
             count: 0,
-            next_balance: if is_tuned { knob("FIRST", 3.0) as usize } else { usize::MAX },
+            next_balance: if is_tuned { 3 } else { usize::MAX },
             next_jump: 1,
-            spacing: knob("SPACING", 1.5),
         })
     }
 }
@@ -68,7 +75,7 @@ impl<'p, T: Real> Tuned<'p, T> {
 impl<T: Real> Iteration<T> for Tuned<'_, T> {
     fn step(&mut self, watch: &Watch) -> Result<Step> {
         if self.count == self.next_balance {
-            self.next_balance = (self.spacing * self.count as f64) as usize + 3;
+            self.next_balance = self.count + self.count / 3 + 3;
             if self.method.rebalance()? {
                 self.anderson.iter_mut().for_each(Anderson::reset);
                 self.next_jump = self.count + 1;

@@ -134,11 +134,6 @@ impl<T: Real> Splitting<T> for Consensus<'_, T> {
             *step *= factor;
             array::update(&mut block.v, [&block.z], move |v, [z]| z + factor * (v - z));
         }
-        if super::knob("FRESH", 1.0) > 0.0 {
-            for ((block, step), u) in self.blocks.iter_mut().zip(&self.steps).zip(&self.f.targets) {
-                block.g.metric.advance(&mut block.v, &block.z, *step, u);
-            }
-        }
         Ok(true)
     }
 

@@ -36,7 +36,8 @@ impl<'p, T: Real> Consensus<'p, T> {
     ) -> Started<'p, T> {
         let mut solver = Self::admm(structure, options)?;
         solver.place(structure, start, options.rho.map(|rho| 1.0 / rho))?;
-        Ok(Tuned::boxed(solver, options, structure.work()))
+        let work = structure.work().max(solver.f.system().map_or(0, |(_, cost)| cost.solve));
+        Ok(Tuned::boxed(solver, options, work))
     }
 
     /// How ADMM would solve its linear system and at what cost, if it has one.
@@ -167,9 +168,10 @@ impl<'p, T: Real> Consensus<'p, T> {
             relaxation: options.relaxation.unwrap_or(if options.is_textbook() {
                 1.0
             } else {
-                crate::splitting::knob("RELAX", 1.5)
+                crate::splitting::OVER_RELAXATION
             }),
-            balance: Balance::new(blocks.len(), false),
+            balance: Balance::new(blocks.len(), false)
+                .costing(f.system().map_or(0, |(_, cost)| cost.factor / cost.solve.max(1))),
             answer: best.filter(|&(own, _)| own > rank).map(|(_, j)| j.0),
             average: None,
             skips_proxes: false,

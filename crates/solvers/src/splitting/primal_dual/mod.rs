@@ -5,7 +5,7 @@
 //! Chambolle and Pock (2011), with θ < 1 and shrinking τ if f is strongly convex; with h, Condat
 //! (2013) and Vũ (2013); with random dual blocks, Pesquet and Repetti (2015).
 //!
-//! Left to itself it reflects each step and pulls it towards an anchor, as Halpern's iteration does,
+//! With restarts it reflects each step and pulls it towards an anchor, as Halpern's iteration does,
 //! and moves the anchor when the residual has fallen (Applegate et al., 2022; Lu and Yang, 2024).
 
 mod restarts;
@@ -139,8 +139,7 @@ impl<T: Real> PrimalDual<'_, T> {
         let slack = 1.0 / self.primal_step - self.coupling();
         let most = if self.h.lipschitz > 0.0 { 2.0 - 0.5 * self.h.lipschitz / slack } else { 2.0 };
         let mut pull = 0.0;
-        let mut relaxation =
-            self.relaxation.unwrap_or((0.95 * most).min(super::knob("RELAX", 1.5)));
+        let mut relaxation = self.relaxation.unwrap_or((0.95 * most).min(super::OVER_RELAXATION));
         if let Some(mut restarts) = self.restarts {
             let is_due = restarts.observe(|| self.residual());
             (pull, relaxation) = if is_due {

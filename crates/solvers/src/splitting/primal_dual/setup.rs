@@ -1,6 +1,6 @@
 //! Which terms a primal-dual method treats by gradient, by prox and by dual prox, and its steps.
 
-use fenchel_core::{Eigenvalue, Error, Result, largest_eigenvalue};
+use fenchel_core::{Eigenvalue, Error, Result, largest_eigenvalue_within};
 use fenchel_kernels::{Real, array, memory};
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -10,7 +10,6 @@ use crate::iteration::Started;
 use crate::parts::{Chain, Metric, Part, Proximable, Structure, equilibrate};
 use crate::splitting::balance::Balance;
 use crate::splitting::forward::Forward;
-use crate::splitting::knob;
 use crate::splitting::tuned::Tuned;
 use crate::{Method, MethodOptions, Restart};
 
@@ -23,7 +22,9 @@ fn coupled_norm<T: Real>(
     let longest = blocks.iter().map(|block| block.point.len()).max().unwrap_or(0);
     let [mut x, mut total, mut pulled] = [(); 3].map(|()| memory::zeros::<T>(length));
     let mut image = memory::zeros(longest);
-    largest_eigenvalue(length, |v: &[T], out| {
+    // Few steps give a bound within a tenth, which costs a run less than more would.
+    let is_small = blocks.iter().map(|block| block.map.work()).sum::<usize>() < 1 << 16;
+    largest_eigenvalue_within(length, if is_small { 100 } else { 30 }, |v: &[T], out| {
         metric.colour(&mut x, v, 1.0);
         total.fill(T::default());
         for Block { g, map, point, .. } in blocks {
@@ -79,37 +80,18 @@ impl<'p, T: Real> PrimalDual<'p, T> {
         }
         let is_complete = options.primal_step.is_some() && options.dual_step.is_some();
         for j in (0..blocks.len()).filter(|_| !is_complete) {
-            blocks[j].norm = match f.metric.is_uniform() && blocks[j].g.metric.is_uniform() {
-                true => blocks[j].map.norm()?,
-                false => coupled_norm(&blocks[j..=j], &f.metric, length)?.upper.sqrt(),
-            };
+            blocks[j].norm =
+                match blocks[j].map.operator.map_or(Some(1.0), |operator| operator.norm_bound()) {
+                    Some(bound) if f.metric.is_uniform() && blocks[j].g.metric.is_uniform() => {
+                        bound
+                    }
+                    _ => coupled_norm(&blocks[j..=j], &f.metric, length)?.upper.sqrt(),
+                };
         }
-        let known = f.parts().iter().map(|part| part.properties.strong_convexity).sum::<f64>();
-        let is_plain = options.restart.is_none()
-            && options.acceleration.is_none()
-            && options.relaxation.is_none()
-            && options.block_probability.is_none();
-        let follows = !is_fixed
-            && is_plain
-            && method == Method::ChambollePock
-            && f.metric.is_uniform()
-            && f.is_direct()
-            && knob("ALG2", 0.0) > 0.0;
-        let modulus = options.strong_convexity.unwrap_or(if follows {
-            knob("ALG2", 0.0) * known
-        } else {
-            0.0
-        });
-        let is_anchored = !is_fixed
-            && modulus == 0.0
-            && options.block_probability.is_none()
-            && options.acceleration != Some(true)
-            && options.memory.is_none()
-            && knob("HALPERN", 1.0) > 0.0;
+        let modulus = options.strong_convexity.unwrap_or(0.0);
         let restarts = match options.restart {
             Some(Restart::Period(period)) => Some(Restarts::new(Some(period))),
             Some(Restart::Adaptive) => Some(Restarts::new(None)),
-            None if is_anchored => Some(Restarts::new(None)),
             None | Some(Restart::None) => None,
             Some(_) => {
                 return Err(Error::invalid(
@@ -131,7 +113,11 @@ impl<'p, T: Real> PrimalDual<'p, T> {
             return Err(Error::invalid("options", reason).into());
         }
         let mut solver = Self {
-            h: Forward::new(smooth, structure, (start, &f.metric), !is_complete)?,
+            h: if is_fixed {
+                Forward::plain(smooth, structure)
+            } else {
+                Forward::tuned(smooth, structure, start, &f.metric)?
+            },
             x: Variable::at(start.to_vec()),
             primal_step: 0.0,
             last_step: 0.0,
@@ -173,6 +159,10 @@ impl<'p, T: Real> PrimalDual<'p, T> {
 
     /// Completes the caller's steps, and refuses those that are known to diverge.
     fn fix_steps(&mut self, options: &MethodOptions) -> Result<()> {
+        let bound = |part: Part<T>| Some(part.lipschitz().unwrap_or(0.0));
+        if !self.h.is_empty() {
+            self.h.lipschitz = self.h.sum.top_curvature(&self.f.metric, &bound)?.upper;
+        }
         let (square, half): (f64, _) =
             (self.blocks.iter().map(|block| block.norm.powi(2)).sum(), 0.5 * self.h.lipschitz);
         let dual = options.dual_step.unwrap_or_else(|| {
@@ -190,8 +180,7 @@ impl<'p, T: Real> PrimalDual<'p, T> {
         } else {
             coupled_norm(&self.blocks, &self.f.metric, self.pull.len())?.lower
         };
-        let curvature =
-            if self.h.is_empty() { 0.0 } else { self.h.sum.certain_curvature(&self.f.metric)? };
+        let curvature = self.h.sum.certain_curvature(&self.f.metric)?;
         // Either bound alone is sharp (Li and Yan, 2021).
         let reason = if primal * dual * square > 4.0 / 3.0 {
             format!(
