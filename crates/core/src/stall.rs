@@ -15,7 +15,7 @@ pub enum Pace {
 
 impl Pace {
     /// The iterations without a gain that end a run whose last gain was at `gained`.
-    fn patience(self, gained: usize) -> usize {
+    pub fn patience(self, gained: usize) -> usize {
         match self {
             Self::Newton => 6,
             Self::Path => 40,

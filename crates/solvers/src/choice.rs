@@ -117,20 +117,21 @@ fn ladder<T: Real>(structure: &Structure<T>) -> Result<Vec<Stage>> {
 fn first_order<T: Real>(structure: &Structure<T>) -> Offer {
     let (smooth, rest) = structure.split(|part| part.is_smooth());
     let length = structure.dimension;
-    let is_unwalled = !smooth.iter().any(|part| part.has_domain());
+    let is_unwalled = !smooth.iter().any(|part| part.has_domain() && !part.is_coupled_barrier());
     let leads = smooth.iter().any(|part| !part.is_linear()) && is_unwalled;
     let (method, reason, iterations) = if rest.is_empty() {
         (Method::Lbfgs, "every term is smooth", 20)
     } else if leads && Chain::of(&rest, length).is_ok() {
         (Method::Fista, "the terms that are not smooth have a prox together", 60)
     } else if leads
+        && !smooth.iter().any(|part| part.has_domain())
         && matches!(Proximable::gather(&rest, length, 2), (sums, others) if sums.len() == 2 && others.is_empty())
     {
         (Method::DavisYin, "the terms that are not smooth make two proxes", 150)
     } else if leads || !smooth.iter().all(|part| part.has_prox()) {
-        (Method::CondatVu, "the terms need only gradients, proxes and products", 300)
+        (Method::CondatVu, "the terms need only gradients, proxes and products", 200)
     } else {
-        (Method::ChambollePock, "the terms need only proxes and products", 1000)
+        (Method::ChambollePock, "the terms need only proxes and products", 2000)
     };
     let is_shadowed = |part: Part<T>| {
         method != Method::Lbfgs && method != Method::ChambollePock && Anchored::suits(part)
@@ -169,15 +170,15 @@ fn admm<T: Real>(structure: &Structure<T>) -> Result<Option<Offer>> {
             if part.is_quadratic() { 0 } else { VECTOR_WORK * part.length + part.on_image().work() }
         };
         let work = cost.solve + structure.parts.iter().map(work).sum::<usize>() + VECTOR_WORK;
+        // Kinks behind an operator are slow to settle, and slower still with no curvature to help.
         let is_curved = structure.parts.iter().any(|part| part.is_smooth() && !part.is_linear());
+        let is_kinked = structure
+            .parts
+            .iter()
+            .any(|part| part.is_composed() && !part.is_smooth() && !part.properties.indicator);
+        let iterations = (if is_curved { 70 } else { 200 }) * if is_kinked { 4 } else { 1 };
         let setup = cost.total(Usage { factorizations: 4, solves: 0 });
-        Offer {
-            method: Method::Admm,
-            reason,
-            setup,
-            work,
-            iterations: if is_curved { 70 } else { 200 },
-        }
+        Offer { method: Method::Admm, reason, setup, work, iterations }
     };
     Ok(match if_fit(Consensus::admm_system(structure))? {
         None => None,

@@ -1,12 +1,12 @@
 //! From a method's name to its iteration.
 
 use fenchel_core::{Error, Result};
-use fenchel_kernels::Real;
+use fenchel_kernels::{Real, array, memory};
 
 use crate::gradient::{Descent, MirrorDescent, ProximalGradient, ProximalPoint};
 use crate::iteration::{Refusal, Started};
 use crate::majorize::{Em, HalfQuadratic, MemoryGradient};
-use crate::parts::Structure;
+use crate::parts::{Part, Structure};
 use crate::specialized::interior;
 use crate::specialized::typed::Typed;
 use crate::splitting::{Consensus, PrimalDual, ThreeOperator};
@@ -74,13 +74,18 @@ pub fn unfit<T: Real>(
     Ok(Error::invalid("method", format!("{method} does not apply: {why}. {others}")))
 }
 
-/// The error for an objective that is NaN at the start `x`, which names the term.
+/// The error for a value or a gradient that is not a number at the start `x`, which names the term.
 pub fn not_finite_at_start<T: Real>(structure: &Structure<T>, x: &[T]) -> Error {
-    let mut image = fenchel_kernels::memory::zeros(structure.longest());
-    let culprit = structure.parts.iter().find(|part| {
-        let value = part.image(x, &mut image).and_then(|image| part.function.value(image));
-        !part.properties.opaque && value.is_ok_and(f64::is_nan)
-    });
+    let [mut image, mut slope] = [(); 2].map(|()| memory::zeros(structure.longest()));
+    let mut is_broken = |part: Part<T>| -> Result<bool> {
+        let (image, slope) = (part.image(x, &mut image)?, &mut slope[..part.length]);
+        slope.fill(T::default());
+        part.function.as_smooth().map(|smooth| smooth.gradient(image, slope)).transpose()?;
+        let is_nan = !part.properties.opaque && part.function.value(image)?.is_nan();
+        Ok(is_nan || !array::max_norm(slope).is_finite())
+    };
+    let culprit = structure.parts.iter().find(|&&part| is_broken(part).unwrap_or(false));
     let subject = culprit.map_or("the sum".into(), |&part| structure.label(part));
-    Error::invalid("objective", format!("{subject} is NaN at the starting point"))
+    let reason = format!("{subject} gives NaN, or overflows, at the starting point");
+    Error::invalid("objective", reason)
 }

@@ -20,7 +20,7 @@ fn picture() -> Vec<f32> {
     (0..SIDE * SIDE).map(|i| level(i) + rng.random_range(-0.2..0.2)).collect()
 }
 
-fn blur() -> Result<Convolution> {
+fn blur<T: Precision>() -> Result<Convolution<T>> {
     Convolution::new(&[0.125, 0.75, 0.125], &[1, 3], SHAPE, Boundary::Periodic)
 }
 

@@ -56,11 +56,18 @@ pub(super) fn least_eigenvalue<T: Real>(
         })?;
         (top - flipped.lower >= -16.0 * rounding).then_some(top - flipped.upper)
     } else if is_definite(operator, inverse, 0.0, rounding)? {
-        let largest = extreme(operator, |x, out| {
+        let apply = |x: &[T], out: &mut [T]| {
             out.fill(T::default());
             inverse.solve(0.0, Some(x), out)
-        })?;
-        Some(1.0 / largest.upper)
+        };
+        let is_large = operator.work() >= SMALL_WORK / 256;
+        Some(
+            1.0 / if is_large {
+                rough_extreme(operator.shape().0, apply)?
+            } else {
+                extreme(operator, apply)?.upper
+            },
+        )
     } else {
         is_definite(operator, inverse, 16.0 * rounding, rounding)?.then_some(0.0)
     };
@@ -75,6 +82,23 @@ pub(super) fn extreme<T: Real>(
 ) -> Result<Eigenvalue> {
     let steps = (SMALL_WORK / 8 / operator.work().max(1)).clamp(32, 100);
     largest_eigenvalue_within(operator.shape().0, steps, apply)
+}
+
+/// A bound on the same that may be a hundred times too high, from four products: a random vector
+/// has at least a millionth of its expected share in the top eigenvector.
+fn rough_extreme<T: Real>(
+    length: usize,
+    apply: impl Fn(&[T], &mut [T]) -> Result<()>,
+) -> Result<f64> {
+    let (mut x, mut image) = (noise::<T>(length, 3), memory::zeros(length));
+    let mut bound = (1e6 * (length as f64).sqrt()).powf(0.25);
+    for _ in 0..4 {
+        apply(&x, &mut image)?;
+        let growth = euclidean(&image) / euclidean(&x);
+        array::assign(&mut x, [&image], move |[entry]| entry / growth);
+        bound *= growth.powf(0.25);
+    }
+    Ok(bound)
 }
 
 /// Whether P + shift·I is. A solve is tried too, because a transform sees eigenvalues only in size.

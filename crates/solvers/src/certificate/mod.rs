@@ -10,7 +10,7 @@ mod schedule;
 mod solver;
 
 use fenchel_core::{Certificate, Proof, Result, Watch};
-use fenchel_kernels::Real;
+use fenchel_kernels::{Real, array};
 
 pub use self::solver::{Certified, Stage};
 use self::{dual::DualBound, primal::Primal, residual::Residual};
@@ -49,6 +49,7 @@ impl<'p, T: Real> Certifier<'p, T> {
         Ok(Self { structure, lower: dual.at_zero, primal, dual, residual })
     }
 
+    /// The residual is NaN if a dual variable is not finite.
     fn certify(
         &mut self,
         candidate: &mut Candidate<T>,
@@ -63,6 +64,13 @@ impl<'p, T: Real> Certifier<'p, T> {
         }
         let conditions = self.residual.measure(&mut self.primal, candidate, effort)?;
         certificate.residual = conditions.relative_to(&value);
+
+        // Only at the edge of a domain may a slope be infinite.
+        let has_edge =
+            self.structure.parts.iter().any(|part| part.is_smooth() && part.has_domain());
+        if !(has_edge || array::max_norm(&self.residual.errors.slack).is_finite()) {
+            return Ok(Certificate { residual: f64::NAN, ..certificate });
+        }
 
         let is_near = certificate.residual <= watch.control.tol.sqrt() || effort != Effort::Routine;
         let errors = &mut self.residual.errors;
@@ -103,7 +111,7 @@ impl<'p, T: Real> Certifier<'p, T> {
             (objective - self.lower).max(if only_constraints { 0.0 } else { shortfall });
         if objective.is_nan() || self.lower == f64::NEG_INFINITY {
             certificate.gap = f64::INFINITY;
-        } else if objective.abs() <= f64::EPSILON.sqrt() * size {
+        } else if objective.abs() <= f64::EPSILON.sqrt() * size && size.is_finite() {
             certificate.floor = 64.0 * f64::EPSILON * size;
         }
         if certificate.gap.is_finite() && objective.abs() <= certificate.gap {

@@ -84,7 +84,7 @@ impl<'p, T: Real> Primal<'p, T> {
                     dual.fill(T::default());
                 }
                 if let Some(conjugate) = function.as_conjugate()
-                    && (part.is_separable() || !part.is_smooth() || conjugate.gauge(dual)? > 1.0)
+                    && !(part.is_coupled_barrier() && conjugate.gauge(dual)? <= 1.0)
                 {
                     conjugate.project_dual(dual)?;
                 }
@@ -118,8 +118,12 @@ impl<'p, T: Real> Primal<'p, T> {
         part.apply(x, moved)?;
         array::copy(image, moved);
         // Where a projection needs a decomposition, a finite value is the cheaper test.
-        let is_costly = !part.is_separable() && !part.properties.indicator;
-        if !(is_costly && part.function.value(image)?.is_finite()) {
+        let is_inside = |image: &[T]| {
+            Ok::<_, fenchel_core::Error>(
+                array::max_norm(image) == 0.0 || part.function.value(image)?.is_finite(),
+            )
+        };
+        if !(part.is_coupled_barrier() && is_inside(image)?) {
             domain.project(image)?;
         }
         array::update(moved, [image], |before, [after]| after - before);

@@ -23,6 +23,8 @@ pub struct Conditions {
     young: f64,
     /// Σ |uⱼ|ᵀ|pⱼ|
     pub pairing: f64,
+    /// The least size of the objective, for an optimum at zero.
+    floor: f64,
 }
 
 impl Conditions {
@@ -30,7 +32,7 @@ impl Conditions {
         let size =
             value.objective.abs().max(f64::EPSILON.sqrt() * (self.pairing + value.magnitude));
         let size = if size.is_nan() || size == 0.0 { self.pairing } else { size };
-        let residual = self.error.max(ratio(self.young + value.shortfall, size));
+        let residual = self.error.max(ratio(self.young + value.shortfall, size.max(self.floor)));
         if residual.is_nan() { 1.0 } else { residual }
     }
 }
@@ -63,7 +65,8 @@ pub struct Residual<'p, T: Real> {
     buffer: Vec<T>,
     slopes: [Vec<T>; 2],
     gauges: Option<Gauges<T>>,
-    first_size: Option<f64>,
+    /// The sizes of the first gradient, and of its product with the first point.
+    first: Option<[f64; 2]>,
 }
 
 impl<'p, T: Real> Residual<'p, T> {
@@ -72,7 +75,7 @@ impl<'p, T: Real> Residual<'p, T> {
         let (buffer, is_incidental) = (structure.zeros(), super::dual::is_assured(structure));
         let slopes =
             [(); 2].map(|()| memory::zeros(if is_incidental { 0 } else { structure.longest() }));
-        Self { structure, errors, is_incidental, buffer, slopes, gauges: None, first_size: None }
+        Self { structure, errors, is_incidental, buffer, slopes, gauges: None, first: None }
     }
 
     /// For a candidate that `primal` has just evaluated.
@@ -86,7 +89,7 @@ impl<'p, T: Real> Residual<'p, T> {
             Some(gauges) => gauges,
             None => self.gauges.insert(Gauges::new(self.structure, self.is_incidental)?),
         };
-        let mut conditions = Conditions { error: 0.0, young: 0.0, pairing: 0.0 };
+        let mut conditions = Conditions { error: 0.0, young: 0.0, pairing: 0.0, floor: 0.0 };
         let (mut size, mut curved): (f64, f64) = (0.0, 0.0);
         self.errors.slack.fill(T::default());
         for (&part, dual) in self.structure.parts.iter().zip(&candidate.duals) {
@@ -116,8 +119,11 @@ impl<'p, T: Real> Residual<'p, T> {
                 curved = curved.max(gain * curvature(part, image, buffer, &mut self.slopes)?);
             }
         }
-        let first = *self.first_size.get_or_insert(if size.is_finite() { size } else { 0.0 });
+        let finite = |size: f64| if size.is_finite() { size } else { 0.0 };
+        let [first, first_pairing] =
+            *self.first.get_or_insert([size, conditions.pairing].map(finite));
         let allowance = if effort == Effort::Stalled { STALL_ALLOWANCE } else { 1.0 };
+        conditions.floor = allowance * START_SHARE * first_pairing;
         let size = size.max(allowance * (CURVATURE_SHARE * curved).max(START_SHARE * first));
         conditions.error = conditions.error.max(ratio(metric.dual_norm(&self.errors.slack), size));
         Ok(conditions)

@@ -9,18 +9,39 @@ pub struct Schedule {
     /// An iteration between a quarter and a half of the run, and a later one, with their errors.
     marks: [(usize, f64); 2],
     least: f64,
+    /// The least objective, and the last iteration at which it or the error fell.
+    objective: f64,
+    gained: usize,
 }
 
 impl Schedule {
-    pub const START: Self = Self { due: 4, marks: [(0, f64::INFINITY); 2], least: f64::INFINITY };
+    pub const START: Self = Self {
+        due: 4,
+        marks: [(0, f64::INFINITY); 2],
+        least: f64::INFINITY,
+        objective: f64::INFINITY,
+        gained: 0,
+    };
+
+    /// The iterations since the last gain.
+    pub fn idle(&self, iteration: usize) -> usize {
+        iteration - self.gained
+    }
 
     /// Takes in a certificate. Returns the iterations left at the present rate.
     pub fn note(&mut self, iteration: usize, certificate: Certificate, tol: f64) -> f64 {
+        let tol = tol.max(f64::EPSILON);
         let error = match certificate.proof {
             Proof::Gap => certificate.gap / certificate.target(tol),
             Proof::Residual => certificate.residual / tol,
         };
-        self.least = self.least.min(error.max(certificate.infeasibility / tol));
+        let error = error.max(certificate.infeasibility / tol);
+        let is_lower = certificate.objective < self.objective - 1e-14 * certificate.objective.abs();
+        if is_lower || error < 0.99 * self.least {
+            self.gained = iteration;
+        }
+        (self.least, self.objective) =
+            (self.least.min(error), self.objective.min(certificate.objective));
         if iteration >= 2 * self.marks[1].0 {
             self.marks = [self.marks[1], (iteration, self.least)];
         }

@@ -96,7 +96,8 @@ impl<'p, T: Real> Certified<'p, T> {
         }
         self.certificate = self.certifier.certify(&mut self.candidate, effort, watch)?;
         let is_opaque = self.structure.parts.iter().any(|part| part.properties.opaque);
-        self.has_diverged = self.certificate.objective.is_nan() && !is_opaque;
+        self.has_diverged = self.certificate.residual.is_nan()
+            || (self.certificate.objective.is_nan() && !is_opaque);
         if !self.has_diverged && is_better(self.certificate, self.best.1, watch.control.tol) {
             array::copy(&mut self.best.0, &self.candidate.x);
             self.best.1 = self.certificate;
@@ -262,7 +263,14 @@ impl<T: Real> Solver<T> for Certified<'_, T> {
         let budget = self.stage.budget;
         let is_slow =
             self.count >= budget || (self.count >= budget / 4 && left > 2.0 * budget as f64);
-        let gives_way = is_slow || self.has_diverged || step != Step::Continue;
+        let is_idle = self.schedule.idle(self.count) >= self.iteration.pace().patience(self.count);
+        let step = if step == Step::Continue && is_idle && is_newton {
+            Step::Finish(Status::Stalled)
+        } else {
+            step
+        };
+        let has_failed = matches!(step, Step::Finish(Status::Stalled | Status::Diverged));
+        let gives_way = is_slow || self.has_diverged || has_failed;
         Ok(if gives_way && self.hand_over()? { Step::Continue } else { step })
     }
 
@@ -294,7 +302,7 @@ impl<T: Real> Solver<T> for Certified<'_, T> {
             self.candidate.offered.fill(false);
         }
         self.certificate = self.certifier.certify(&mut self.candidate, effort, watch)?;
-        self.certificate.residual = self.certificate.residual.min(self.best.1.residual);
+        self.certificate.residual = self.best.1.residual.min(self.certificate.residual);
         if matches!(status, Status::Stalled | Status::Diverged) {
             self.inquiry.1 = 0.0;
             status = self.inquire(1000, watch)?.unwrap_or(status);

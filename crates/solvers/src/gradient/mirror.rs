@@ -9,7 +9,7 @@ use fenchel_kernels::math::exp;
 use fenchel_kernels::{Real, array, memory};
 
 use crate::iteration::{Candidate, Iteration, Refusal, Started};
-use crate::parts::{Chain, Metric, Part, Structure};
+use crate::parts::{Chain, Metric, Part, Structure, column_metric};
 use crate::{Geometry, MethodOptions};
 
 pub struct MirrorDescent<'p, T: Real> {
@@ -18,6 +18,7 @@ pub struct MirrorDescent<'p, T: Real> {
     /// The simplex's radius, in the entropic geometry.
     simplex: Option<f64>,
     fixed_step: Option<f64>,
+    metric: Metric<T>,
     x: Vec<T>,
     start: Vec<T>,
     /// The furthest that x has been from the start, and the sum of the squared subgradients.
@@ -69,6 +70,8 @@ impl<'p, T: Real> MirrorDescent<'p, T> {
             Some(Geometry::Euclidean) => None,
             _ => radius,
         };
+        let is_free = options.step.is_none() && constraint.is_separable();
+        let metric = if is_free { column_metric(&parts, start.len(), None)? } else { Metric(None) };
         let (mut x, length) = (start.to_vec(), start.len() as f64);
         let travelled = match simplex {
             Some(radius) if array::max_norm(start) == 0.0 => {
@@ -94,6 +97,7 @@ impl<'p, T: Real> MirrorDescent<'p, T> {
             constraint,
             simplex,
             fixed_step: options.step,
+            metric,
             start: x.clone(),
             travelled,
             squares: 0.0,
@@ -150,12 +154,12 @@ impl<T: Real> Iteration<T> for MirrorDescent<'_, T> {
             });
             array::scale(x, radius / total);
         } else {
-            self.squares += array::dot(gradient, gradient);
-            self.travelled = self.travelled.max(array::distance(x, &self.start));
+            self.squares += self.metric.dual_norm(gradient).powi(2);
+            self.travelled = self.travelled.max(self.metric.distance(x, &self.start));
             let step = self.fixed_step.unwrap_or(self.travelled / self.squares.sqrt());
             if step.is_finite() {
-                array::add(x, -step, gradient);
-                self.constraint.prox(x, step, &Metric(None))?;
+                self.metric.update(x, [gradient; 2], move |x, [g, _], f| x - step * f * g);
+                self.constraint.prox(x, step, &self.metric)?;
             }
         }
         Ok(Step::Continue)

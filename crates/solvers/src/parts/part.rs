@@ -54,6 +54,11 @@ impl<'p, T: Real> Part<'p, T> {
         self.function.as_domain().is_some()
     }
 
+    /// Whether it is a barrier on a matrix, whose gradient costs far less than its prox or a projection.
+    pub fn is_coupled_barrier(self) -> bool {
+        self.is_smooth() && self.has_domain() && self.has_prox() && !self.is_separable()
+    }
+
     /// Whether its prox takes a step for each entry.
     pub fn is_separable(self) -> bool {
         self.function.as_prox().is_some_and(|prox| prox.as_separable().is_some())

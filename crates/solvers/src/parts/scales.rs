@@ -76,7 +76,7 @@ impl Scales {
 fn attraction<T: Real>(part: Part<T>) -> Result<f64> {
     let mut point = memory::zeros::<T>(part.length);
     let mut size: f64 = 0.0;
-    if let Some(domain) = part.function.as_domain() {
+    if let Some(domain) = part.function.as_domain().filter(|_| !part.is_coupled_barrier()) {
         domain.project(&mut point)?;
         size = array::norm(&point);
     }
@@ -116,7 +116,7 @@ fn radius<T: Real>(part: Part<T>, direction: &[T]) -> Result<f64> {
 
 /// |f(point) − f(0)|, with both moved into the domain.
 fn rise<T: Real>(part: Part<T>, point: &mut [T]) -> Result<f64> {
-    if part.properties.indicator {
+    if part.properties.indicator || part.is_coupled_barrier() {
         return Ok(0.0);
     }
     let value = |point: &mut [T]| {

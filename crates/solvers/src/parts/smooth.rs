@@ -164,7 +164,7 @@ impl<'p, T: Real> SmoothSum<'p, T> {
                     * norm,
             )
         };
-        self.parts.iter().map(own).sum()
+        self.parts.iter().map(own).try_fold(0.0, |total, own| Some(total + own?))
     }
 
     /// ∇h(x), by way of a `point` and its `slopes`. Returns h(x).

@@ -85,13 +85,11 @@ impl<T: Real> Iteration<T> for ProximalGradient<'_, T> {
 
         self.has_stepped = self.descend(watch)?;
         if !self.has_stepped {
+            let is_finite = array::max_norm(&self.x).is_finite();
+            let status = if is_finite { Status::Stalled } else { Status::Diverged };
             array::copy(&mut self.x, &self.previous);
             self.h.arrive(&self.x)?;
-            return Ok(if watch.should_stop() {
-                Step::Continue
-            } else {
-                Step::Finish(Status::Stalled)
-            });
+            return Ok(if watch.should_stop() { Step::Continue } else { Step::Finish(status) });
         }
         if !self.momentum.is_absent() {
             let objective = match self.momentum.needs_objective() {
