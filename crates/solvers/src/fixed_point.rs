@@ -4,7 +4,7 @@
 //! the first such step, since a map that moves slowly has not thereby converged.
 
 use fenchel_core::{
-    Certificate, Error, Pace, Result, Solution, Solver, Step, Watch, drive_observed,
+    Certificate, Error, Pace, Result, Solution, Solver, Status, Step, Watch, drive_observed,
 };
 use fenchel_kernels::{Real, array, memory, threads};
 use rand::{RngExt, SeedableRng};
@@ -120,6 +120,11 @@ impl<'a, T: Real> Repeated<'a, T> {
     /// Applies the map at x, and certifies x.
     fn evaluate(&mut self) -> Result<()> {
         (self.map)(&self.x, &mut self.image)?;
+        // A jump may leave the map's domain.
+        let is_outside = !array::max_norm(&self.image).is_finite();
+        if is_outside && self.anderson.as_mut().is_some_and(|anderson| anderson.undo(&mut self.x)) {
+            (self.map)(&self.x, &mut self.image)?;
+        }
         let value = self.objective.map_or(Ok(f64::NAN), |objective| objective(&self.x))?;
         let (moved, size) = (
             array::distance(&self.x, &self.image),
@@ -179,11 +184,7 @@ impl<T: Real> Solver<T> for Repeated<'_, T> {
         self.certificate
     }
 
-    fn conclude(
-        &mut self,
-        status: fenchel_core::Status,
-        watch: &Watch,
-    ) -> Result<fenchel_core::Status> {
+    fn conclude(&mut self, status: Status, watch: &Watch) -> Result<Status> {
         if self.has_diverged || !watch.control.runs_to_limit() {
             (self.x, self.certificate) = self.best.clone();
         }

@@ -3,16 +3,16 @@
 use fenchel_core::{Error, Problem, Result, Solution, Watch, drive_observed};
 use fenchel_kernels::{Real, threads};
 
-use crate::certificate::{Certified, Stage};
+use crate::certificate::Certified;
+use crate::choice::{ASKED, Ladder};
 use crate::iteration::{Refusal, Started};
 use crate::parts::Structure;
 use crate::specialized::linear::{LinearModel, minimize_linear};
 use crate::specialized::typed::Typed;
 use crate::splitting::{Alternation, TwoBlocks};
-use crate::{Method, Settings, checks, choice, table};
+use crate::{Method, Settings, checks, table};
 
 const LINEAR_MODEL: &str = "the problem is a linear model with a separable penalty";
-const CALLERS_CHOICE: &str = "it was asked for";
 
 /// Minimizes a sum of terms, by the method that suits its structure, to a relative gap of 10⁻⁶.
 pub fn minimize<T: Precision>(problem: &Problem<T>) -> Result<Solution<T>> {
@@ -90,14 +90,17 @@ fn solve<T: Real>(problem: &Problem<T>, settings: &Settings<T>) -> Result<Soluti
         if let Some(typed) = Typed::recognize(&structure).filter(is_wanted)
             && let Some(solution) = typed.solve(settings, &watch)?
         {
-            let reason = if method == Method::Auto { LINEAR_MODEL } else { CALLERS_CHOICE };
+            let reason = if method == Method::Auto { LINEAR_MODEL } else { ASKED };
             return Ok(Solution { reason: reason.into(), ..solution });
         }
         checks::check_operators(&structure, settings.control.seed)?;
         checks::check_bounds(&structure)?;
-        let stages =
-            if method == Method::Auto { choice::stages(&structure)? } else { vec![asked(method)] };
-        run(&structure, stages, settings, &watch, |method, start| {
+        let ladder = if method == Method::Auto {
+            Ladder::automatic(&structure)?
+        } else {
+            Ladder::asked(method)
+        };
+        run(&structure, ladder, settings, &watch, |method, start| {
             table::start(method, &structure, &settings.options, start, settings.control.seed)
         })
     })
@@ -112,44 +115,37 @@ fn solve_blocks<T: Real>(blocks: &TwoBlocks<T>, settings: &Settings<T>) -> Resul
     let structure = Structure::new(&problem, settings.start);
     threads::install(settings.control.threads, structure.work(), || {
         checks::check_operators(&structure, settings.control.seed)?;
-        run(&structure, vec![asked(Method::Admm)], settings, &watch, |_, start| {
+        run(&structure, Ladder::asked(Method::Admm), settings, &watch, |_, start| {
             Alternation::start(blocks, &structure, &settings.options, start)
         })
     })
 }
 
-fn asked(method: Method) -> Stage {
-    Stage { method, reason: CALLERS_CHOICE.into(), budget: usize::MAX }
-}
-
-/// Drives the first of the `stages` that starts; the later ones may take over from it.
+/// Drives the first of the `ladder`'s methods that starts; the later ones may take over from it.
 fn run<'p, T: Real>(
     structure: &'p Structure<'p, T>,
-    stages: Vec<Stage>,
+    mut ladder: Ladder,
     settings: &Settings<T>,
     watch: &Watch,
     begin: impl Fn(Method, &[T]) -> Started<'p, T>,
 ) -> Result<Solution<T>> {
     let start = structure.start.map_or_else(|| structure.zeros(), <[T]>::to_vec);
-    let (mut stages, mut refusal) = (stages.into_iter(), Refusal::Unfit(String::new()));
-    while let Some(stage) = stages.next() {
-        match begin(stage.method, &start) {
-            Ok(iteration) => {
-                let mut solver =
-                    Certified::new(structure, iteration, (stage, stages), settings, watch)?;
-                let solution =
-                    drive_observed(&mut solver, watch, settings.observer, settings.monitor)?;
-                return Ok(Solution { reason: solver.reason().into(), ..solution });
-            }
+    let mut failure = None;
+    let iteration = loop {
+        let why = match begin(ladder.method(), &start) {
+            Ok(iteration) => break iteration,
             Err(Refusal::Failed(error @ (Error::Callback(_) | Error::Cancelled))) => {
                 return Err(error);
             }
-            Err(Refusal::Unfit(_)) if matches!(refusal, Refusal::Failed(_)) => {}
-            Err(latest) => refusal = latest,
+            Err(Refusal::Failed(error)) => failure.get_or_insert(error).to_string(),
+            Err(Refusal::Unfit(why)) => why,
+        };
+        if !ladder.advance(None) {
+            return Err(failure
+                .map_or_else(|| table::unfit(settings.method, &why, structure, &start), Ok)?);
         }
-    }
-    Err(match refusal {
-        Refusal::Failed(error) => error,
-        Refusal::Unfit(why) => table::unfit(settings.method, &why, structure, &start)?,
-    })
+    };
+    let mut solver = Certified::new(structure, iteration, ladder, settings, watch)?;
+    let solution = drive_observed(&mut solver, watch, settings.observer, settings.monitor)?;
+    Ok(Solution { reason: solver.reason().into(), ..solution })
 }

@@ -66,6 +66,13 @@ pub fn unfit<T: Real>(
             _ => {}
         }
     }
+    if method == Method::Auto {
+        let is_bare = |part: &&Part<T>| !(part.is_smooth() || part.has_prox());
+        let why = structure.parts.iter().find(is_bare).map_or(why.into(), |&part| {
+            format!("{} has neither a gradient nor a prox", structure.label(part))
+        });
+        return Ok(Error::invalid("objective", format!("auto does not apply: {why}")));
+    }
     let others = if fitting.is_empty() {
         "No other does".into()
     } else {

@@ -21,7 +21,7 @@ fn picture() -> Vec<f32> {
 }
 
 fn blur<T: Precision>() -> Result<Convolution<T>> {
-    Convolution::new(&[0.125, 0.75, 0.125], &[1, 3], SHAPE, Boundary::Periodic)
+    Convolution::new(&[0.125, 0.75, 0.125].map(T::from_f64), &[1, 3], SHAPE, Boundary::Periodic)
 }
 
 /// Denoising in a box; sparse deblurring; smoothing; Poisson deblurring; a single prox.

@@ -1,18 +1,18 @@
 use std::sync::{Arc, OnceLock};
 
 use fenchel_core::{
-    Conjugate, Error, Function, Hessian, Operator, Properties, Prox, Result, Smooth, operator_norm,
+    Conjugate, Error, Function, Hessian, Operator, Properties, Prox, Result, Smooth, Term,
+    operator_norm,
 };
 use fenchel_kernels::{Real, Scratch, Values, array, memory};
 
 use super::minimizer::Minimizer;
 use super::normal::Normal;
 use super::{RowSpace, noise, remembered, target_for};
+use crate::SquaredL2;
 use crate::accuracy::euclidean;
 
 /// ½‖Ax − b‖² as one function, for direct calls and for the calculus.
-///
-/// In a problem, the term [`SquaredL2`](crate::SquaredL2) after A shows solvers more structure.
 pub struct LeastSquares<'a, T: Real> {
     normal: Normal<'a, T>,
     lipschitz: OnceLock<Option<f64>>,
@@ -41,6 +41,12 @@ impl<'a, T: Real> LeastSquares<'a, T> {
             lipschitz: OnceLock::new(),
             space: Scratch::new(),
         })
+    }
+
+    /// As a term of a problem: [`SquaredL2`] after A, which shows solvers the structure.
+    pub fn term(self) -> Term<'a, T> {
+        let fit = SquaredL2::new(self.resolvent.target).expect("b has been checked");
+        Term::composed(Arc::new(fit), self.normal.factor)
     }
 
     /// The value, after `action` on Ax − b.

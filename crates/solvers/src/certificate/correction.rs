@@ -5,6 +5,8 @@ use fenchel_core::{Result, Watch};
 use fenchel_kernels::{Real, array, memory};
 use fenchel_systems::{Block, Route, Rows, System, Usage};
 
+use super::dual::{is_coercive, takes_any};
+use super::residual::Errors;
 use crate::parts::{Part, Structure};
 
 /// Setting up is worth this many certificates at any time, and this much work near the optimum.
@@ -12,14 +14,17 @@ const CHEAP: usize = 50;
 const AFFORDABLE: usize = 1 << 34;
 /// A change costs a strongly convex term in second order only, so it takes this much more.
 const CURVED_PREFERENCE: f64 = 1e4;
-/// A correction must leave at most this share of the slack, or rounding errors.
-const LEFTOVER: f64 = 1e-7;
+/// The units of rounding that a correction may leave of the slack. Any more, and an ill-conditioned
+/// operator could hide a far better point behind it.
+const LEFTOVER: f64 = 32.0;
+const REFINEMENTS: usize = 4;
 /// Corrections in a row that may fail before the terms are taken not to span the space.
 const CHANCES: usize = 3;
 
 pub struct Correction<'p, T: Real> {
     structure: &'p Structure<'p, T>,
-    parts: Vec<Part<'p, T>>,
+    /// The terms that take the slack.
+    pub parts: Vec<Part<'p, T>>,
     system: Option<System<'p, T>>,
     weights: Vec<f64>,
     is_factored: bool,
@@ -30,7 +35,12 @@ pub struct Correction<'p, T: Real> {
 
 impl<'p, T: Real> Correction<'p, T> {
     pub fn new(structure: &'p Structure<'p, T>) -> Option<Self> {
-        let (parts, _) = structure.split(super::dual::is_coercive);
+        let can_shrink = structure
+            .parts
+            .iter()
+            .all(|part| part.properties.bounded_below && part.function.as_conjugate().is_some());
+        let (parts, _) =
+            structure.split(|part| is_coercive(part) && (can_shrink || takes_any(part)));
         let rows: usize = parts.iter().map(|part| part.length).sum();
         (rows >= structure.dimension).then(|| Self {
             structure,
@@ -44,12 +54,18 @@ impl<'p, T: Real> Correction<'p, T> {
         })
     }
 
+    /// Whether every term takes part, and the system has been factored. Any slack can then be
+    /// removed, and only ill-conditioning can stand in the way.
+    pub fn is_complete(&self) -> bool {
+        self.is_factored && self.parts.len() == self.structure.parts.len()
+    }
+
     /// Writes the corrected duals of the coercive terms, and says whether they remove the `slack`,
     /// which is used up.
     pub fn spread(
         &mut self,
         duals: &[Vec<T>],
-        slack: &mut [T],
+        Errors { slack, metric, uncancelled, .. }: &mut Errors<T>,
         corrected: &mut [Vec<T>],
         is_near: bool,
         watch: &Watch,
@@ -67,7 +83,10 @@ impl<'p, T: Real> Correction<'p, T> {
         let price = cost.solve + if self.is_factored { 0 } else { cost.setup + cost.factor };
         let budget = if is_near && !watch.should_stop() { AFFORDABLE } else { 0 };
         let is_worth = price <= budget.max(CHEAP * self.structure.work());
-        if self.chances == 0 || !is_worth || system.route() == Route::Iterative {
+        if (self.chances == 0 && self.parts.len() < self.structure.parts.len())
+            || !is_worth
+            || system.route() == Route::Iterative
+        {
             return Ok(false);
         }
         let stop = || watch.is_cancelled();
@@ -89,17 +108,11 @@ impl<'p, T: Real> Correction<'p, T> {
             self.is_factored = true;
         }
 
-        let mut noise = 0.0;
-        for part in &self.structure.parts {
-            let gain = self.structure.scales()?.gains[part.index]
-                * (slack.len() as f64 / part.length as f64).sqrt();
-            noise += 8.0 * T::EPSILON * gain * array::norm(&duals[part.index]);
-        }
-        let enough = noise.max(LEFTOVER * array::norm(slack));
+        let enough = LEFTOVER * T::EPSILON * *uncancelled;
         self.parts
             .iter()
             .for_each(|part| array::copy(&mut corrected[part.index], &duals[part.index]));
-        for _ in 0..3 {
+        for _ in 0..REFINEMENTS {
             self.solution.fill(T::default());
             system.solve_with_images(
                 Some(slack),
@@ -112,12 +125,12 @@ impl<'p, T: Real> Correction<'p, T> {
                 array::add(&mut corrected[part.index], -weight, image);
                 array::add(slack, -weight, part.pulled_back(image, &mut self.solution)?);
             }
-            if array::norm(slack) <= enough {
+            if metric.dual_norm(slack) <= enough {
                 self.chances = CHANCES;
                 return Ok(true);
             }
         }
-        self.chances -= 1;
+        self.chances = self.chances.saturating_sub(usize::from(is_near));
         Ok(false)
     }
 }

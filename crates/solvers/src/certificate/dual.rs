@@ -8,6 +8,7 @@ use fenchel_core::{Result, Watch};
 use fenchel_kernels::{Real, array, memory};
 
 use super::correction::Correction;
+use super::lever::Lever;
 use super::primal::Primal;
 use super::residual::Errors;
 use crate::iteration::Candidate;
@@ -27,17 +28,21 @@ pub fn is_coercive<T: Real>(part: Part<T>) -> bool {
     part.properties.coercive && part.function.as_conjugate().is_some()
 }
 
+/// Whether the conjugate of a coercive term is finite everywhere, so that nothing has to shrink.
+pub fn takes_any<T: Real>(part: Part<T>) -> bool {
+    part.properties.indicator || part.properties.strong_convexity > 0.0
+}
+
 /// Whether every dual point can be made feasible by an anchor.
-pub fn is_assured<T: Real>(structure: &Structure<T>) -> bool {
+fn is_assured<T: Real>(structure: &Structure<T>) -> bool {
     let parts = &structure.parts;
     let scales = |part: &Part<T>| part.properties.bounded_below;
-    let takes_any =
-        |part: &Part<T>| part.properties.indicator || part.properties.strong_convexity > 0.0;
+
     let all_scale = parts.iter().all(scales);
     let has_conjugate = |part: &Part<T>| part.function.as_conjugate().is_some();
     let all_scale = all_scale && parts.iter().all(has_conjugate);
     parts.iter().all(|&part| has_minorant(part))
-        && parts.iter().any(|p| !p.is_composed() && is_coercive(*p) && (all_scale || takes_any(p)))
+        && parts.iter().any(|p| !p.is_composed() && is_coercive(*p) && (all_scale || takes_any(*p)))
 }
 
 pub struct DualBound<'p, T: Real> {
@@ -46,6 +51,7 @@ pub struct DualBound<'p, T: Real> {
     pub at_zero: f64,
     is_assured: bool,
     anchors: Vec<Part<'p, T>>,
+    lever: Option<Lever<'p, T>>,
     correction: Option<Correction<'p, T>>,
     /// The changed uⱼ, where `is_changed`.
     trial: Vec<Vec<T>>,
@@ -60,6 +66,7 @@ impl<'p, T: Real> DualBound<'p, T> {
             at_zero: f64::NEG_INFINITY,
             is_assured: is_assured(structure),
             anchors: Vec::new(),
+            lever: None,
             correction: None,
             trial: parts.iter().map(|part| memory::zeros(part.length)).collect(),
             is_changed: vec![false; parts.len()],
@@ -77,7 +84,8 @@ impl<'p, T: Real> DualBound<'p, T> {
         // A conjugate whose domain has no interior, as that of a flat set, can take no slack.
         let can_anchor = |part: &Part<T>| {
             let has_room = part.is_smooth() || part.is_separable();
-            let is_free = part.properties.coercive || (has_room && !part.is_linear());
+            let is_free =
+                part.properties.coercive || (has_room && !part.is_linear() && !part.is_vast);
             !part.is_composed() && is_free && part.function.as_conjugate().is_some()
         };
         bound.anchors = parts.iter().copied().filter(can_anchor).collect();
@@ -91,6 +99,9 @@ impl<'p, T: Real> DualBound<'p, T> {
         bound.anchors.truncate(if is_curved { 2 } else { MOST_ANCHORS });
         if !bound.is_assured {
             bound.correction = Correction::new(structure);
+            if bound.anchors.iter().any(|part| part.has_domain()) {
+                bound.lever = Lever::find(structure)?;
+            }
         }
         Ok(bound)
     }
@@ -99,13 +110,18 @@ impl<'p, T: Real> DualBound<'p, T> {
         self.is_assured
     }
 
+    /// Whether a gap exists and can be had, so that a residual will not do.
+    pub fn is_owed(&self) -> bool {
+        self.is_assured || self.correction.as_ref().is_some_and(Correction::is_complete)
+    }
+
     /// The objective's excess over the dual objective at a feasible point near the candidate's,
     /// whose duals have these errors. Costly ways are tried only if the optimum `is_near`.
     pub fn excess(
         &mut self,
         primal: &mut Primal<T>,
         candidate: &Candidate<T>,
-        Errors { slack, youngs }: &mut Errors<T>,
+        errors: &mut Errors<T>,
         is_near: bool,
         watch: &Watch,
     ) -> Result<Option<f64>> {
@@ -114,17 +130,25 @@ impl<'p, T: Real> DualBound<'p, T> {
             let anchor = self.anchors[k].index;
             self.is_changed.fill(false);
             self.is_changed[anchor] = true;
-            array::assign(&mut self.trial[anchor], [&candidate.duals[anchor], slack], |[u, r]| {
-                u - r
-            });
-            least = least.min(self.shrunk_excess(primal, candidate, youngs)?);
+            array::assign(
+                &mut self.trial[anchor],
+                [&candidate.duals[anchor], &errors.slack],
+                |[u, r]| u - r,
+            );
+            if let Some(lever) = self.lever.as_mut().filter(|_| self.anchors[k].has_domain())
+                && let Ok([dual, levered]) = self.trial.get_disjoint_mut([anchor, lever.part.index])
+            {
+                lever.apply(self.anchors[k], dual, &candidate.duals[lever.part.index], levered)?;
+                self.is_changed[lever.part.index] = true;
+            }
+            least = least.min(self.shrunk_excess(primal, candidate, &errors.youngs)?);
         }
         if let Some(correction) = &mut self.correction
-            && correction.spread(&candidate.duals, slack, &mut self.trial, is_near, watch)?
+            && correction.spread(&candidate.duals, errors, &mut self.trial, is_near, watch)?
         {
-            let parts = self.structure.parts.iter();
-            parts.zip(&mut self.is_changed).for_each(|(part, is)| *is = is_coercive(*part));
-            least = least.min(self.shrunk_excess(primal, candidate, youngs)?);
+            self.is_changed.fill(false);
+            correction.parts.iter().for_each(|part| self.is_changed[part.index] = true);
+            least = least.min(self.shrunk_excess(primal, candidate, &errors.youngs)?);
         }
         Ok(least.is_finite().then_some(least))
     }

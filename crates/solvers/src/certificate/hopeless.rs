@@ -121,7 +121,7 @@ pub fn is_unbounded<T: Real>(
 }
 
 /// Whether the objective is still markedly lower at 2x and at 4x, without reaching its `infimum`
-/// there: so x only looks optimal because the objective flattens out.
+/// there, and the ray goes on: so x only looks optimal because the objective flattens out.
 pub fn only_flattens<T: Real>(
     primal: &mut Primal<T>,
     x: &[T],
@@ -138,5 +138,7 @@ pub fn only_flattens<T: Real>(
         }
         last = objective;
     }
-    Ok(true)
+    array::scale(buffer, ENDLESS);
+    let (objective, infeasibility) = primal.probe(buffer)?;
+    Ok(objective <= last && infeasibility <= tol)
 }

@@ -3,7 +3,10 @@
 
 mod correction;
 mod dual;
+mod hidden;
 mod hopeless;
+mod inquiry;
+mod lever;
 mod primal;
 mod residual;
 mod schedule;
@@ -12,8 +15,11 @@ mod solver;
 use fenchel_core::{Certificate, Proof, Result, Watch};
 use fenchel_kernels::{Real, array};
 
-pub use self::solver::{Certified, Stage};
-use self::{dual::DualBound, primal::Primal, residual::Residual};
+use self::dual::DualBound;
+use self::hidden::HiddenDescent;
+use self::primal::Primal;
+use self::residual::{Residual, ratio};
+pub use self::solver::Certified;
 use crate::iteration::Candidate;
 use crate::parts::Structure;
 
@@ -21,6 +27,9 @@ use crate::parts::Structure;
 const NEGLIGIBLE: f64 = 1e-18;
 /// The same share, once the method has stalled.
 const NEGLIGIBLE_AT_STALL: f64 = 1e-12;
+
+/// Terms that cancel count as at most this many times the objective's own scale.
+const MOST_CANCELLED: f64 = 10.0;
 
 /// How hard to look for a proof.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,86 +47,101 @@ struct Certifier<'p, T: Real> {
     primal: Primal<'p, T>,
     dual: DualBound<'p, T>,
     residual: Residual<'p, T>,
+    hidden: Option<HiddenDescent<'p, T>>,
     /// The greatest proven lower bound on the optimum.
     lower: f64,
+    /// Whether points are rounded to `f32` first.
+    rounds: bool,
 }
 
 impl<'p, T: Real> Certifier<'p, T> {
-    fn new(structure: &'p Structure<'p, T>) -> Result<Self> {
-        let dual = DualBound::new(structure)?;
-        let (primal, residual) = (Primal::new(structure)?, Residual::new(structure));
-        Ok(Self { structure, lower: dual.at_zero, primal, dual, residual })
+    fn new(structure: &'p Structure<'p, T>, rounds: bool) -> Result<Self> {
+        let (primal, dual) = (Primal::new(structure)?, DualBound::new(structure)?);
+        let residual = Residual::new(structure, dual.is_assured())?;
+        let hidden = if dual.is_assured() { None } else { HiddenDescent::new(structure) };
+        Ok(Self { structure, lower: dual.at_zero, primal, dual, residual, hidden, rounds })
     }
 
-    /// The residual is NaN if a dual variable is not finite.
+    /// `None` if the point, the objective or a dual variable is not a number.
     fn certify(
         &mut self,
         candidate: &mut Candidate<T>,
         effort: Effort,
         watch: &Watch,
-    ) -> Result<Certificate> {
+    ) -> Result<Option<Certificate>> {
+        let (parts, tol) = (&self.structure.parts, watch.control.tol);
+        if self.rounds {
+            array::update(&mut candidate.x, [], |x, []| f64::from(x as f32));
+        }
+        if !array::norm(&candidate.x).is_finite() {
+            return Ok(None);
+        }
         let value = self.primal.evaluate(candidate)?;
         let mut certificate = Certificate::from_residual(value.objective, 1.0);
         certificate.infeasibility = value.infeasibility;
-        if value.objective.is_infinite() {
-            return Ok(certificate);
+        if value.objective == f64::INFINITY {
+            return Ok(Some(certificate));
         }
         let conditions = self.residual.measure(&mut self.primal, candidate, effort)?;
-        certificate.residual = conditions.relative_to(&value);
-
+        certificate.residual = conditions.residual(&value);
         // Only at the edge of a domain may a slope be infinite.
-        let has_edge =
-            self.structure.parts.iter().any(|part| part.is_smooth() && part.has_domain());
-        if !(has_edge || array::max_norm(&self.residual.errors.slack).is_finite()) {
-            return Ok(Certificate { residual: f64::NAN, ..certificate });
+        let has_slopes = array::max_norm(&self.residual.errors.slack).is_finite()
+            || parts.iter().any(|part| part.is_smooth() && part.has_domain());
+        if !(has_slopes
+            && (value.objective.is_finite() || parts.iter().any(|part| part.properties.opaque)))
+        {
+            return Ok(None);
         }
 
-        let is_near = certificate.residual <= watch.control.tol.sqrt() || effort != Effort::Routine;
+        let is_near = certificate.residual <= tol.sqrt() || effort != Effort::Routine;
         let errors = &mut self.residual.errors;
         let excess = self.dual.excess(&mut self.primal, candidate, errors, is_near, watch)?;
+        let noise = self.primal.noise(candidate, 1e-2 * tol * value.objective.abs())?;
         if let Some(excess) = excess {
-            let rounding = 2.0 * T::EPSILON * value.magnitude;
-            self.lower = self.lower.max(value.objective - excess - rounding);
+            // The further the point is from the optimum, the more its duals' rounding errors count.
+            let rounding = 2.0 * T::EPSILON * value.magnitude + T::EPSILON.sqrt() * excess.abs();
+            self.lower = self.lower.max(value.objective - excess - rounding - noise);
         }
-        self.add_gap(
-            &mut certificate,
-            value.shortfall,
-            conditions.pairing + value.magnitude,
-            effort,
-        )?;
-        let is_proof = Certificate { proof: Proof::Gap, ..certificate }.meets(watch.control.tol);
-        let has_gap = excess.is_some() || self.dual.is_assured() || is_proof;
-        if has_gap && certificate.gap.is_finite() {
+        if self.lower > f64::NEG_INFINITY && !value.objective.is_nan() {
+            // An infeasible point may lie below the optimum, by about its shortfall.
+            let only_constraints = parts.iter().all(|part| part.properties.indicator);
+            let gap = (value.objective - self.lower).max(value.shortfall) + noise;
+            certificate.gap = if only_constraints { 0.0 } else { gap };
+            certificate.floor =
+                self.floor(certificate, conditions.pairing + value.magnitude, effort)?;
+        }
+        let is_proof = Certificate { proof: Proof::Gap, ..certificate }.meets(tol);
+        if certificate.gap.is_finite() && (excess.is_some() || self.dual.is_owed() || is_proof) {
             certificate.proof = Proof::Gap;
-        } else if self.dual.is_assured() {
+        } else if self.dual.is_owed() {
             // The gap is yet to come, and the residual must not stand in for it.
-            certificate.residual = certificate.residual.max(1.0);
+            certificate.residual = 1.0;
+        } else if let Some(hidden) = self.hidden.as_mut().filter(|_| certificate.residual <= tol) {
+            let unseen = ratio(hidden.gain(&candidate.x)?, conditions.size(&value));
+            certificate.residual = certificate.residual.max(unseen);
         }
-        Ok(certificate)
+        Ok(Some(certificate))
     }
 
-    /// An infeasible point may lie below the optimum, by about `shortfall`, which the gap covers
-    /// too. `size` is the sum of the sizes of what the objective adds up.
-    fn add_gap(
-        &mut self,
-        certificate: &mut Certificate,
-        shortfall: f64,
-        size: f64,
-        effort: Effort,
-    ) -> Result<()> {
-        let objective = certificate.objective;
-        let only_constraints = self.structure.parts.iter().all(|part| part.properties.indicator);
-        certificate.gap =
-            (objective - self.lower).max(if only_constraints { 0.0 } else { shortfall });
-        if objective.is_nan() || self.lower == f64::NEG_INFINITY {
-            certificate.gap = f64::INFINITY;
-        } else if objective.abs() <= f64::EPSILON.sqrt() * size && size.is_finite() {
-            certificate.floor = 64.0 * f64::EPSILON * size;
+    /// The gap that will do if the optimum cannot be told from zero. `size` is the sum of the sizes
+    /// of what the objective adds up.
+    fn floor(&mut self, certificate: Certificate, size: f64, effort: Effort) -> Result<f64> {
+        let objective = certificate.objective.abs();
+        let epsilon = if self.rounds { f64::from(f32::EPSILON) } else { T::EPSILON };
+        let rounding = (2.0 * epsilon).max(64.0 * f64::EPSILON);
+        let (is_cancelled, may_be_zero) =
+            (objective <= rounding.max(1e-8) * size, objective <= certificate.gap);
+        if !(is_cancelled || may_be_zero) {
+            return Ok(0.0);
         }
-        if certificate.gap.is_finite() && objective.abs() <= certificate.gap {
-            let share = if effort == Effort::Stalled { NEGLIGIBLE_AT_STALL } else { NEGLIGIBLE };
-            certificate.floor = certificate.floor.max(share * self.primal.size_at_zero()?);
+        let at_zero = self.primal.size_at_zero()?;
+        let share = if effort == Effort::Stalled { NEGLIGIBLE_AT_STALL } else { NEGLIGIBLE };
+        let floor = if may_be_zero { share * at_zero } else { 0.0 };
+        if !is_cancelled {
+            return Ok(floor);
         }
-        Ok(())
+        // A point that has run far off must not raise its own floor.
+        let most = MOST_CANCELLED * at_zero.max(self.structure.scales()?.objective);
+        Ok(floor.max(rounding * size.min(most)))
     }
 }

@@ -1,10 +1,10 @@
 //! The objective at a point, and how far the point is from each term's domain.
 
-use fenchel_core::Result;
+use fenchel_core::{Power, Result};
 use fenchel_kernels::{Real, array, memory};
 
 use crate::iteration::Candidate;
-use crate::parts::{Part, Structure, row_squares};
+use crate::parts::{Part, Structure, VAST, row_squares};
 
 /// A constraint's data count as no smaller than this share of what its rows could produce.
 const LEAST_SHARE: f64 = 1e-3;
@@ -29,6 +29,7 @@ pub struct Primal<'p, T: Real> {
     row_norms: Vec<Option<Vec<T>>>,
     size_at_zero: Option<f64>,
     buffer: Vec<T>,
+    squares: Vec<T>,
 }
 
 impl<'p, T: Real> Primal<'p, T> {
@@ -50,6 +51,7 @@ impl<'p, T: Real> Primal<'p, T> {
             displacements: vectors(Part::has_domain),
             row_norms: parts.iter().map(norms).collect::<Result<_>>()?,
             size_at_zero: None,
+            squares: structure.zeros(),
             buffer: memory::zeros(structure.longest()),
         })
     }
@@ -73,7 +75,7 @@ impl<'p, T: Real> Primal<'p, T> {
             Value { objective: 0.0, magnitude: 0.0, infeasibility: 0.0, shortfall: 0.0 };
         for &part in &self.structure.parts {
             total.infeasibility = total.infeasibility.max(self.locate(part, &candidate.x)?);
-            let (image, _) = self.image(part, &candidate.x);
+            let (image, buffer) = self.image(part, &candidate.x);
             let (function, dual) = (part.function, &mut candidate.duals[part.index]);
             let is_offered = candidate.offered[part.index];
             let keeps_offer = is_offered && function.as_conjugate().is_some();
@@ -88,6 +90,9 @@ impl<'p, T: Real> Primal<'p, T> {
                 {
                     conjugate.project_dual(dual)?;
                 }
+                if part.is_vast {
+                    drop_far_pulls(part, image, dual, buffer)?;
+                }
                 if part.properties.indicator { 0.0 } else { function.value(image)? }
             };
             total.objective += value;
@@ -95,6 +100,29 @@ impl<'p, T: Real> Primal<'p, T> {
             total.shortfall += self.displacement(part, dual).abs();
         }
         Ok(total)
+    }
+
+    /// What the rounding errors in the products Lⱼx do to the objective. A rough figure will do if it
+    /// is `harmless`.
+    pub fn noise(&mut self, candidate: &Candidate<T>, harmless: f64) -> Result<f64> {
+        let (x, mut total) = (&candidate.x, 0.0);
+        for (part, dual) in self.structure.parts.iter().zip(&candidate.duals) {
+            let Some(operator) = part.operator else { continue };
+            let row_size = self.structure.scales()?.gains[part.index] * array::norm(x)
+                / (part.length as f64).sqrt();
+            let mut noise = 4.0 * T::EPSILON * row_size * array::norm(dual);
+            if let Some(magnitudes) = operator.as_magnitudes().filter(|_| noise > harmless) {
+                let (unit, squares) = (array::max_norm(x), &mut self.buffer[..part.length]);
+                array::assign(&mut self.squares, [x], move |[x]| (x / unit) * (x / unit));
+                magnitudes.apply_magnitudes(Power::Second, &self.squares, squares)?;
+                noise = 4.0
+                    * T::EPSILON
+                    * unit
+                    * array::sum([dual, squares], |[u, square]| u * u * square).sqrt();
+            }
+            total += noise;
+        }
+        Ok(if total.is_nan() { 0.0 } else { total })
     }
 
     /// The objective and the infeasibility at any point.
@@ -169,4 +197,22 @@ impl<'p, T: Real> Primal<'p, T> {
         let size = if size > 0.0 { size } else { self.structure.scales()?.objective };
         Ok(*self.size_at_zero.insert(size))
     }
+}
+
+/// Zeroes each entry of `dual` that leans on a bound which stands for infinity. It can only be a
+/// rounding error, and that bound would magnify it.
+fn drop_far_pulls<T: Real>(
+    part: Part<T>,
+    image: &[T],
+    dual: &mut [T],
+    far: &mut [T],
+) -> Result<()> {
+    array::assign(far, [image, dual], |[z, u]| z + VAST.copysign(u));
+    part.function.as_domain().map(|domain| domain.project(far)).transpose()?;
+    array::update(
+        dual,
+        [far, image],
+        |u, [far, z]| if (far - z).abs() > 0.5 * VAST { 0.0 } else { u },
+    );
+    Ok(())
 }

@@ -11,16 +11,18 @@ use crate::parts::{Metric, Part, Structure, column_metric, random_signs};
 /// Where terms cancel inside a function, their size is read from its curvature: the change in the
 /// gradient were x to move by its own size. The gradient must be this much smaller still.
 const CURVATURE_SHARE: f64 = 1e-4;
-/// With x at zero too, only the first gradient gives a scale.
+/// Where x has shrunk to this share of its start, or no term has a curvature, only the first
+/// gradient gives a scale, and the same share of that counts.
 const START_SHARE: f64 = 1e-10;
 /// Both shares grow by this once the method has stalled.
 const STALL_ALLOWANCE: f64 = 100.0;
 
+#[derive(Default)]
 pub struct Conditions {
     /// The relative size of ΣLⱼᵀuⱼ, and of the distance to where the uⱼ are subgradients.
     error: f64,
-    /// Σ fⱼ(pⱼ) + fⱼ*(uⱼ) − uⱼᵀpⱼ, over the terms that were offered a uⱼ.
-    young: f64,
+    /// What the objective could still gain: Σ fⱼ(pⱼ) + fⱼ*(uⱼ) − uⱼᵀpⱼ, and a rescaling of x.
+    gain: f64,
     /// Σ |uⱼ|ᵀ|pⱼ|
     pub pairing: f64,
     /// The least size of the objective, for an optimum at zero.
@@ -28,30 +30,33 @@ pub struct Conditions {
 }
 
 impl Conditions {
-    pub fn relative_to(&self, value: &Value) -> f64 {
-        let size =
-            value.objective.abs().max(f64::EPSILON.sqrt() * (self.pairing + value.magnitude));
-        let size = if size.is_nan() || size == 0.0 { self.pairing } else { size };
-        let residual = self.error.max(ratio(self.young + value.shortfall, size.max(self.floor)));
-        if residual.is_nan() { 1.0 } else { residual }
+    /// The size that changes of the objective are measured by.
+    pub fn size(&self, value: &Value) -> f64 {
+        let least = (f64::EPSILON.sqrt() * (self.pairing + value.magnitude)).max(self.floor);
+        if value.objective.is_nan() {
+            self.pairing.max(self.floor)
+        } else {
+            value.objective.abs().max(least)
+        }
+    }
+
+    pub fn residual(&self, value: &Value) -> f64 {
+        self.error.max(ratio(self.gain + value.shortfall, self.size(value)))
     }
 }
 
 /// At most one, and zero for 0/0.
-fn ratio(error: f64, size: f64) -> f64 {
+pub fn ratio(error: f64, size: f64) -> f64 {
     if error <= 0.0 { 0.0 } else { (error / size).min(1.0) }
-}
-
-/// The norm that gradients are measured in, and each ‖Lⱼᵀu‖/‖u‖ when nothing cancels.
-struct Gauges<T> {
-    metric: Metric<T>,
-    gains: Vec<f64>,
 }
 
 /// By how much dual variables miss the optimality conditions.
 pub struct Errors<T> {
     /// ΣLⱼᵀuⱼ
     pub slack: Vec<T>,
+    /// The norm that the slack is measured in, and its size there were nothing to cancel.
+    pub metric: Metric<T>,
+    pub uncancelled: f64,
     /// Each fⱼ(pⱼ) + fⱼ*(uⱼ) − uⱼᵀpⱼ, which is zero for a gradient.
     pub youngs: Vec<f64>,
 }
@@ -60,22 +65,32 @@ pub struct Residual<'p, T: Real> {
     structure: &'p Structure<'p, T>,
     /// Those of the last candidate.
     pub errors: Errors<T>,
-    /// Whether a gap is assured, so that the residual is only reported and not worth refining.
-    is_incidental: bool,
+    /// Each ‖Lⱼᵀu‖/‖u‖ when nothing cancels. Empty if a gap is assured: the residual is then only
+    /// reported, and not worth refining.
+    gains: Vec<f64>,
     buffer: Vec<T>,
     slopes: [Vec<T>; 2],
-    gauges: Option<Gauges<T>>,
-    /// The sizes of the first gradient, and of its product with the first point.
-    first: Option<[f64; 2]>,
+    /// The sizes of the first x, the first dual variables that are not zero, and their pairing.
+    first: [f64; 3],
 }
 
 impl<'p, T: Real> Residual<'p, T> {
-    pub fn new(structure: &'p Structure<'p, T>) -> Self {
-        let errors = Errors { slack: structure.zeros(), youngs: vec![0.0; structure.parts.len()] };
-        let (buffer, is_incidental) = (structure.zeros(), super::dual::is_assured(structure));
-        let slopes =
-            [(); 2].map(|()| memory::zeros(if is_incidental { 0 } else { structure.longest() }));
-        Self { structure, errors, is_incidental, buffer, slopes, gauges: None, first: None }
+    pub fn new(structure: &'p Structure<'p, T>, has_gap: bool) -> Result<Self> {
+        let (mut metric, mut gains, mut buffer) = (Metric(None), Vec::new(), structure.zeros());
+        if !has_gap {
+            let (known, _) = structure.split(|part| part.is_composed() || part.is_quadratic());
+            metric = column_metric(&known, structure.dimension, None)?;
+            for part in &structure.parts {
+                let signs = random_signs(part.length);
+                gains.push(
+                    metric.dual_norm(part.pulled_back(&signs, &mut buffer)?) / array::norm(&signs),
+                );
+            }
+        }
+        let (slack, youngs) = (structure.zeros(), vec![0.0; structure.parts.len()]);
+        let errors = Errors { slack, metric, uncancelled: 0.0, youngs };
+        let slopes = [(); 2].map(|()| memory::zeros(if has_gap { 0 } else { structure.longest() }));
+        Ok(Self { structure, errors, gains, buffer, slopes, first: [0.0; 3] })
     }
 
     /// For a candidate that `primal` has just evaluated.
@@ -85,82 +100,79 @@ impl<'p, T: Real> Residual<'p, T> {
         candidate: &Candidate<T>,
         effort: Effort,
     ) -> Result<Conditions> {
-        let Gauges { metric, gains } = match &self.gauges {
-            Some(gauges) => gauges,
-            None => self.gauges.insert(Gauges::new(self.structure, self.is_incidental)?),
-        };
-        let mut conditions = Conditions { error: 0.0, young: 0.0, pairing: 0.0, floor: 0.0 };
-        let (mut size, mut curved): (f64, f64) = (0.0, 0.0);
-        self.errors.slack.fill(T::default());
+        let (Errors { slack, metric, uncancelled, youngs }, x) = (&mut self.errors, &candidate.x);
+        let (mut conditions, mut curved, mut bend) = (Conditions::default(), 0.0_f64, 0.0);
+        *uncancelled = 0.0;
+        slack.fill(T::default());
         for (&part, dual) in self.structure.parts.iter().zip(&candidate.duals) {
-            let (gain, (image, buffer)) = (gains[part.index], primal.image(part, &candidate.x));
+            let (gain, (image, buffer)) = (self.gains.get(part.index), primal.image(part, x));
             let pulled = part.pulled_back(dual, &mut self.buffer)?;
-            array::add(&mut self.errors.slack, 1.0, pulled);
+            array::add(slack, 1.0, pulled);
             let [square, pairing] =
                 array::sweep([dual, image], [], |[u, z], []| [u * u, (u * z).abs()]);
-            let uncancelled = if part.is_composed() { gain * square.sqrt() } else { 0.0 };
-            size = size.max(metric.dual_norm(pulled)).max(uncancelled);
+            let spread =
+                gain.filter(|_| part.is_composed()).map_or(0.0, |gain| gain * square.sqrt());
+            *uncancelled = uncancelled.max(metric.dual_norm(pulled)).max(spread);
             conditions.pairing += pairing;
 
             let is_offered = candidate.offered[part.index];
             if let Some(conjugate) = part.function.as_conjugate() {
                 let is_gradient = part.is_smooth() && !is_offered;
-                let young = if is_gradient { 0.0 } else { conjugate.young_gap(image, dual)?.abs() };
-                conditions.young += young;
-                self.errors.youngs[part.index] = young;
+                youngs[part.index] =
+                    if is_gradient { 0.0 } else { conjugate.young_gap(image, dual)?.abs() };
+                conditions.gain += youngs[part.index];
             } else if !part.is_smooth() {
                 let witness = &candidate.witnesses[part.index];
-                let reach = self.structure.scales()?.gains[part.index] * array::norm(&candidate.x);
-                let size = array::norm(witness).max(1e-3 * reach);
-                let distance = ratio(array::distance(image, witness), size);
+                let reach = self.structure.scales()?.gains[part.index]
+                    * array::norm(x).max(START_SHARE * self.first[0]);
+                let distance =
+                    ratio(array::distance(image, witness), array::norm(witness).max(1e-3 * reach));
                 conditions.error = conditions.error.max(if is_offered { distance } else { 1.0 });
             }
-            if !self.is_incidental {
-                curved = curved.max(gain * curvature(part, image, buffer, &mut self.slopes)?);
+            if let Some(gain) = gain {
+                let Some(turn) = turn(part, image, buffer, &mut self.slopes)? else { continue };
+                let size = if part.is_composed() {
+                    gain * array::norm(turn)
+                } else {
+                    metric.dual_norm(turn)
+                };
+                (curved, bend) = (curved.max(size), bend + array::dot(turn, image).abs());
             }
         }
-        let finite = |size: f64| if size.is_finite() { size } else { 0.0 };
-        let [first, first_pairing] =
-            *self.first.get_or_insert([size, conditions.pairing].map(finite));
+        for (first, now) in
+            self.first.iter_mut().zip([array::norm(x), *uncancelled, conditions.pairing])
+        {
+            *first = if *first == 0.0 && now.is_finite() { now } else { *first };
+        }
+        let has_shrunk = array::norm(x) <= START_SHARE.max(T::EPSILON) * self.first[0];
+        let is_flat = !self.structure.parts.iter().any(|part| part.is_smooth());
+        let start = if has_shrunk || is_flat { START_SHARE } else { 0.0 };
         let allowance = if effort == Effort::Stalled { STALL_ALLOWANCE } else { 1.0 };
-        conditions.floor = allowance * START_SHARE * first_pairing;
-        let size = size.max(allowance * (CURVATURE_SHARE * curved).max(START_SHARE * first));
-        conditions.error = conditions.error.max(ratio(metric.dual_norm(&self.errors.slack), size));
+        conditions.floor = allowance * (start * self.first[2]).max(START_SHARE * bend);
+        let size =
+            uncancelled.max(allowance * (CURVATURE_SHARE * curved).max(start * self.first[1]));
+        conditions.error = conditions.error.max(ratio(metric.dual_norm(slack), size));
+        // A logarithm's slope vanishes far out while its value still falls. Newton's step along x shows that.
+        let along = array::dot(slack, x).abs();
+        conditions.gain += if bend > 0.0 { along.min(along * along / bend) } else { 0.0 };
         Ok(conditions)
     }
 }
 
-/// ‖∇²f(z)·z‖, by a difference.
-fn curvature<T: Real>(
+/// ∇²f(z)·z, by a difference, if f is smooth there.
+fn turn<'s, T: Real>(
     part: Part<T>,
     image: &[T],
     nearby: &mut [T],
-    slopes: &mut [Vec<T>; 2],
-) -> Result<f64> {
+    slopes: &'s mut [Vec<T>; 2],
+) -> Result<Option<&'s [T]>> {
     let Some(smooth) = part.function.as_smooth() else {
-        return Ok(0.0);
+        return Ok(None);
     };
     let change = T::EPSILON.cbrt();
     let [here, there] = slopes.each_mut().map(|slope| &mut slope[..part.length]);
     array::assign(nearby, [image], move |[z]| (1.0 - change) * z);
     let values = smooth.gradient(image, here)? + smooth.gradient(nearby, there)?;
-    let curvature = array::distance(here, there) / change;
-    Ok(if curvature.is_finite() && !values.is_infinite() { curvature } else { 0.0 })
-}
-
-impl<T: Real> Gauges<T> {
-    fn new(structure: &Structure<T>, is_incidental: bool) -> Result<Self> {
-        if is_incidental {
-            return Ok(Self { metric: Metric(None), gains: vec![0.0; structure.parts.len()] });
-        }
-        let (composed, _) = structure.split(Part::is_composed);
-        let metric = column_metric(&composed, structure.dimension, None)?;
-        let mut buffer = structure.zeros();
-        let gain = |part: &Part<T>| {
-            let signs = random_signs(part.length);
-            Ok(metric.dual_norm(part.pulled_back(&signs, &mut buffer)?) / array::norm(&signs))
-        };
-        let gains = structure.parts.iter().map(gain).collect::<Result<_>>()?;
-        Ok(Self { metric, gains })
-    }
+    array::update(here, [there], move |here, [there]| (here - there) / change);
+    Ok((array::norm(here).is_finite() && !values.is_infinite()).then_some(here))
 }

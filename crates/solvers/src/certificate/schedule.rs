@@ -1,7 +1,7 @@
 //! When to certify next. A certificate costs a few iterations, so it is due when the error is
 //! expected to meet the tolerance, and often enough to notice if that comes early.
 
-use fenchel_core::{Certificate, Proof};
+use fenchel_core::{Certificate, Pace, Proof};
 
 pub struct Schedule {
     /// The iteration of the next certificate.
@@ -12,6 +12,7 @@ pub struct Schedule {
     /// The least objective, and the last iteration at which it or the error fell.
     objective: f64,
     gained: usize,
+    inquired: usize,
 }
 
 impl Schedule {
@@ -21,11 +22,20 @@ impl Schedule {
         least: f64::INFINITY,
         objective: f64::INFINITY,
         gained: 0,
+        inquired: 0,
     };
 
-    /// The iterations since the last gain.
-    pub fn idle(&self, iteration: usize) -> usize {
-        iteration - self.gained
+    /// Whether the method has stopped gaining. It says so before the driver would end the run.
+    pub fn is_idle(&self, iteration: usize, pace: Pace) -> bool {
+        3 * (iteration - self.gained) >= 2 * pace.patience(self.gained)
+    }
+
+    /// Whether to look for signs that there is no solution: each time the run has doubled.
+    pub fn is_inquiry_due(&mut self, iteration: usize, pace: Pace) -> bool {
+        let first = if pace == Pace::FirstOrder { 32 } else { 4 };
+        let is_due = iteration >= first.max(2 * self.inquired);
+        self.inquired = if is_due { iteration } else { self.inquired };
+        is_due
     }
 
     /// Takes in a certificate. Returns the iterations left at the present rate.

@@ -1,77 +1,60 @@
 //! A method, certified: this is what the driver runs.
 
-use fenchel_core::{Certificate, Form, Pace, Proof, Result, Solver, Status, Step, Watch};
+use fenchel_core::{Certificate, Error, Pace, Proof, Result, Solver, Status, Step, Watch};
 use fenchel_kernels::{Real, array};
 
+use super::inquiry::Inquiry;
 use super::schedule::Schedule;
-use super::{Certifier, Effort, hopeless};
+use super::{Certifier, Effort};
+use crate::choice::Ladder;
 use crate::iteration::{Candidate, Iteration, Refusal};
 use crate::parts::Structure;
-use crate::{Method, MethodOptions, Settings, table};
+use crate::{MethodOptions, Settings, table};
 
-/// The first iteration at which a run is examined for having no solution. Each next is twice as late.
-const FIRST_INQUIRY: usize = 32;
-
-/// A method to run, and when to give way to the next.
-pub struct Stage {
-    pub method: Method,
-    pub reason: String,
-    /// The iterations that the next stage is worth. It takes over once this one has used them, looks
-    /// set to, or stalls.
-    pub budget: usize,
-}
+/// The steps that an inquiry may take once a method has failed.
+const LAST_INQUIRY: usize = 1000;
+/// A point this many times larger than the data suggest is not trusted without proof.
+const ASTRAY: f64 = 1e11;
 
 pub struct Certified<'p, T: Real> {
     structure: &'p Structure<'p, T>,
     iteration: Box<dyn Iteration<T> + 'p>,
-    stage: Stage,
-    later: std::vec::IntoIter<Stage>,
-    /// Iterations of this stage.
+    ladder: Ladder,
+    /// Iterations of this method.
     count: usize,
     schedule: Schedule,
     is_observed: bool,
-    rounds: bool,
-    is_current: bool,
     has_diverged: bool,
     certifier: Certifier<'p, T>,
+    inquiry: Inquiry<'p, T>,
     candidate: Candidate<T>,
     certificate: Certificate,
     best: (Vec<T>, Certificate),
-    /// The iteration, infeasibility and point of the last inquiry.
-    inquiry: (usize, f64, Vec<T>),
-    buffer: Vec<T>,
 }
 
 impl<'p, T: Real> Certified<'p, T> {
-    /// `iteration` is the method of `stage`, at its start.
+    /// `iteration` is the `ladder`'s method, at its start.
     pub fn new(
         structure: &'p Structure<'p, T>,
         iteration: Box<dyn Iteration<T> + 'p>,
-        (stage, later): (Stage, std::vec::IntoIter<Stage>),
+        ladder: Ladder,
         settings: &Settings<T>,
         watch: &Watch,
     ) -> Result<Self> {
-        let nothing = Certificate {
-            infeasibility: f64::INFINITY,
-            ..Certificate::from_residual(f64::INFINITY, 1.0)
-        };
+        let nothing = Certificate::from_residual(f64::INFINITY, 1.0);
         let mut solver = Self {
             structure,
             iteration,
-            stage,
-            later,
+            ladder,
             count: 0,
             schedule: Schedule::START,
             is_observed: settings.is_observed(),
-            rounds: settings.round_to_single,
-            is_current: false,
             has_diverged: false,
-            certifier: Certifier::new(structure)?,
+            certifier: Certifier::new(structure, settings.round_to_single)?,
+            inquiry: Inquiry::new(structure),
             candidate: Candidate::new(structure, watch.control.runs_to_limit()),
             certificate: nothing,
             best: (structure.zeros(), nothing),
-            inquiry: (0, f64::INFINITY, structure.zeros()),
-            buffer: structure.zeros(),
         };
         solver.certify(Effort::Routine, watch)?;
         if solver.has_diverged {
@@ -81,134 +64,125 @@ impl<'p, T: Real> Certified<'p, T> {
     }
 
     pub fn reason(&self) -> &str {
-        &self.stage.reason
+        self.ladder.reason()
     }
 
     /// Certifies the method's current point.
     fn certify(&mut self, effort: Effort, watch: &Watch) -> Result<()> {
         self.candidate.offered.fill(false);
         self.iteration.offer(&mut self.candidate)?;
-        self.is_current = true;
-        self.round();
-        self.has_diverged = !array::dot(&self.candidate.x, &self.candidate.x).is_finite();
-        if self.has_diverged {
-            return Ok(());
-        }
-        self.certificate = self.certifier.certify(&mut self.candidate, effort, watch)?;
-        let is_opaque = self.structure.parts.iter().any(|part| part.properties.opaque);
-        self.has_diverged = self.certificate.residual.is_nan()
-            || (self.certificate.objective.is_nan() && !is_opaque);
-        if !self.has_diverged && is_better(self.certificate, self.best.1, watch.control.tol) {
+        let certificate = self.certifier.certify(&mut self.candidate, effort, watch)?;
+        self.has_diverged = certificate.is_none();
+        self.certificate = certificate.unwrap_or(self.best.1);
+        // A point that has drifted far along a flat direction owes its objective to rounding.
+        let is_astray = self.certifier.lower > f64::NEG_INFINITY
+            && self.count > 0
+            && !self.passes(watch)
+            && array::norm(&self.candidate.x) > ASTRAY * self.structure.scales()?.point;
+        if !(self.has_diverged || is_astray)
+            && is_better(self.certificate, self.best.1, watch.control.tol)
+        {
             array::copy(&mut self.best.0, &self.candidate.x);
             self.best.1 = self.certificate;
         }
         Ok(())
     }
 
+    fn passes(&self, watch: &Watch) -> bool {
+        !self.has_diverged && self.certificate.meets(watch.control.tol)
+    }
+
     /// An interior point has no exact zeros and touches no bound. One short prox gives it those, and
     /// is kept if the result still meets the tolerance.
     fn sharpen(&mut self, watch: &Watch) -> Result<()> {
         let Candidate { x, duals, .. } = &mut self.candidate;
-        array::copy(&mut self.buffer, x);
-        let kinked =
-            self.structure.parts.iter().filter(|part| !part.is_composed() && !part.is_smooth());
-        for (part, prox) in kinked.filter_map(|part| Some((part, part.function.as_prox()?))) {
+        array::copy(&mut self.best.0, x);
+        let parts = self.structure.parts.iter();
+        for part in
+            parts.filter(|part| !part.is_composed() && !part.is_smooth() && part.is_separable())
+        {
             let step = 1e-2 * array::max_norm(x) / array::max_norm(&duals[part.index]);
-            if step.is_normal() && part.is_separable() {
+            if let Some(prox) = part.function.as_prox().filter(|_| step.is_normal()) {
                 array::add(x, step, &duals[part.index]);
                 prox.prox(x, step)?;
             }
         }
-        if *x != self.buffer {
-            self.round();
-            let sharp = self.certifier.certify(&mut self.candidate, Effort::Routine, watch)?;
-            match sharp.meets(watch.control.tol) {
-                true => self.certificate = sharp,
-                false => array::copy(&mut self.candidate.x, &self.buffer),
+        if *x != self.best.0 {
+            match self.certifier.certify(&mut self.candidate, Effort::Routine, watch)? {
+                Some(sharp) if sharp.meets(watch.control.tol) => self.certificate = sharp,
+                _ => array::copy(&mut self.candidate.x, &self.best.0),
             }
         }
         Ok(())
     }
 
-    fn round(&mut self) {
-        if self.rounds {
-            array::update(&mut self.candidate.x, [], |x, []| f64::from(x as f32));
-        }
+    fn inquire(
+        &mut self,
+        budget: usize,
+        has_failed: bool,
+        watch: &Watch,
+    ) -> Result<Option<Status>> {
+        let latest = if self.has_diverged { &self.best.0 } else { &self.candidate.x };
+        let points = ((self.best.0.as_slice(), self.best.1), latest.as_slice());
+        self.inquiry.verdict(&mut self.certifier, points, (budget, has_failed), watch)
     }
 
-    /// Looks for evidence that there is no solution, with at most `budget` steps of its own.
-    fn inquire(&mut self, budget: usize, watch: &Watch) -> Result<Option<Status>> {
-        let (tol, x) = (watch.control.tol, &self.candidate.x);
-        let (primal, infeasibility) = (&mut self.certifier.primal, self.best.1.infeasibility);
-        let is_stuck = infeasibility > tol && infeasibility > 0.5 * self.inquiry.1;
-        if is_stuck && hopeless::is_infeasible(self.structure, primal, &self.best.0, budget, watch)?
-        {
-            return Ok(Some(Status::Infeasible));
-        }
-        let may_fall = self.certifier.lower == f64::NEG_INFINITY && is_known(self.structure);
-        if may_fall && hopeless::is_unbounded(primal, x, &mut self.inquiry.2, tol)? {
-            return Ok(Some(Status::Unbounded));
-        }
-        array::copy(&mut self.inquiry.2, x);
-        (self.inquiry.0, self.inquiry.1) = (self.count, infeasibility);
-        Ok(None)
+    fn only_flattens(&mut self, watch: &Watch) -> Result<bool> {
+        let point = (self.candidate.x.as_slice(), self.certificate);
+        self.inquiry.only_flattens(&mut self.certifier, point, watch.control.tol)
     }
 
-    /// Whether the point passes only because a loss flattens out towards infinity.
-    fn only_flattens(&mut self, tol: f64) -> Result<bool> {
-        let Certifier { primal, dual, .. } = &mut self.certifier;
-        let is_suspect = self.certificate.proof == Proof::Residual
-            || self.certificate.gap >= self.certificate.objective;
-        let never_zero = |part: &crate::parts::Part<T>| {
-            part.is_smooth()
-                && part.properties.convex
-                && !part.properties.coercive
-                && !matches!(part.form(), Some(Form::Ramps(_)))
+    /// After a certificate that falls short: whether to go on, and with which method.
+    fn review(&mut self, step: Step, watch: &Watch) -> Result<Step> {
+        let pace = self.iteration.pace();
+        let left = self.schedule.note(self.count, self.certificate, watch.control.tol);
+        let is_idle = self.schedule.is_idle(self.count, pace);
+        let has_failed = self.has_diverged
+            || is_idle
+            || matches!(step, Step::Finish(Status::Stalled | Status::Diverged));
+        if has_failed && !self.ladder.has_successor() {
+            return Ok(step);
+        }
+        if has_failed || self.schedule.is_inquiry_due(self.count, pace) {
+            let budget = if has_failed { LAST_INQUIRY } else { 16 + self.count / 2 };
+            if let Some(status) = self.inquire(budget, has_failed, watch)? {
+                return Ok(Step::Finish(status));
+            }
+        }
+        let has_moved_on = match has_failed {
+            true => self.hand_over("fell short")?,
+            false => {
+                self.ladder.is_slow(self.structure, self.count, left)?
+                    && self.hand_over("was slow")?
+            }
         };
-        let is_possible = is_known(self.structure) && self.structure.parts.iter().any(never_zero);
-        Ok(is_suspect
-            && is_possible
-            && hopeless::only_flattens(
-                primal,
-                &self.candidate.x,
-                &mut self.buffer,
-                dual.at_zero,
-                tol,
-            )?)
+        Ok(if has_moved_on { Step::Continue } else { step })
     }
 
-    /// Starts the next stage that applies, from the best point. Says whether there was one.
-    fn hand_over(&mut self) -> Result<bool> {
-        for stage in self.later.by_ref() {
-            match table::start(
-                stage.method,
-                self.structure,
-                &MethodOptions::default(),
-                &self.best.0,
-                0,
-            ) {
+    /// Starts the next method that applies, from the best point. Says whether there was one.
+    fn hand_over(&mut self, fault: &str) -> Result<bool> {
+        let (fault, mut ladder) =
+            (format!("{} {fault}", self.ladder.method()), self.ladder.clone());
+        while ladder.advance(Some(&fault)) {
+            let options = MethodOptions::default();
+            match table::start(ladder.method(), self.structure, &options, &self.best.0, 0) {
                 Ok(iteration) => {
-                    (self.iteration, self.stage, self.count) = (iteration, stage, 0);
-                    (self.schedule, self.inquiry.0, self.has_diverged) =
-                        (Schedule::START, 0, false);
+                    (self.iteration, self.ladder, self.count) = (iteration, ladder, 0);
+                    if std::mem::take(&mut self.has_diverged) {
+                        array::copy(&mut self.candidate.x, &self.best.0);
+                    }
+                    self.schedule = Schedule::START;
                     return Ok(true);
                 }
-                Err(Refusal::Failed(
-                    error @ (fenchel_core::Error::Callback(_) | fenchel_core::Error::Cancelled),
-                )) => return Err(error),
+                Err(Refusal::Failed(error @ (Error::Callback(_) | Error::Cancelled))) => {
+                    return Err(error);
+                }
                 Err(_) => {}
             }
         }
+        self.ladder.exhaust();
         Ok(false)
     }
-}
-
-/// Whether every function is from the catalogue, and so may be evaluated far from the iterates.
-fn is_known<T: Real>(structure: &Structure<T>) -> bool {
-    structure
-        .parts
-        .iter()
-        .all(|part| part.function.as_conjugate().is_some() || part.hessian().is_some())
 }
 
 /// Feasible points compare by their objectives, and others by their infeasibility.
@@ -224,54 +198,36 @@ fn is_better(new: Certificate, old: Certificate, tol: f64) -> bool {
 
 impl<T: Real> Solver<T> for Certified<'_, T> {
     fn name(&self) -> &'static str {
-        self.stage.method.name()
+        self.ladder.method().name()
     }
 
     fn step(&mut self, watch: &Watch) -> Result<Step> {
-        let (step, tol) = (self.iteration.step(watch)?, watch.control.tol);
-        (self.count, self.is_current) = (self.count + 1, false);
-        let is_newton = self.iteration.pace() != Pace::FirstOrder;
-        let is_due = self.count >= self.schedule.due || is_newton || step != Step::Continue;
-        if is_due || self.is_observed {
-            self.certify(Effort::Routine, watch)?;
-        }
-        if watch.control.runs_to_limit() {
-            self.schedule.due = self.schedule.due.max(2 * self.count * usize::from(is_due));
+        let (step, pace) = (self.iteration.step(watch)?, self.iteration.pace());
+        self.count += 1;
+        let is_due =
+            self.count >= self.schedule.due || pace != Pace::FirstOrder || step != Step::Continue;
+        if !(is_due || self.is_observed) {
             return Ok(Step::Continue);
         }
-        if self.is_current && !self.has_diverged && self.certificate.meets(tol) {
-            if self.iteration.pace() == Pace::Path {
+        self.certify(Effort::Routine, watch)?;
+        if watch.control.runs_to_limit() {
+            // These certificates serve only to notice divergence.
+            self.schedule.due = 2 * self.count;
+            Ok(Step::Continue)
+        } else if self.passes(watch) {
+            if pace == Pace::Path {
                 self.sharpen(watch)?;
             }
-            return Ok(if self.only_flattens(tol)? {
+            Ok(if self.only_flattens(watch)? {
                 Step::Finish(Status::Unbounded)
             } else {
                 Step::Continue
-            });
-        }
-        if !is_due {
-            return Ok(Step::Continue);
-        }
-        let left = self.schedule.note(self.count, self.certificate, tol);
-        let first = if is_newton { FIRST_INQUIRY / 8 } else { FIRST_INQUIRY };
-        if !self.has_diverged
-            && self.count >= first.max(2 * self.inquiry.0)
-            && let Some(status) = self.inquire(self.count.max(FIRST_INQUIRY) / 2, watch)?
-        {
-            return Ok(Step::Finish(status));
-        }
-        let budget = self.stage.budget;
-        let is_slow =
-            self.count >= budget || (self.count >= budget / 4 && left > 2.0 * budget as f64);
-        let is_idle = self.schedule.idle(self.count) >= self.iteration.pace().patience(self.count);
-        let step = if step == Step::Continue && is_idle && is_newton {
-            Step::Finish(Status::Stalled)
+            })
+        } else if is_due || self.has_diverged {
+            self.review(step, watch)
         } else {
-            step
-        };
-        let has_failed = matches!(step, Step::Finish(Status::Stalled | Status::Diverged));
-        let gives_way = is_slow || self.has_diverged || has_failed;
-        Ok(if gives_way && self.hand_over()? { Step::Continue } else { step })
+            Ok(Step::Continue)
+        }
     }
 
     fn certificate(&self) -> Certificate {
@@ -280,32 +236,32 @@ impl<T: Real> Solver<T> for Certified<'_, T> {
 
     fn conclude(&mut self, mut status: Status, watch: &Watch) -> Result<Status> {
         let effort = if status == Status::Stalled { Effort::Stalled } else { Effort::Last };
-        if matches!(status, Status::Infeasible | Status::Unbounded) {
-            self.certificate.proof = Proof::Residual;
-            return Ok(status);
-        }
-        if !self.has_diverged {
+        let has_verdict = matches!(status, Status::Infeasible | Status::Unbounded);
+        if !(self.has_diverged || has_verdict) {
             self.certify(effort, watch)?;
+            if self.passes(watch) && self.only_flattens(watch)? {
+                status = Status::Unbounded;
+            } else if self.passes(watch) || (watch.control.runs_to_limit() && !self.has_diverged) {
+                return Ok(status);
+            }
         }
-        if self.has_diverged {
+        if self.has_diverged && !has_verdict {
             status = Status::Diverged;
-        } else if self.certificate.meets(watch.control.tol)
-            && self.only_flattens(watch.control.tol)?
-        {
-            return Ok(Status::Unbounded);
-        } else if watch.control.runs_to_limit() || self.certificate.meets(watch.control.tol) {
-            return Ok(status);
+        }
+        if matches!(status, Status::Stalled | Status::Diverged) {
+            status = self.inquire(LAST_INQUIRY, true, watch)?.unwrap_or(status);
         }
         // The best point is judged with the latest dual variables, or none if those are lost.
         array::copy(&mut self.candidate.x, &self.best.0);
         if self.has_diverged {
             self.candidate.offered.fill(false);
         }
-        self.certificate = self.certifier.certify(&mut self.candidate, effort, watch)?;
-        self.certificate.residual = self.best.1.residual.min(self.certificate.residual);
-        if matches!(status, Status::Stalled | Status::Diverged) {
-            self.inquiry.1 = 0.0;
-            status = self.inquire(1000, watch)?.unwrap_or(status);
+        let again =
+            self.certifier.certify(&mut self.candidate, effort, watch)?.unwrap_or(self.best.1);
+        self.certificate =
+            Certificate { residual: again.residual.min(self.best.1.residual), ..again };
+        if matches!(status, Status::Infeasible | Status::Unbounded) {
+            self.certificate.proof = Proof::Residual;
         }
         Ok(status)
     }
@@ -315,7 +271,7 @@ impl<T: Real> Solver<T> for Certified<'_, T> {
     }
 
     fn pace(&self) -> Pace {
-        if self.later.len() == 0 { self.iteration.pace() } else { Pace::FirstOrder }
+        if self.ladder.has_successor() { Pace::FirstOrder } else { self.iteration.pace() }
     }
 
     fn point(&self) -> Vec<T> {

@@ -117,11 +117,7 @@ impl<'p, T: Real> MirrorDescent<'p, T> {
 impl<T: Real> Iteration<T> for MirrorDescent<'_, T> {
     fn step(&mut self, _: &Watch) -> Result<Step> {
         for (part, slope) in self.parts.iter().zip(&mut self.slopes) {
-            let image = part.image(&self.x, &mut self.buffer)?;
-            match (part.function.as_smooth(), part.function.as_subgradient()) {
-                (Some(smooth), _) => smooth.gradient(image, slope)?,
-                (_, convex) => convex.map_or(Ok(0.0), |convex| convex.subgradient(image, slope))?,
-            };
+            part.subgradient(part.image(&self.x, &mut self.buffer)?, slope)?;
         }
         let pairs = self.parts.iter().copied().zip(self.slopes.iter().map(Vec::as_slice));
         Part::sum_adjoints(pairs, &mut self.gradient, &mut self.buffer[..self.x.len()])?;

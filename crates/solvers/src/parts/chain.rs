@@ -237,7 +237,7 @@ impl<'p, T: Real> Chain<'p, T> {
 
     /// Splits a subgradient of the sum at `point` among the terms.
     pub fn offer(&mut self, point: &[T], total: &[T], candidate: &mut Candidate<T>) -> Result<()> {
-        let [rest, before, after] = &mut self.buffers;
+        let [rest, own, moved] = &mut self.buffers;
         array::copy(rest, total);
         for &part in &self.quadratics {
             array::add(rest, -1.0, candidate.offer_gradient(part, point)?);
@@ -245,18 +245,24 @@ impl<'p, T: Real> Chain<'p, T> {
         let Some((last, earlier)) = self.stages.split_last_mut() else {
             return Ok(());
         };
-        if !earlier.is_empty() {
+        for stage in earlier {
             // Any step leads back to the point, and this one keeps the digits of both vectors.
             let ratio = array::norm(point) / array::norm(rest);
             let step = if ratio.is_normal() { ratio } else { 1.0 };
-            Metric(None).advance(after, point, step, rest);
-            for stage in earlier {
-                array::copy(before, after);
-                stage.prox(after, step, None)?;
-                array::update(before, [after], move |before, [after]| (before - after) / step);
-                stage.offer(point, before, candidate)?;
-                array::add(rest, -1.0, before);
+            Metric(None).advance(moved, point, step, rest);
+            stage.prox(moved, step, None)?;
+            let is_clamped = matches!(last.kind, Kind::Separable { .. }) && stage.is_separable();
+            own.fill(T::default());
+            if is_clamped {
+                stage.part.subgradient(point, own)?;
             }
+            // Where bounds move an entry on, the term's slope is the one at the bound.
+            array::update(own, [point, rest, moved], move |at_bound, [p, u, moved]| {
+                let is_moved = (moved - p).abs() > 8.0 * T::EPSILON * (p.abs() + (step * u).abs());
+                if is_clamped && is_moved { at_bound } else { u + (p - moved) / step }
+            });
+            stage.offer(point, own, candidate)?;
+            array::add(rest, -1.0, own);
         }
         last.offer(point, rest, candidate)
     }

@@ -162,10 +162,15 @@ pub fn equilibrate<T: Real>(
         part.is_composed()
             || part.hessian().is_some_and(|hessian| matches!(hessian, Hessian::Operator(..)))
     });
-    let mut columns = Metric(None);
-    if scale_columns && has_curvature {
-        columns = column_metric(curved, dimension, None)?;
-    }
+    // A curvature that misses some columns says nothing of their sizes.
+    let diagonal = if scale_columns && has_curvature {
+        hessian_diagonal(curved, dimension, Power::Second)?
+    } else {
+        None
+    };
+    let diagonal = diagonal.filter(|diagonal| diagonal.iter().all(|&entry| entry > T::default()));
+    let has_curvature = diagonal.is_some();
+    let mut columns = diagonal.map_or(Metric(None), |diagonal| evening(diagonal, EVEN));
     // The weight of each row, which is the inverse of its factor.
     let mut rows = vec![Metric(None); blocks.len()];
     for round in 0..ROUNDS {
@@ -188,7 +193,8 @@ pub fn equilibrate<T: Real>(
     Ok((columns, rows.iter().map(Metric::inverse).collect()))
 }
 
-/// The squared norms of the weighted columns, each composed block counting for the same.
+/// The squared norms of the weighted columns, each block counting for the same. One that only
+/// selects entries follows the columns rather than leads them.
 fn column_squares<T: Real>(
     blocks: &[(Option<&dyn Operator<T>>, bool)],
     rows: &[Metric<T>],
@@ -196,7 +202,9 @@ fn column_squares<T: Real>(
 ) -> Result<Vec<T>> {
     let (mut total, mut squares) = (memory::zeros::<T>(dimension), memory::zeros::<T>(dimension));
     for ((operator, _), weights) in blocks.iter().zip(rows) {
-        let Some((operator, magnitudes)) = operator.and_then(|o| Some((o, o.as_magnitudes()?)))
+        let Some((operator, magnitudes)) = operator
+            .filter(|o| o.frame_bound().is_none())
+            .and_then(|o| Some((o, o.as_magnitudes()?)))
         else {
             continue;
         };

@@ -8,6 +8,9 @@ const ENTRY_WORK: usize = 12;
 /// The same for a function of no known form: a decomposition, a sort, or the caller's code.
 const OPAQUE_WORK: usize = 500;
 
+/// Bounds from here on are what people write for "none". They hold, but prove nothing.
+pub const VAST: f64 = 1e18;
+
 /// A term f(Lx), with what methods ask about it.
 #[derive(Clone, Copy)]
 pub struct Part<'p, T: Real> {
@@ -19,18 +22,27 @@ pub struct Part<'p, T: Real> {
     pub properties: Properties,
     /// The length of Lx.
     pub length: usize,
+    /// Whether it has a bound so large that it must stand for infinity.
+    pub is_vast: bool,
 }
 
 impl<'p, T: Real> Part<'p, T> {
     pub fn new(index: usize, term: &'p Term<T>, dimension: usize) -> Self {
         let operator = term.operator.as_deref().map(|operator| operator as &dyn Operator<T>);
-        Self {
+        let mut part = Self {
             index,
             function: &*term.function,
             operator: operator.filter(|operator| operator.form() != Some(OperatorForm::Identity)),
             properties: term.function.properties(),
             length: operator.map_or(dimension, |operator| operator.shape().0),
+            is_vast: false,
+        };
+        if let Some(Form::Ramps(ramps)) = part.properties.indicator.then(|| part.form()).flatten() {
+            part.is_vast =
+                ramps.iter().any(|ramp| ramp.centre.stored().any(|bound| bound.abs() >= VAST));
+            part.properties.coercive &= !part.is_vast;
         }
+        part
     }
 
     /// f alone, as a function of Lx.
@@ -57,6 +69,12 @@ impl<'p, T: Real> Part<'p, T> {
     /// Whether it is a barrier on a matrix, whose gradient costs far less than its prox or a projection.
     pub fn is_coupled_barrier(self) -> bool {
         self.is_smooth() && self.has_domain() && self.has_prox() && !self.is_separable()
+    }
+
+    /// Whether it is an affine set or a half-space.
+    pub fn is_flat(self) -> bool {
+        !self.is_separable()
+            && matches!(self.form(), Some(Form::Affine { .. } | Form::HalfSpace { .. }))
     }
 
     /// Whether its prox takes a step for each entry.
@@ -111,6 +129,15 @@ impl<'p, T: Real> Part<'p, T> {
             },
         };
         2 * self.operator.map_or(0, Operator::work) + inner + ENTRY_WORK * self.length
+    }
+
+    /// Writes a subgradient of f, if it offers one.
+    pub fn subgradient(self, image: &[T], out: &mut [T]) -> Result<()> {
+        match (self.function.as_smooth(), self.function.as_subgradient()) {
+            (Some(smooth), _) => smooth.gradient(image, out).map(drop),
+            (_, Some(convex)) => convex.subgradient(image, out).map(drop),
+            _ => Ok(()),
+        }
     }
 
     /// out ← Lx

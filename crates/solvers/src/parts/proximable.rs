@@ -1,4 +1,4 @@
-use fenchel_core::{Form, Result, Watch};
+use fenchel_core::{Result, Watch};
 use fenchel_kernels::{Real, array};
 
 use super::{Chain, Metric, Part, Subproblem};
@@ -132,10 +132,11 @@ impl<'p, T: Real> Proximable<'p, T> {
 }
 
 fn rank<T: Real>(part: Part<T>) -> u8 {
-    let is_flat = matches!(part.form(), Some(Form::Affine { .. } | Form::HalfSpace { .. }));
     match part.properties.indicator {
+        // A term that is not convex may jump at the least change of its argument.
+        _ if !(part.properties.convex || part.is_smooth()) => 6,
         true if part.is_separable() => 5,
-        true if !is_flat => 4,
+        true if !part.is_flat() => 4,
         true => 3,
         false if !part.is_smooth() => 2,
         false => u8::from(!part.is_quadratic()),

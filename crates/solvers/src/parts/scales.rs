@@ -129,7 +129,10 @@ fn rise<T: Real>(part: Part<T>, point: &mut [T]) -> Result<f64> {
         smooth.gradient(point, &mut slope)?;
         return Ok(array::norm(&slope) * array::norm(point));
     }
+    // A barrier is infinite at zero, and at any negative entry.
+    let is_barrier = part.is_smooth() && part.has_domain();
+    array::update(point, [], move |entry, []| if is_barrier { entry.abs() } else { entry });
     let there = value(point)?;
-    point.fill(T::default());
+    array::scale(point, if is_barrier { 0.5 } else { 0.0 });
     Ok((there - value(point)?).abs())
 }

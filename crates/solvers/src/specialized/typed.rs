@@ -178,8 +178,10 @@ impl<'p, T: Real> Typed<'p, T> {
         solution.dual = candidate.duals;
         if let Some(gap) = solution.gap.as_mut().filter(|_| is_rounded) {
             let objective = structure.problem.value(&solution.x)?;
+            // An exact fit is left with the squared rounding errors of x.
+            let negligible = 1e-12 * self.fit.function.value(&memory::zeros(self.fit.length))?;
             let rise = (objective - solution.objective).max(0.0);
-            let allowed = (watch.control.tol * objective).max(2.0 * *gap);
+            let allowed = (watch.control.tol * objective).max(2.0 * *gap).max(negligible);
             (*gap, solution.objective) = (*gap + rise, objective);
             if solution.status == Status::Converged && *gap > allowed {
                 solution.status = Status::Stalled;

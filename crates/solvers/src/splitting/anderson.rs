@@ -67,13 +67,24 @@ impl<T: Real> Anderson<T> {
         is_changed
     }
 
+    /// If the last s was a jump, replaces `s` by the plain step, and says so.
+    pub fn undo(&mut self, s: &mut [T]) -> bool {
+        let has_jumped = self.bar.is_some();
+        if has_jumped {
+            array::copy(s, &self.output);
+            self.reset();
+        }
+        has_jumped
+    }
+
     fn extrapolate(&mut self) -> bool {
         let size = array::distance(&self.state, &self.input);
-        if self.bar.take().is_some_and(|bar| size > SLACK * bar || size.is_nan()) {
+        if self.bar.is_some_and(|bar| size > SLACK * bar || size.is_nan()) {
             array::copy(&mut self.state, &self.output);
-            self.seen = 0;
+            self.reset();
             return true;
         }
+        self.bar = None;
         let (known, memory) = (self.seen - 1, self.history.len());
         let newest = (known + memory - 1) % memory;
         let [outputs, residuals] = &mut self.history[newest];

@@ -108,12 +108,12 @@ impl<'p, T: Real> ThreeOperator<'p, T> {
             g,
             h,
         };
-        Ok(Tuned::boxed(solver, options, structure.work()))
+        Ok(Tuned::boxed(solver, options, structure))
     }
 
     /// The longest step that the gradient allows, with a margin.
     fn longest_step(&self) -> f64 {
-        1.8 / self.h.lipschitz
+        (if self.h.is_tested() { 1.0 } else { 1.8 }) / self.h.lipschitz
     }
 }
 
@@ -123,21 +123,26 @@ impl<T: Real> Splitting<T> for ThreeOperator<'_, T> {
         self.g.prox(&mut self.a, self.step, watch)?;
         self.g.metric.subgradient(&mut self.u, &self.z, &self.a, self.step);
         self.h.evaluate(&self.a, &self.g.metric)?;
-        if self.step > self.longest_step() {
-            self.step = self.longest_step();
-            self.g.metric.advance(&mut self.z, &self.a, self.step, &self.u);
+        loop {
+            if self.step > self.longest_step() {
+                self.step = self.longest_step();
+                self.g.metric.advance(&mut self.z, &self.a, self.step, &self.u);
+            }
+            let step = self.step;
+            array::assign(&mut self.b, [&self.a, &self.z], |[a, z]| 2.0 * a - z);
+            if !self.h.is_empty() {
+                self.g.metric.update(&mut self.b, [&self.h.gradient; 2], move |b, [g, _], f| {
+                    b - step * f * g
+                });
+            }
+            self.f.prox(&mut self.b, step, watch)?;
+            if self.h.admits(&self.b, &self.g.metric)? {
+                break;
+            }
         }
-        let step = self.step;
-        array::assign(&mut self.b, [&self.a, &self.z], |[a, z]| 2.0 * a - z);
-        if !self.h.is_empty() {
-            self.g
-                .metric
-                .update(&mut self.b, [&self.h.gradient; 2], move |b, [g, _], f| b - step * f * g);
-        }
-        self.f.prox(&mut self.b, step, watch)?;
-        let relaxation = self
-            .relaxation
-            .unwrap_or((1.9 - 0.5 * step * self.h.lipschitz).min(super::OVER_RELAXATION));
+        let most = if self.h.is_tested() { 1.0 } else { super::OVER_RELAXATION };
+        let relaxation =
+            self.relaxation.unwrap_or((1.9 - 0.5 * self.step * self.h.lipschitz).min(most));
         array::update(&mut self.z, [&self.a, &self.b], move |z, [a, b]| z + relaxation * (b - a));
         self.has_swept = true;
         Ok(())

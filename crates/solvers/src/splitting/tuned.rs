@@ -7,6 +7,7 @@ use fenchel_kernels::Real;
 use super::Anderson;
 use crate::MethodOptions;
 use crate::iteration::{Candidate, Iteration};
+use crate::parts::Structure;
 
 /// A fixed-point iteration on a state.
 pub trait Splitting<T: Real> {
@@ -51,16 +52,19 @@ fn affordable(work: usize, length: usize) -> (usize, usize) {
 }
 
 impl<'p, T: Real> Tuned<'p, T> {
-    /// `work` is about that of one sweep.
     pub fn boxed(
         method: impl Splitting<T> + 'p,
         options: &MethodOptions,
-        work: usize,
+        structure: &Structure<T>,
     ) -> Box<dyn Iteration<T> + 'p> {
         let (is_tuned, length) = (!options.is_textbook(), method.length());
         let (memory, stride) =
-            options.memory.map_or(affordable(work, length), |memory| (memory, 1));
-        let accelerates = options.acceleration.unwrap_or(is_tuned || options.memory.is_some());
+            options.memory.map_or(affordable(structure.work(), length), |memory| (memory, 1));
+        // Extrapolation is drawn to saddles as well as to minima.
+        let is_safe =
+            structure.parts.iter().all(|part| part.properties.convex || !part.is_smooth());
+        let accelerates =
+            options.acceleration.unwrap_or((is_tuned && is_safe) || options.memory.is_some());
         Box::new(Self {
             anderson: accelerates.then(|| Anderson::new(memory, length)),
             method: Box::new(method),

@@ -156,7 +156,7 @@ impl<'p, T: Real> Alternation<'p, T> {
             step,
             w,
         };
-        Ok(Tuned::boxed(solver, options, stacked.work()))
+        Ok(Tuned::boxed(solver, options, stacked))
     }
 
     fn update_z(&mut self, watch: &Watch) -> Result<()> {

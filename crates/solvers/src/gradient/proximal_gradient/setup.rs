@@ -59,6 +59,8 @@ impl<'p, T: Real> ProximalGradient<'p, T> {
                 None => Box::new(General::new(h, x)),
             };
         let most_growth = match growth {
+            // The fixed point of a denoiser moves with the step, so that has to settle.
+            _ if g.parts().any(|part| part.properties.opaque) => 1.0,
             Growth::None => 2.0,
             Growth::Sequence(MomentumRule::Nesterov) => 1.25,
             _ => 1.0,

@@ -36,8 +36,8 @@ impl<'p, T: Real> Consensus<'p, T> {
     ) -> Started<'p, T> {
         let mut solver = Self::admm(structure, options)?;
         solver.place(structure, start, options.rho.map(|rho| 1.0 / rho))?;
-        let work = structure.work().max(solver.f.system().map_or(0, |(_, cost)| cost.solve));
-        Ok(Tuned::boxed(solver, options, work))
+
+        Ok(Tuned::boxed(solver, options, structure))
     }
 
     /// How ADMM would solve its linear system and at what cost, if it has one.
@@ -109,7 +109,7 @@ impl<'p, T: Real> Consensus<'p, T> {
             solver.balance = Balance::new(parts.len(), true);
         }
         solver.average = options.is_textbook().then(|| start.to_vec());
-        Ok(Tuned::boxed(solver, options, structure.work()))
+        Ok(Tuned::boxed(solver, options, structure))
     }
 
     fn proximal(

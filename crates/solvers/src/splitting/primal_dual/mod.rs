@@ -138,8 +138,10 @@ impl<T: Real> PrimalDual<'_, T> {
         }
         let slack = 1.0 / self.primal_step - self.coupling();
         let most = if self.h.lipschitz > 0.0 { 2.0 - 0.5 * self.h.lipschitz / slack } else { 2.0 };
+        let most = if self.h.is_tested() { 1.0 } else { most };
         let mut pull = 0.0;
-        let mut relaxation = self.relaxation.unwrap_or((0.95 * most).min(super::OVER_RELAXATION));
+        let mut relaxation =
+            self.relaxation.unwrap_or((0.95 * most).clamp(1.0, super::OVER_RELAXATION));
         if let Some(mut restarts) = self.restarts {
             let is_due = restarts.observe(|| self.residual());
             (pull, relaxation) = if is_due {
@@ -193,9 +195,14 @@ impl<T: Real> Splitting<T> for PrimalDual<'_, T> {
             self.h.evaluate(&self.x.now, &self.f.metric)?;
             array::add(&mut self.pull, 1.0, &self.h.gradient);
         }
-        self.fit_primal_step();
-        self.f.metric.advance(&mut self.x.next, &self.x.now, -self.primal_step, &self.pull);
-        self.f.prox(&mut self.x.next, self.primal_step, watch)?;
+        loop {
+            self.fit_primal_step();
+            self.f.metric.advance(&mut self.x.next, &self.x.now, -self.primal_step, &self.pull);
+            self.f.prox(&mut self.x.next, self.primal_step, watch)?;
+            if self.h.admits(&self.x.next, &self.f.metric)? {
+                break;
+            }
+        }
 
         let theta = 1.0 / (1.0 + 2.0 * self.modulus * self.primal_step).sqrt();
         self.steps.iter_mut().for_each(|step| *step *= theta);

@@ -154,7 +154,7 @@ impl<'p, T: Real> PrimalDual<'p, T> {
             acceleration: options.acceleration.or((!is_alone).then_some(false)),
             ..options.clone()
         };
-        Ok(Tuned::boxed(solver, &options, structure.work()))
+        Ok(Tuned::boxed(solver, &options, structure))
     }
 
     /// Completes the caller's steps, and refuses those that are known to diverge.
