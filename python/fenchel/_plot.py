@@ -44,7 +44,7 @@ def plot(
     traces = [_trace(j, result) for j, result in enumerate(results)]
     if not traces:
         raise TypeError("results: give at least one")
-    labels = [result.method for result in results] if labels is None else labels
+    labels = _methods(results) if labels is None else labels
     labels = [labels] if isinstance(labels, str) else list(map(str, labels))
     if len(labels) != len(results):
         raise ValueError(f"labels: has {len(labels)} entries for {len(results)} results")
@@ -124,4 +124,13 @@ def _guides(ax: "Axes", curves: list[tuple[Vector, Vector]], slopes: list[float]
             label=f"slope {slope:g}",
         )[0]
         for slope in slopes
+    ]
+
+
+def _methods(results: Sequence[Result]) -> list[str]:
+    """Runs of one method are numbered."""
+    names = [result.method for result in results]
+    return [
+        f"{name} {names[: j + 1].count(name)}" if names.count(name) > 1 else name
+        for j, name in enumerate(names)
     ]

@@ -1,6 +1,24 @@
 //! Large-scale optimization that proves its answer and needs no tuning.
 //!
-//! Every result carries a duality gap: a bound on how far its objective is above the optimum.
+//! Write a sum of terms from [`functions`] and [`operators`], and [`minimize`] picks the method. The
+//! result carries a duality gap, a bound on how far its objective is above the optimum, or else an
+//! optimality residual.
+//!
+//! ```
+//! use fenchel::Problem;
+//! use fenchel::functions::{Calculus, L1, SquaredL2};
+//! use fenchel::operators::{Boundary, Gradient};
+//!
+//! let fit = SquaredL2::new(vec![0.0, 0.0, 1.0, 1.0])?.term();
+//! let jumps = L1::new().scaled(0.2)?.after(Gradient::new(&[4], Boundary::Reflect)?);
+//! let solution = fenchel::minimize::<f64>(&Problem::new([fit, jumps])?)?;
+//!
+//! assert!(solution.success() && solution.gap.is_some());
+//! assert!(fenchel::array::distance(&solution.x, &[0.1, 0.1, 0.9, 0.9]) < 1e-9);
+//! # Ok::<(), fenchel::Error>(())
+//! ```
+//!
+//! [`linear`] has the ready-made models.
 //!
 //! ```
 //! use fenchel::linear::{Dataset, Estimator, Lasso};
@@ -16,9 +34,6 @@
 //! assert!((w[0] - 2.5).abs() < 1e-9 && (w[1] - 0.5).abs() < 1e-9);
 //! # Ok::<(), fenchel::Error>(())
 //! ```
-//!
-//! [`linear`] has the ready-made models. They build a [`Problem`] from [`functions`], which you
-//! can also do yourself and hand to [`minimize`].
 
 pub use fenchel_core::*;
 pub use fenchel_functions as functions;

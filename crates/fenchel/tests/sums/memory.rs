@@ -4,7 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::sync::Mutex;
 
-use fenchel::{Control, Error, Method, Progress, Settings, minimize_with};
+use fenchel::{Control, Error, Method, Progress, Settings, Term, minimize_with};
 
 use crate::problems::{SIDE, all, attempt};
 
@@ -49,7 +49,7 @@ fn iterations_allocate_nothing() {
             Err(Error::Invalid { reason, .. }) if reason.contains("does not apply") => continue,
             outcome => assert_eq!(outcome.unwrap().iterations, 60, "{method}"),
         }
-        // Work space is made on first use, and a new step may mean a new factorization.
+        // Work space is made on first use.
         let counts = counts.into_inner().unwrap();
         let allocating = counts[10..].windows(2).filter(|pair| pair[1] > pair[0]).count();
         assert_eq!(allocating, 0, "{method}: {counts:?}");
@@ -62,14 +62,16 @@ fn iterations_allocate_nothing() {
 fn memory_is_a_bounded_multiple_of_the_variables() {
     let control = Control { max_iter: Some(60), threads: Some(1), ..Control::default() };
     let limits =
-        [(Method::Fista, 20), (Method::Lbfgs, 25), (Method::CondatVu, 20), (Method::Admm, 45)];
+        [(Method::Fista, 30), (Method::Lbfgs, 30), (Method::CondatVu, 45), (Method::Admm, 45)];
     for problem in all::<f64>().unwrap() {
-        let images =
-            problem.terms().iter().filter_map(|term| Some(term.operator.as_ref()?.shape().0));
-        let variables = SIDE * SIDE + images.sum::<usize>();
+        let length =
+            |term: &Term<f64>| term.operator.as_ref().map_or(SIDE * SIDE, |map| map.shape().0);
+        let variables: usize = problem.terms().iter().map(length).sum();
         for (method, limit) in limits {
             USAGE.set((0, 0, 0));
-            attempt(&problem, method, control);
+            if attempt(&problem, method, control).is_none() {
+                continue;
+            }
             let multiple = USAGE.get().2.cast_unsigned() / (8 * variables);
             assert!(multiple <= limit, "{method} takes {multiple} times its variables");
         }

@@ -29,6 +29,8 @@ pub struct Correction<'p, T: Real> {
     weights: Vec<f64>,
     is_factored: bool,
     chances: usize,
+    /// The size of the first dual variables, or the size that the data suggest.
+    first_size: Option<f64>,
     solution: Vec<T>,
     images: Vec<Vec<T>>,
 }
@@ -48,6 +50,7 @@ impl<'p, T: Real> Correction<'p, T> {
             weights: vec![0.0; parts.len()],
             is_factored: false,
             chances: CHANCES,
+            first_size: None,
             solution: structure.zeros(),
             images: parts.iter().map(|part| memory::zeros(part.length)).collect(),
             parts,
@@ -108,7 +111,11 @@ impl<'p, T: Real> Correction<'p, T> {
             self.is_factored = true;
         }
 
-        let enough = LEFTOVER * T::EPSILON * *uncancelled;
+        // Dual variables that have blown up would excuse any slack.
+        let scales = self.structure.scales()?;
+        let first =
+            *self.first_size.get_or_insert(uncancelled.max(scales.objective / scales.point));
+        let enough = LEFTOVER * T::EPSILON * uncancelled.min(1e3 * first);
         self.parts
             .iter()
             .for_each(|part| array::copy(&mut corrected[part.index], &duals[part.index]));

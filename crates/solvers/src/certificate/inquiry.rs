@@ -65,12 +65,18 @@ impl<'p, T: Real> Inquiry<'p, T> {
                 return Ok(Some(Status::Unbounded));
             }
         }
+        if has_failed
+            && infeasibility <= tol
+            && self.only_flattens(certifier, (best, certificate), tol)?
+        {
+            return Ok(Some(Status::Unbounded));
+        }
         array::copy(&mut self.earlier, latest);
         self.infeasibility = infeasibility;
         Ok(None)
     }
 
-    /// Whether a point that meets the tolerance does so only because a loss flattens out towards
+    /// Whether a point looks optimal only because a loss flattens out towards
     /// infinity.
     pub fn only_flattens(
         &mut self,

@@ -17,7 +17,7 @@ use fenchel_kernels::{Real, array};
 
 use self::dual::DualBound;
 use self::hidden::HiddenDescent;
-use self::primal::Primal;
+use self::primal::{Primal, Value};
 use self::residual::{Residual, ratio};
 pub use self::solver::Certified;
 use crate::iteration::Candidate;
@@ -29,7 +29,10 @@ const NEGLIGIBLE: f64 = 1e-18;
 const NEGLIGIBLE_AT_STALL: f64 = 1e-12;
 
 /// Terms that cancel count as at most this many times the objective's own scale.
-const MOST_CANCELLED: f64 = 10.0;
+const MOST_CANCELLED: f64 = 100.0;
+
+/// At this many times the size that the data suggest, every slope looks small.
+const HORIZON: f64 = 1e20;
 
 /// How hard to look for a proof.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,8 +51,9 @@ struct Certifier<'p, T: Real> {
     dual: DualBound<'p, T>,
     residual: Residual<'p, T>,
     hidden: Option<HiddenDescent<'p, T>>,
-    /// The greatest proven lower bound on the optimum.
+    /// The greatest proven lower bound on the optimum, and the size of what it was summed from.
     lower: f64,
+    lower_size: f64,
     /// Whether points are rounded to `f32` first.
     rounds: bool,
 }
@@ -59,7 +63,16 @@ impl<'p, T: Real> Certifier<'p, T> {
         let (primal, dual) = (Primal::new(structure)?, DualBound::new(structure)?);
         let residual = Residual::new(structure, dual.is_assured())?;
         let hidden = if dual.is_assured() { None } else { HiddenDescent::new(structure) };
-        Ok(Self { structure, lower: dual.at_zero, primal, dual, residual, hidden, rounds })
+        Ok(Self {
+            structure,
+            lower: dual.at_zero,
+            lower_size: 0.0,
+            primal,
+            dual,
+            residual,
+            hidden,
+            rounds,
+        })
     }
 
     /// `None` if the point, the objective or a dual variable is not a number.
@@ -82,7 +95,10 @@ impl<'p, T: Real> Certifier<'p, T> {
         if value.objective == f64::INFINITY {
             return Ok(Some(certificate));
         }
-        let conditions = self.residual.measure(&mut self.primal, candidate, effort)?;
+        let mut conditions = self.residual.measure(&mut self.primal, candidate, effort)?;
+        if f64::EPSILON.sqrt() * conditions.pairing > value.objective.abs() {
+            conditions.pairing = conditions.pairing.min(self.most_cancelled()?);
+        }
         certificate.residual = conditions.residual(&value);
         // Only at the edge of a domain may a slope be infinite.
         let has_slopes = array::max_norm(&self.residual.errors.slack).is_finite()
@@ -97,11 +113,7 @@ impl<'p, T: Real> Certifier<'p, T> {
         let errors = &mut self.residual.errors;
         let excess = self.dual.excess(&mut self.primal, candidate, errors, is_near, watch)?;
         let noise = self.primal.noise(candidate, 1e-2 * tol * value.objective.abs())?;
-        if let Some(excess) = excess {
-            // The further the point is from the optimum, the more its duals' rounding errors count.
-            let rounding = 2.0 * T::EPSILON * value.magnitude + T::EPSILON.sqrt() * excess.abs();
-            self.lower = self.lower.max(value.objective - excess - rounding - noise);
-        }
+        self.update_lower(&value, excess, noise);
         if self.lower > f64::NEG_INFINITY && !value.objective.is_nan() {
             // An infeasible point may lie below the optimum, by about its shortfall.
             let only_constraints = parts.iter().all(|part| part.properties.indicator);
@@ -116,11 +128,38 @@ impl<'p, T: Real> Certifier<'p, T> {
         } else if self.dual.is_owed() {
             // The gap is yet to come, and the residual must not stand in for it.
             certificate.residual = 1.0;
+        } else if certificate.residual <= tol
+            && array::norm(&candidate.x) > HORIZON * self.structure.scales()?.point
+        {
+            certificate.residual = 1.0;
         } else if let Some(hidden) = self.hidden.as_mut().filter(|_| certificate.residual <= tol) {
             let unseen = ratio(hidden.gain(&candidate.x)?, conditions.size(&value));
             certificate.residual = certificate.residual.max(unseen);
         }
         Ok(Some(certificate))
+    }
+
+    /// Keeps the best bound that can be trusted here. Rounding errors go with the sizes of what a bound
+    /// was summed from, so one found far from the optimum is dropped on the way there.
+    fn update_lower(&mut self, value: &Value, excess: Option<f64>, noise: f64) {
+        let size = value.magnitude + value.shortfall;
+        let rounding = 2.0 * T::EPSILON * size + noise;
+        let is_refuted = self.lower > value.objective + 10.0 * (value.shortfall + rounding);
+        if is_refuted || self.lower_size > 10.0 * size {
+            (self.lower, self.lower_size) = (self.dual.at_zero, 0.0);
+        }
+        if let Some(excess) = excess {
+            let lower = value.objective - excess - rounding - 64.0 * T::EPSILON * excess.abs();
+            if lower > self.lower {
+                (self.lower, self.lower_size) = (lower, size + excess.abs());
+            }
+        }
+    }
+
+    /// The objective's own scale, times what terms that cancel may exceed it by. A point that has run
+    /// far off must not raise its own floor.
+    fn most_cancelled(&mut self) -> Result<f64> {
+        Ok(MOST_CANCELLED * self.primal.size_at_zero()?)
     }
 
     /// The gap that will do if the optimum cannot be told from zero. `size` is the sum of the sizes
@@ -135,13 +174,12 @@ impl<'p, T: Real> Certifier<'p, T> {
             return Ok(0.0);
         }
         let at_zero = self.primal.size_at_zero()?;
-        let share = if effort == Effort::Stalled { NEGLIGIBLE_AT_STALL } else { NEGLIGIBLE };
+        let is_settled = effort == Effort::Stalled || objective <= NEGLIGIBLE * at_zero;
+        let share = if is_settled { NEGLIGIBLE_AT_STALL } else { NEGLIGIBLE };
         let floor = if may_be_zero { share * at_zero } else { 0.0 };
         if !is_cancelled {
             return Ok(floor);
         }
-        // A point that has run far off must not raise its own floor.
-        let most = MOST_CANCELLED * at_zero.max(self.structure.scales()?.objective);
-        Ok(floor.max(rounding * size.min(most)))
+        Ok(floor.max(rounding * size.min(self.most_cancelled()?)))
     }
 }

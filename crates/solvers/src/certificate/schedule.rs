@@ -3,6 +3,9 @@
 
 use fenchel_core::{Certificate, Pace, Proof};
 
+/// A method whose steps are costly gives way after this many.
+const MOST_COSTLY_STEPS: usize = 150;
+
 pub struct Schedule {
     /// The iteration of the next certificate.
     pub due: usize,
@@ -27,7 +30,8 @@ impl Schedule {
 
     /// Whether the method has stopped gaining. It says so before the driver would end the run.
     pub fn is_idle(&self, iteration: usize, pace: Pace) -> bool {
-        3 * (iteration - self.gained) >= 2 * pace.patience(self.gained)
+        let crawls = pace != Pace::FirstOrder && iteration >= MOST_COSTLY_STEPS;
+        crawls || 3 * (iteration - self.gained) >= 2 * pace.patience(self.gained)
     }
 
     /// Whether to look for signs that there is no solution: each time the run has doubled.

@@ -105,6 +105,8 @@ impl Ladder {
 
     /// Moves on to the next method, if there is one. `fault` says what was wrong with the last that ran.
     pub fn advance(&mut self, fault: Option<&str>) -> bool {
+        // Subgradients cannot improve on any method that has run.
+        self.fallbacks.retain(|offer| fault.is_none() || offer.method != Method::MirrorDescent);
         let Some(mut next) = self.rungs.pop_front().or_else(|| self.fallbacks.pop_front()) else {
             return false;
         };

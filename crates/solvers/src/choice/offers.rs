@@ -1,6 +1,6 @@
 //! The methods that apply to a problem, each with its expected work.
 
-use fenchel_core::{Form, OperatorForm, Result};
+use fenchel_core::{Form, OperatorForm, Result, Spectrum};
 use fenchel_kernels::Real;
 use fenchel_systems::{Cost, Route, Usage};
 
@@ -70,11 +70,8 @@ pub fn priced<T: Real>(structure: &Structure<T>, is_thorough: bool) -> Result<(V
     let all = |test: &dyn Fn(Part<T>) -> bool| {
         is_thorough || structure.work() < SMALL || structure.parts.iter().all(|&part| test(part))
     };
-    let has_spectra = structure
-        .parts
-        .iter()
-        .all(|part| part.operator.is_none_or(|operator| operator.spectrum().is_some()));
-    let prices_solves = has_spectra || all(&|part| is_plain(part, structure.dimension));
+    let prices_solves =
+        share_a_basis(structure) || all(&|part| is_plain(part, structure.dimension));
     let adds_variables = |part: Part<T>| {
         !part.is_separable()
             && matches!(part.form(), Some(Form::L1Ball { .. } | Form::MaxNorm { .. }))
@@ -88,6 +85,16 @@ pub fn priced<T: Real>(structure: &Structure<T>, is_thorough: bool) -> Result<(V
     let interior = if prices_interior && !is_final { interior(structure, work)? } else { None };
     let offers = [Some(first_order), newton, admm, interior].into_iter().flatten().collect();
     Ok((offers, !(prices_solves && (prices_interior || is_final))))
+}
+
+/// Whether one transform diagonalizes every LᵀL.
+fn share_a_basis<T: Real>(structure: &Structure<T>) -> bool {
+    let mut common = None;
+    structure.parts.iter().filter_map(|part| part.operator).all(|operator| {
+        operator.spectrum().is_some_and(|Spectrum { basis, eigenvalues }| {
+            eigenvalues.length().is_none() || *common.get_or_insert(basis.clone()) == basis
+        })
+    })
 }
 
 /// Whether a term's operator is dense or a narrow band, so that its factors need no ordering.
@@ -160,8 +167,13 @@ fn first_order<T: Real>(structure: &Structure<T>) -> Offer {
     }
 }
 
-fn direct(system: (Route, Cost)) -> Option<(Route, Cost)> {
-    Some(system).filter(|&(route, _)| route != Route::Iterative)
+/// Sparse factors are read out of order and on one thread, so their entries count for more.
+fn direct((route, cost): (Route, Cost)) -> Option<(Route, Cost)> {
+    match route {
+        Route::Iterative => None,
+        Route::Sparse => Some((route, cost + cost + cost)),
+        _ => Some((route, cost)),
+    }
 }
 
 fn newton<T: Real>(structure: &Structure<T>, work: usize) -> Result<Option<Offer>> {

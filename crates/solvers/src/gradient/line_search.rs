@@ -4,6 +4,8 @@
 use fenchel_core::Result;
 
 const SUFFICIENT_DECREASE: f64 = 1e-4;
+/// A search that still descends at this many times its first step ends there, short of overflow.
+const LONGEST: f64 = 1e12;
 const MOST_TRIALS: usize = 80;
 
 /// φ and φ′ at a step.
@@ -24,13 +26,15 @@ pub fn wolfe(
     mut evaluate: impl FnMut(f64) -> Result<Trial>,
 ) -> Result<Option<Trial>> {
     let (mut low, mut high) = (origin, None::<Trial>);
+    let longest = LONGEST * step;
     for _ in 0..MOST_TRIALS {
         let trial = evaluate(step)?;
         let ceiling = origin.value + SUFFICIENT_DECREASE * step * origin.slope + noise;
         // An unknown value is NaN, and leaves the decision to the slope.
         let is_too_high = trial.value > ceiling || (trial.value.is_nan() && !origin.value.is_nan());
         let is_too_high = is_too_high || !trial.slope.is_finite();
-        if !is_too_high && trial.slope.abs() <= flatness * origin.slope.abs() {
+        let is_endless = trial.slope < 0.0 && step >= longest;
+        if !is_too_high && (is_endless || trial.slope.abs() <= flatness * origin.slope.abs()) {
             return Ok(Some(trial));
         }
         let before = low;

@@ -70,6 +70,13 @@ impl<'p, T: Real> MirrorDescent<'p, T> {
             Some(Geometry::Euclidean) => None,
             _ => radius,
         };
+        if simplex.is_none() {
+            structure.require(
+                &parts,
+                |part| !part.has_domain(),
+                "has a domain that a Euclidean step could leave",
+            )?;
+        }
         let is_free = options.step.is_none() && constraint.is_separable();
         let metric = if is_free { column_metric(&parts, start.len(), None)? } else { Metric(None) };
         let (mut x, length) = (start.to_vec(), start.len() as f64);

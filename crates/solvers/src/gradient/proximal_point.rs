@@ -11,7 +11,7 @@ use crate::parts::{Proximable, Structure};
 const GROWTH: f64 = 100.0;
 /// The first step and the longest, in steps of the problem's own scale.
 const FIRST: f64 = 1e6;
-const LONGEST: f64 = 1e16;
+const LONGEST: f64 = 1e28;
 
 pub struct ProximalPoint<'p, T: Real> {
     objective: Proximable<'p, T>,

@@ -15,7 +15,8 @@ use crate::parts::{Part, Structure};
 pub struct Em<'p, T: Real> {
     /// Each likelihood term, its y, and room for y/Hx.
     likelihoods: Vec<(Part<'p, T>, Vec<T>, Vec<T>)>,
-    others: Vec<Part<'p, T>>,
+    /// Each other term, and its slope on x > 0.
+    others: Vec<(Part<'p, T>, Vec<T>)>,
     /// Hᵀa + c
     costs: Vec<T>,
     radius: Option<f64>,
@@ -57,6 +58,7 @@ impl<'p, T: Real> Em<'p, T> {
             let unfit = || {
                 structure.refuse(part, "is not a Poisson likelihood, a simplex, or linear on x ≥ 0")
             };
+            let mut own = structure.zeros();
             match part.form() {
                 Some(Form::LogLinear { counts, slopes }) => {
                     if !is_nonnegative(part, start.len())? {
@@ -79,7 +81,7 @@ impl<'p, T: Real> Em<'p, T> {
                 Some(Form::Ramps(ramps)) => {
                     for ramp in &ramps {
                         array::add(
-                            &mut costs,
+                            &mut own,
                             1.0,
                             &slope_on_positives(ramp, start.len()).ok_or_else(unfit)?,
                         );
@@ -87,7 +89,8 @@ impl<'p, T: Real> Em<'p, T> {
                 }
                 _ => return Err(unfit()),
             }
-            others.push(part);
+            array::add(&mut costs, 1.0, &own);
+            others.push((part, own));
         }
         if likelihoods.is_empty() {
             return Err(Refusal::Unfit("no term is a Poisson likelihood".into()));
@@ -166,24 +169,15 @@ impl<T: Real> Iteration<T> for Em<'_, T> {
     fn offer(&mut self, candidate: &mut Candidate<T>) -> Result<()> {
         candidate.set_point(&self.x);
         self.measure_demand()?;
-        // A penalty has its slope on x > 0, and the first constraint takes what is left.
+        // One constraint takes what the other terms leave.
         array::update(&mut self.demand, [&self.costs], |demand, [cost]| demand - cost);
-        let bound = self
-            .others
-            .iter()
-            .filter(|part| part.has_domain())
-            .max_by_key(|part| part.properties.coercive);
-        for &part in &self.others {
-            let dual = candidate.dual(part);
-            dual.fill(T::default());
-            if let Some(Form::Ramps(ramps)) = part.form() {
-                for (i, dual) in dual.iter_mut().enumerate() {
-                    *dual = T::from_f64(ramps.iter().map(|ramp| ramp.high.at(i)).sum());
-                }
-            }
-            if bound.is_some_and(|bound| bound.index == part.index) {
-                array::add(dual, 1.0, &self.demand);
-            }
+        let bounds = self.others.iter().map(|(part, _)| part).filter(|part| part.has_domain());
+        let bound = bounds.max_by_key(|part| part.properties.coercive).map(|part| part.index);
+        for (part, slopes) in &self.others {
+            let share = f64::from(bound == Some(part.index));
+            array::assign(candidate.dual(*part), [slopes, &self.demand], move |[slope, rest]| {
+                slope + share * rest
+            });
         }
         Ok(())
     }

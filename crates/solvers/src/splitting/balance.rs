@@ -6,6 +6,8 @@
 
 /// Steps change at most this many times, after which the method's own guarantee applies.
 const MOST_CHANGES: usize = 200;
+/// Steps grow for this many rounds in which no constraint binds. One may yet, and need them back.
+const MOST_IDLE: usize = 3;
 const LONGEST_CHANGE: f64 = 100.0;
 /// The power of the suggested factor that is applied, once the first guess is corrected.
 const TRUST: f64 = 0.75;
@@ -27,6 +29,7 @@ pub struct Balance {
     /// Whether the steps keep their ratios.
     is_common: bool,
     rounds: usize,
+    idle_rounds: usize,
     /// The least factor that is worth a change.
     threshold: f64,
 }
@@ -34,7 +37,7 @@ pub struct Balance {
 impl Balance {
     pub fn new(blocks: usize, is_common: bool) -> Self {
         let (movements, factors) = (vec![Movement::default(); blocks], vec![1.0; blocks]);
-        Self { movements, factors, is_common, rounds: 0, threshold: 1.5 }
+        Self { movements, factors, is_common, rounds: 0, idle_rounds: 0, threshold: 1.5 }
     }
 
     /// For steps whose change costs a factorization worth this many sweeps.
@@ -51,7 +54,11 @@ impl Balance {
         };
         let (primal, dual) =
             energies().fold((0.0, 0.0), |total, own| (total.0 + own.0, total.1 + own.1));
-        if self.rounds > MOST_CHANGES || !(primal + dual).is_normal() {
+        self.idle_rounds = if dual == 0.0 { self.idle_rounds + 1 } else { 0 };
+        if self.rounds > MOST_CHANGES
+            || self.idle_rounds > MOST_IDLE
+            || !(primal + dual).is_normal()
+        {
             return false;
         }
         // A block that counts for little follows the others, so an idle one cannot run away.

@@ -172,10 +172,13 @@ impl<T: Real> PrimalDual<'_, T> {
         self.h.relax();
         let is_changed = !self.is_fixed && self.balance.judge(&self.steps);
         if is_changed {
-            self.steps
-                .iter_mut()
-                .zip(&self.balance.factors)
-                .for_each(|(step, factor)| *step *= factor);
+            for ((step, factor), block) in
+                self.steps.iter_mut().zip(&self.balance.factors).zip(&self.blocks)
+            {
+                // Once the gradient alone limits τ, a still shorter dual step gains nothing.
+                let longest = (100.0 * block.norm * block.norm / self.h.lipschitz).max(*step);
+                *step = (*step * factor).min(longest);
+            }
         }
         is_changed
     }
