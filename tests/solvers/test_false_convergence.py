@@ -128,7 +128,7 @@ def test_a_jump_out_of_a_maps_domain_is_undone():
 
 
 def test_a_large_dense_quadratic_keeps_its_digits():
-    """Its gradients come from a copy in single precision."""
+    """Its gradients come from a copy with four digits."""
     N = normal(0)
     A, b = N((400, 300)), N(400)
     expected = np.linalg.lstsq(A, b)[0]

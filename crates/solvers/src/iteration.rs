@@ -13,6 +13,11 @@ pub trait Iteration<T: Real> {
     /// Writes its point, and whatever dual variables it has. This must not change later steps.
     fn offer(&mut self, candidate: &mut Candidate<T>) -> Result<()>;
 
+    /// The size of its own last update, if that costs nothing. It only times the certificates.
+    fn hint(&self) -> Option<f64> {
+        None
+    }
+
     /// How its progress comes. Every step of a [`Pace::Newton`] is certified.
     fn pace(&self) -> Pace {
         Pace::FirstOrder

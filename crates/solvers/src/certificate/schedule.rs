@@ -5,14 +5,27 @@ use fenchel_core::{Certificate, Pace, Proof};
 
 /// A method whose steps are costly gives way after this many.
 const MOST_COSTLY_STEPS: usize = 150;
+/// The most iterations between certificates where a method's own residual is followed.
+const LONGEST_WAIT: usize = 200;
+
+/// A certificate's error in units of the tolerance, with the method's own residual then.
+#[derive(Clone, Copy)]
+struct Reading {
+    iteration: usize,
+    error: f64,
+    hint: Option<f64>,
+}
 
 pub struct Schedule {
-    /// The iteration of the next certificate.
-    pub due: usize,
-    /// An iteration between a quarter and a half of the run, and a later one, with their errors.
-    marks: [(usize, f64); 2],
+    /// The next certificate is due by this iteration, or from the second once the method's own
+    /// residual is below the third.
+    due: usize,
+    earliest: usize,
+    awaited: f64,
+    /// A reading between a quarter and a half of the run, a later one, and the latest.
+    marks: [Reading; 3],
+    /// The least error and objective, and the last iteration at which either fell.
     least: f64,
-    /// The least objective, and the last iteration at which it or the error fell.
     objective: f64,
     gained: usize,
     inquired: usize,
@@ -21,12 +34,29 @@ pub struct Schedule {
 impl Schedule {
     pub const START: Self = Self {
         due: 4,
-        marks: [(0, f64::INFINITY); 2],
+        earliest: 0,
+        awaited: 0.0,
+        marks: [Reading { iteration: 0, error: f64::INFINITY, hint: None }; 3],
         least: f64::INFINITY,
         objective: f64::INFINITY,
         gained: 0,
         inquired: 0,
     };
+
+    pub fn is_due(&self, iteration: usize, hint: Option<f64>) -> bool {
+        iteration >= self.due
+            || (iteration >= self.earliest && hint.is_some_and(|hint| hint < self.awaited))
+    }
+
+    /// The next certificate is due at `iteration` at the latest.
+    pub fn bring_forward(&mut self, iteration: usize) {
+        self.due = self.due.min(iteration);
+    }
+
+    /// For a run that will not stop on its error: the certificates serve only to notice divergence.
+    pub fn put_off(&mut self, iteration: usize) {
+        self.due = 2 * iteration;
+    }
 
     /// Whether the method has stopped gaining. It says so before the driver would end the run.
     pub fn is_idle(&self, iteration: usize, pace: Pace) -> bool {
@@ -43,7 +73,13 @@ impl Schedule {
     }
 
     /// Takes in a certificate. Returns the iterations left at the present rate.
-    pub fn note(&mut self, iteration: usize, certificate: Certificate, tol: f64) -> f64 {
+    pub fn note(
+        &mut self,
+        iteration: usize,
+        certificate: Certificate,
+        hint: Option<f64>,
+        tol: f64,
+    ) -> f64 {
         let tol = tol.max(f64::EPSILON);
         let error = match certificate.proof {
             Proof::Gap => certificate.gap / certificate.target(tol),
@@ -56,14 +92,28 @@ impl Schedule {
         }
         (self.least, self.objective) =
             (self.least.min(error), self.objective.min(certificate.objective));
-        if iteration >= 2 * self.marks[1].0 {
-            self.marks = [self.marks[1], (iteration, self.least)];
+
+        let before = std::mem::replace(&mut self.marks[2], Reading { iteration, error, hint });
+        if iteration >= 2 * self.marks[1].iteration {
+            self.marks[0] = std::mem::replace(
+                &mut self.marks[1],
+                Reading { iteration, error: self.least, hint },
+            );
         }
-        let (then, earlier) = self.marks[0];
-        let left = self.least.ln() / (earlier / self.least).ln() * (iteration - then) as f64;
+        let earlier = self.marks[0];
+        let left = self.least.ln() / (earlier.error / self.least).ln()
+            * (iteration - earlier.iteration) as f64;
         let left = if left > 0.0 { left } else { f64::INFINITY };
-        let longest = 3.0 + 3.0 * (iteration as f64).sqrt();
-        self.due = iteration + left.clamp(0.25 * longest, longest) as usize;
+        let wait = 3.0 + 3.0 * (iteration as f64).sqrt();
+        self.earliest = iteration + (0.1 * wait) as usize + 1;
+        self.due = iteration + left.clamp(0.25 * wait, wait) as usize;
+        if let Some(hint) = hint {
+            // A gap goes as the residual or as its square, and the last two readings tell which.
+            let power = (before.error / error).ln() / (before.hint.unwrap_or(f64::NAN) / hint).ln();
+            self.awaited = hint / error.powf(1.0 / power.max(1.0).min(2.0));
+            let longest = (2 * iteration).min(LONGEST_WAIT) as f64;
+            self.due = iteration + (1.5 * left).min(longest).max(wait) as usize;
+        }
         left
     }
 }

@@ -135,7 +135,13 @@ impl<'p, T: Real> Certified<'p, T> {
     /// After a certificate that falls short: whether to go on, and with which method.
     fn review(&mut self, step: Step, watch: &Watch) -> Result<Step> {
         let pace = self.iteration.pace();
-        let left = self.schedule.note(self.count, self.certificate, watch.control.tol);
+        let left = self.schedule.note(
+            self.count,
+            self.certificate,
+            self.iteration.hint(),
+            watch.control.tol,
+        );
+        self.schedule.bring_forward(self.ladder.next_review(self.count));
         let is_idle = self.schedule.is_idle(self.count, pace);
         let has_failed = self.has_diverged
             || is_idle
@@ -204,15 +210,15 @@ impl<T: Real> Solver<T> for Certified<'_, T> {
     fn step(&mut self, watch: &Watch) -> Result<Step> {
         let (step, pace) = (self.iteration.step(watch)?, self.iteration.pace());
         self.count += 1;
-        let is_due =
-            self.count >= self.schedule.due || pace != Pace::FirstOrder || step != Step::Continue;
+        let is_due = self.schedule.is_due(self.count, self.iteration.hint())
+            || pace != Pace::FirstOrder
+            || step != Step::Continue;
         if !(is_due || self.is_observed) {
             return Ok(Step::Continue);
         }
         self.certify(Effort::Routine, watch)?;
         if watch.control.runs_to_limit() {
-            // These certificates serve only to notice divergence.
-            self.schedule.due = 2 * self.count;
+            self.schedule.put_off(self.count);
             Ok(Step::Continue)
         } else if self.passes(watch) {
             if pace == Pace::Path {

@@ -76,6 +76,18 @@ impl Ladder {
         self.is_partial || !self.rungs.is_empty() || !self.fallbacks.is_empty()
     }
 
+    /// The iterations of this method that the next would cost.
+    fn budget(&self) -> Option<usize> {
+        self.rungs.front().map(|next| next.total() / self.current.work)
+    }
+
+    /// The next iteration after `count` at which the method could be found slow.
+    pub fn next_review(&self, count: usize) -> usize {
+        let marks = self.budget().into_iter().flat_map(|budget| [budget / 2, budget]);
+        let marks = marks.chain(self.is_partial.then_some(PLANNING));
+        marks.filter(|&mark| mark > count).min().unwrap_or(usize::MAX)
+    }
+
     /// Whether the method, after `count` iterations and with about `left` to go, should give way.
     pub fn is_slow<T: Real>(
         &mut self,
@@ -94,8 +106,7 @@ impl Ladder {
             (self.rungs, self.is_partial) = (offers.into(), false);
         }
         // A run that is nearly done is left to finish.
-        let budget = self.rungs.front().map(|next| next.total() / self.current.work);
-        Ok(budget.is_some_and(|budget| is_outrun(budget) && left > 0.5 * budget as f64))
+        Ok(self.budget().is_some_and(|budget| is_outrun(budget) && left > 0.5 * budget as f64))
     }
 
     /// Gives up all later methods.

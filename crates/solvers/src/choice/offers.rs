@@ -100,8 +100,12 @@ fn share_a_basis<T: Real>(structure: &Structure<T>) -> bool {
 /// Whether a term's operator is dense or a narrow band, so that its factors need no ordering.
 fn is_plain<T: Real>(part: Part<T>, dimension: usize) -> bool {
     part.operator.is_none_or(|operator| {
-        let is_image = matches!(operator.form(), Some(OperatorForm::Differences { shape, .. }) if shape.len() > 1);
-        let is_narrow = operator.work() <= 12 * (part.length + dimension) && part.length <= dimension;
+        let is_image = match operator.form() {
+            Some(OperatorForm::Differences { shape, .. }) => shape.len() > 1,
+            _ => false,
+        };
+        let is_narrow =
+            operator.work() <= 12 * (part.length + dimension) && part.length <= dimension;
         operator.work() >= part.length.saturating_mul(dimension) || (is_narrow && !is_image)
     })
 }
@@ -130,14 +134,15 @@ fn first_order<T: Real>(structure: &Structure<T>) -> Offer {
     let length = structure.dimension;
     let is_unwalled = !smooth.iter().any(|part| part.has_domain() && !part.is_coupled_barrier());
     let leads = smooth.iter().any(|part| !part.is_linear()) && is_unwalled;
+    let makes_two_proxes = || {
+        let (sums, others) = Proximable::gather(&rest, length, 2);
+        sums.len() == 2 && others.is_empty() && !smooth.iter().any(|part| part.has_domain())
+    };
     let (method, reason, iterations) = if rest.is_empty() {
         (Method::Lbfgs, "every term is smooth", 20)
     } else if leads && Chain::of(&rest, length).is_ok() {
         (Method::Fista, "the terms that are not smooth have a prox together", 60)
-    } else if leads
-        && !smooth.iter().any(|part| part.has_domain())
-        && matches!(Proximable::gather(&rest, length, 2), (sums, others) if sums.len() == 2 && others.is_empty())
-    {
+    } else if leads && makes_two_proxes() {
         (Method::DavisYin, "the terms that are not smooth make two proxes", 150)
     } else if leads || !smooth.iter().all(|part| part.has_prox()) {
         (
@@ -156,7 +161,7 @@ fn first_order<T: Real>(structure: &Structure<T>) -> Offer {
         method != Method::Lbfgs && method != Method::ChambollePock && Anchored::suits(part)
     };
     let work = |&part: &Part<T>| {
-        VECTOR_WORK * part.length + part.work() / if is_shadowed(part) { 4 } else { 1 }
+        VECTOR_WORK * part.length + part.work() / if is_shadowed(part) { 6 } else { 1 }
     };
     Offer {
         method,

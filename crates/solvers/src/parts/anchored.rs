@@ -1,5 +1,5 @@
-//! The gradient of a sum of quadratics on large dense matrices, at a quarter of the cost:
-//! ∇h(x) = ∇h(a) + H(x − a), with H in single precision and the anchor a never far.
+//! The gradient of a sum of quadratics on large dense matrices, at a fraction of the cost:
+//! ∇h(x) = ∇h(a) + H(x − a), with H rounded to two bytes an entry and the anchor a never far.
 
 use fenchel_core::{Entries, Hessian, Result};
 use fenchel_kernels::{Matrix, Real, Shadow, array};
@@ -10,7 +10,9 @@ use super::{Part, Point, Slopes, SmoothSum};
 const ENTRIES: std::ops::Range<usize> = 1 << 16..1 << 28;
 /// The anchor moves once a step is this short beside the distance from it, so that the copy's error
 /// stays far below the change in the gradient.
-const SHORTEST_STEP: f64 = 3e-4;
+const SHORTEST_STEP: f64 = 1e-3;
+/// And after this many gradients in any case.
+const LONGEST_STAY: usize = 100;
 
 pub struct Anchored<'p, T: Real> {
     /// Each H with its factor.
@@ -21,7 +23,8 @@ pub struct Anchored<'p, T: Real> {
     /// The anchor, and the shadowed terms' gradient there.
     anchor: Point<T>,
     at_anchor: Vec<T>,
-    has_anchor: bool,
+    /// The gradients that the anchor may still serve.
+    stay: usize,
     last: Point<T>,
     slopes: [Slopes<T>; 2],
     offset: Vec<T>,
@@ -69,7 +72,7 @@ impl<'p, T: Real> Anchored<'p, T> {
             shadows,
             anchor: shadowed.origin(),
             at_anchor: vec![T::default(); dimension],
-            has_anchor: false,
+            stay: 0,
             last: others.origin(),
             slopes: [shadowed.slopes(), others.slopes()],
             offset: vec![T::default(); dimension],
@@ -82,19 +85,20 @@ impl<'p, T: Real> Anchored<'p, T> {
         let step = array::distance(x, &self.last.x);
         self.others.gradient(x, &mut self.last, &mut self.slopes[1], gradient)?;
         array::assign(&mut self.offset, [x, &self.anchor.x], |[x, anchor]| x - anchor);
-        if self.has_anchor && step > SHORTEST_STEP * array::norm(&self.offset) {
+        if self.stay > 0 && step > SHORTEST_STEP * array::norm(&self.offset) {
+            self.stay -= 1;
             for (shadow, factor) in &mut self.shadows {
                 shadow.add_product(*factor, &self.offset, gradient);
             }
-            if array::max_norm(gradient).is_finite() {
-                array::add(gradient, 1.0, &self.at_anchor);
-                return Ok(());
-            }
-            // The entries span more than single precision does.
-            self.others.gradient(x, &mut self.last, &mut self.slopes[1], gradient)?;
+        } else {
+            self.shadowed.gradient(
+                x,
+                &mut self.anchor,
+                &mut self.slopes[0],
+                &mut self.at_anchor,
+            )?;
+            self.stay = LONGEST_STAY;
         }
-        self.shadowed.gradient(x, &mut self.anchor, &mut self.slopes[0], &mut self.at_anchor)?;
-        self.has_anchor = true;
         array::add(gradient, 1.0, &self.at_anchor);
         Ok(())
     }

@@ -34,6 +34,8 @@ pub struct Anderson<T> {
     bar: Option<f64>,
     allowance: Option<f64>,
     jumps: usize,
+    /// ‖Ts − s‖ at the last accepted s.
+    pub size: Option<f64>,
 }
 
 impl<T: Real> Anderson<T> {
@@ -51,6 +53,7 @@ impl<T: Real> Anderson<T> {
             bar: None,
             allowance: None,
             jumps: 0,
+            size: None,
         }
     }
 
@@ -84,7 +87,7 @@ impl<T: Real> Anderson<T> {
             self.reset();
             return true;
         }
-        self.bar = None;
+        (self.bar, self.size) = (None, Some(size));
         let (known, memory) = (self.seen - 1, self.history.len());
         let newest = (known + memory - 1) % memory;
         let [outputs, residuals] = &mut self.history[newest];

@@ -18,3 +18,8 @@ pub use two_blocks::{Alternation, TwoBlocks};
 
 /// The relaxation of a method that tunes itself.
 const OVER_RELAXATION: f64 = 1.5;
+
+/// The relaxation of a method that takes proxes alone.
+fn relaxation(options: &crate::MethodOptions) -> f64 {
+    options.relaxation.unwrap_or(if options.is_textbook() { 1.0 } else { OVER_RELAXATION })
+}

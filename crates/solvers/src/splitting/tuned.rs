@@ -97,6 +97,10 @@ impl<T: Real> Iteration<T> for Tuned<'_, T> {
         Ok(Step::Continue)
     }
 
+    fn hint(&self) -> Option<f64> {
+        self.anderson.as_ref()?.size
+    }
+
     fn offer(&mut self, candidate: &mut Candidate<T>) -> Result<()> {
         self.method.offer(candidate)
     }

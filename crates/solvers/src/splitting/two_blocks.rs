@@ -138,11 +138,7 @@ impl<'p, T: Real> Alternation<'p, T> {
             None => stacked.scales()?.step(stacked.scales()?.gains[constraint.index]),
         };
         let solver = Self {
-            relaxation: options.relaxation.unwrap_or(if options.is_textbook() {
-                1.0
-            } else {
-                super::OVER_RELAXATION
-            }),
+            relaxation: super::relaxation(options),
             v: w.clone(),
             trail: [w.clone(), memory::zeros(c.len())],
             balance: Balance::new(1, true),

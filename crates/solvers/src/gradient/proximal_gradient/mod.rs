@@ -34,6 +34,8 @@ pub struct ProximalGradient<'p, T: Real> {
     gradient: Vec<T>,
     subgradient: Vec<T>,
     has_stepped: bool,
+    /// ‖x⁺ − y‖/γ, where the step is tuned.
+    residual: Option<f64>,
 }
 
 impl<T: Real> ProximalGradient<'_, T> {
@@ -49,6 +51,7 @@ impl<T: Real> ProximalGradient<'_, T> {
             };
             let length = self.metric.distance(&self.x, &self.y);
             let bend = self.h.bend(&self.y, &self.gradient)?;
+            self.residual = Some(length / self.step);
             let strain = self.step * (bend / length) / length;
             if strain <= 1.0 + 1e-9 {
                 // A step far below the curvature's limit is wasted, whatever the momentum.
@@ -104,6 +107,10 @@ impl<T: Real> Iteration<T> for ProximalGradient<'_, T> {
             self.momentum.observe(objective, climb > 0.0);
         }
         Ok(Step::Continue)
+    }
+
+    fn hint(&self) -> Option<f64> {
+        self.residual
     }
 
     fn offer(&mut self, candidate: &mut Candidate<T>) -> Result<()> {

@@ -80,6 +80,7 @@ impl<'p, T: Real> ProximalGradient<'p, T> {
             gradient,
             subgradient,
             has_stepped: false,
+            residual: None,
         }))
     }
 }

@@ -36,7 +36,6 @@ impl<'p, T: Real> Consensus<'p, T> {
     ) -> Started<'p, T> {
         let mut solver = Self::admm(structure, options)?;
         solver.place(structure, start, options.rho.map(|rho| 1.0 / rho))?;
-
         Ok(Tuned::boxed(solver, options, structure))
     }
 
@@ -165,11 +164,7 @@ impl<'p, T: Real> Consensus<'p, T> {
         let blocks: Vec<_> = pieces.into_iter().zip(&f.images).map(block).collect();
         Self {
             steps: vec![0.0; blocks.len()],
-            relaxation: options.relaxation.unwrap_or(if options.is_textbook() {
-                1.0
-            } else {
-                crate::splitting::OVER_RELAXATION
-            }),
+            relaxation: crate::splitting::relaxation(options),
             balance: Balance::new(blocks.len(), false)
                 .costing(f.system().map_or(0, |(_, cost)| cost.factor / cost.solve.max(1))),
             answer: best.filter(|&(own, _)| own > rank).map(|(_, j)| j.0),

@@ -6,7 +6,7 @@ use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::{Block, PrimalDual, Restarts, Variable};
-use crate::iteration::Started;
+use crate::iteration::{Refusal, Started};
 use crate::parts::{Chain, Metric, Part, Proximable, Structure, equilibrate};
 use crate::splitting::balance::Balance;
 use crate::splitting::forward::Forward;
@@ -38,6 +38,77 @@ fn coupled_norm<T: Real>(
     })
 }
 
+/// The terms that go by their gradient, those whose prox gives x, and the dual blocks.
+type Roles<'p, T> = (Vec<Part<'p, T>>, Proximable<'p, T>, Vec<Block<'p, T>>);
+
+fn assign_roles<'p, T: Real>(
+    method: Method,
+    structure: &Structure<'p, T>,
+    is_fixed: bool,
+) -> Result<Roles<'p, T>, Refusal> {
+    let length = structure.dimension;
+    let (smooth, rest) = structure.split(|part| {
+        let is_free_prox =
+            !is_fixed && !part.is_composed() && part.is_quadratic() && part.is_separable();
+        let prefers_prox = part.has_prox() && (part.has_domain() || is_free_prox);
+        method == Method::CondatVu && part.is_smooth() && !prefers_prox
+    });
+    structure.require(&rest, |part| part.has_prox(), "has no prox")?;
+    let (composed, direct): (Vec<_>, Vec<_>) =
+        rest.into_iter().partition(|part| part.is_composed());
+    let fewest = if composed.is_empty() && smooth.is_empty() { 2 } else { 1 };
+    let mut sums = Proximable::gather(&direct, length, fewest).0.into_iter();
+    let f = sums.next().unwrap_or_else(|| Proximable::chain(Chain::new(length), length));
+    let on_x = sums.map(|g| (g.parts()[0], g));
+    let on_images = composed
+        .into_iter()
+        .filter_map(|part| Some((part, Proximable::of(part.on_image(), part.length)?)));
+    let block = |(map, g): (Part<'p, T>, _)| {
+        let [u, point] = [(); 2].map(|()| memory::zeros(map.length));
+        Block { g, map, norm: 0.0, u: Variable::at(u), point }
+    };
+    Ok((smooth, f, on_x.chain(on_images).map(block).collect()))
+}
+
+/// Sets each block's norm between the metrics.
+fn measure<T: Real>(blocks: &mut [Block<T>], metric: &Metric<T>, length: usize) -> Result<()> {
+    for block in blocks {
+        block.norm = match block.map.operator.map_or(Some(1.0), |operator| operator.norm_bound()) {
+            Some(bound) if metric.is_uniform() && block.g.metric.is_uniform() => bound,
+            _ => coupled_norm(std::slice::from_ref(block), metric, length)?.upper.sqrt(),
+        };
+    }
+    Ok(())
+}
+
+fn restarts(options: &MethodOptions) -> Result<Option<Restarts>> {
+    match options.restart {
+        Some(Restart::Period(period)) => Ok(Some(Restarts::new(Some(period)))),
+        Some(Restart::Adaptive) => Ok(Some(Restarts::new(None))),
+        None | Some(Restart::None) => Ok(None),
+        Some(_) => Err(Error::invalid("options", "restart must be none, adaptive or a period")),
+    }
+}
+
+/// The options, with Anderson's method off if another way to speed up is on. No two go together.
+fn one_speed_up(options: &MethodOptions) -> Result<MethodOptions> {
+    let others = [
+        restarts(options)?.is_some(),
+        options.strong_convexity.is_some(),
+        options.block_probability.is_some(),
+    ];
+    let count = others.into_iter().filter(|&is_on| is_on).count();
+    if count + usize::from(options.acceleration == Some(true) || options.memory.is_some()) > 1 {
+        let reason =
+            "restart, strong_convexity, acceleration and block_probability exclude each other";
+        return Err(Error::invalid("options", reason));
+    }
+    Ok(MethodOptions {
+        acceleration: options.acceleration.or((count > 0).then_some(false)),
+        ..options.clone()
+    })
+}
+
 impl<'p, T: Real> PrimalDual<'p, T> {
     pub fn start(
         method: Method,
@@ -45,32 +116,9 @@ impl<'p, T: Real> PrimalDual<'p, T> {
         options: &MethodOptions,
         (start, seed): (&[T], u64),
     ) -> Started<'p, T> {
-        let (length, is_fixed) = (start.len(), options.is_textbook());
-        let (smooth, rest) = structure.split(|part| {
-            let is_free_prox =
-                !is_fixed && !part.is_composed() && part.is_quadratic() && part.is_separable();
-            let prefers_prox = part.has_prox() && (part.has_domain() || is_free_prox);
-            method == Method::CondatVu && part.is_smooth() && !prefers_prox
-        });
-        structure.require(&rest, |part| part.has_prox(), "has no prox")?;
-        let (composed, direct): (Vec<_>, Vec<_>) =
-            rest.into_iter().partition(|part| part.is_composed());
-        let fewest = if composed.is_empty() && smooth.is_empty() { 2 } else { 1 };
-        let mut sums = Proximable::gather(&direct, length, fewest).0.into_iter();
-        let mut f = sums.next().unwrap_or_else(|| Proximable::chain(Chain::new(length), length));
-        let on_x = sums.map(|g| (Part { length, ..g.parts()[0] }, g));
-        let on_images = composed
-            .into_iter()
-            .filter_map(|part| Some((part, Proximable::of(part.on_image(), part.length)?)));
-        let block = |(map, g): (Part<'p, T>, _)| Block {
-            g,
-            map,
-            norm: 0.0,
-            u: Variable::at(memory::zeros(map.length)),
-            point: memory::zeros(map.length),
-        };
-        let mut blocks: Vec<_> = on_x.chain(on_images).map(block).collect();
-
+        let (length, is_fixed, options) =
+            (start.len(), options.is_textbook(), &one_speed_up(options)?);
+        let (smooth, mut f, mut blocks) = assign_roles(method, structure, is_fixed)?;
         if options.equilibrates()? {
             let maps: Vec<_> =
                 blocks.iter().map(|block| (block.map.operator, block.g.takes_metric())).collect();
@@ -78,40 +126,10 @@ impl<'p, T: Real> PrimalDual<'p, T> {
             f.metric = columns;
             blocks.iter_mut().zip(rows).for_each(|(block, metric)| block.g.metric = metric);
         }
-        let is_complete = options.primal_step.is_some() && options.dual_step.is_some();
-        for j in (0..blocks.len()).filter(|_| !is_complete) {
-            blocks[j].norm =
-                match blocks[j].map.operator.map_or(Some(1.0), |operator| operator.norm_bound()) {
-                    Some(bound) if f.metric.is_uniform() && blocks[j].g.metric.is_uniform() => {
-                        bound
-                    }
-                    _ => coupled_norm(&blocks[j..=j], &f.metric, length)?.upper.sqrt(),
-                };
+        if options.primal_step.is_none() || options.dual_step.is_none() {
+            measure(&mut blocks, &f.metric, length)?;
         }
         let modulus = options.strong_convexity.unwrap_or(0.0);
-        let restarts = match options.restart {
-            Some(Restart::Period(period)) => Some(Restarts::new(Some(period))),
-            Some(Restart::Adaptive) => Some(Restarts::new(None)),
-            None | Some(Restart::None) => None,
-            Some(_) => {
-                return Err(Error::invalid(
-                    "options",
-                    "restart must be none, adaptive or a period",
-                )
-                .into());
-            }
-        };
-        let extras = [
-            restarts.is_some(),
-            modulus > 0.0,
-            options.block_probability.is_some(),
-            options.acceleration == Some(true) || options.memory.is_some(),
-        ];
-        if extras.iter().filter(|&&is_on| is_on).count() > 1 {
-            let reason =
-                "restart, strong_convexity, acceleration and block_probability exclude each other";
-            return Err(Error::invalid("options", reason).into());
-        }
         let mut solver = Self {
             h: if is_fixed {
                 Forward::plain(smooth, structure)
@@ -125,7 +143,7 @@ impl<'p, T: Real> PrimalDual<'p, T> {
             is_fixed,
             relaxation: options.relaxation.or((is_fixed || modulus > 0.0).then_some(1.0)),
             modulus,
-            restarts,
+            restarts: restarts(options)?,
             balance: Balance::new(blocks.len(), false),
             lottery: options
                 .block_probability
@@ -149,12 +167,7 @@ impl<'p, T: Real> PrimalDual<'p, T> {
                     * Some(block.norm.powi(2)).filter(|square| *square > 0.0).unwrap_or(1.0);
             }
         }
-        let is_alone = extras[..3].iter().all(|is_on| !is_on);
-        let options = MethodOptions {
-            acceleration: options.acceleration.or((!is_alone).then_some(false)),
-            ..options.clone()
-        };
-        Ok(Tuned::boxed(solver, &options, structure))
+        Ok(Tuned::boxed(solver, options, structure))
     }
 
     /// Completes the caller's steps, and refuses those that are known to diverge.
@@ -181,7 +194,7 @@ impl<'p, T: Real> PrimalDual<'p, T> {
             coupled_norm(&self.blocks, &self.f.metric, self.pull.len())?.lower
         };
         let curvature = self.h.sum.certain_curvature(&self.f.metric)?;
-        // Either bound alone is sharp (Li and Yan, 2021).
+        // On a bilinear term, or a quadratic one, the iteration is linear and unstable past these.
         let reason = if primal * dual * square > 4.0 / 3.0 {
             format!(
                 "primal_step × dual_step × ‖L‖² must be below 4/3, and ‖L‖² is at least {square:.6e}"
