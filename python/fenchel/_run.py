@@ -20,6 +20,8 @@ Callback = Callable[[Iterate], object]
 
 # Single precision cannot be expected to reach a tolerance below this.
 _SINGLE_REACHES = 1e-4
+# Rounding can cause these, so double precision has the last word.
+_DOUBTFUL_IN_SINGLE = ("stalled", "infeasible", "unbounded")
 
 
 class Request(NamedTuple):
@@ -102,7 +104,7 @@ class Run:
         began = time.perf_counter()
         try:
             result = self._phase(solve, request)
-            if request.single and result.status == "stalled":
+            if request.single and result.status in _DOUBTFUL_IN_SINGLE:
                 self._iterations, self._seconds = result.nit, time.perf_counter() - began
                 result = _joined(result, self._phase(solve, self._in_double(request, result.x)))
             if bar:

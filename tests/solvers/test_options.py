@@ -149,3 +149,33 @@ def test_random_blocks_follow_the_seed():
     )
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize("method", ["davis-yin", "condat-vu"])
+def test_a_tuned_step_leaves_room_for_the_callers_relaxation(method):
+    objective = fc.LeastSquares(A, b) + WEIGHT * fc.L1() + fc.L2Ball(1e3)
+    result = fc.minimize(
+        objective, method=method, options={"relaxation": 1.9, "acceleration": False}
+    )
+    assert result.success
+    assert result.fun == pytest.approx(fc.minimize(objective).fun, rel=2e-6)
+
+
+def test_options_that_cannot_take_effect_are_refused():
+    fit = fc.LeastSquares(A, b)
+    with pytest.raises(ValueError, match="acceleration, which is off"):
+        fc.minimize(fit + fc.L1(), method="admm", options={"acceleration": False, "memory": 3})
+    with pytest.raises(ValueError, match="needs values"):
+        fc.minimize(
+            fit + fc.Function(prox=lambda v, step: v),
+            method="fista",
+            options={"restart": "function"},
+        )
+    with pytest.raises(ValueError, match="true or false"):
+        fc.admm(fit, fc.L1(), options={"metric": np.ones(A.shape[1])})
+
+
+def test_em_gives_spare_mass_to_an_entry_that_no_count_needs():
+    # x₁ − ln x₁ + 9x₁ on the simplex is least at x₁ = 0.1, and x₂ is seen by no count.
+    objective = fc.Poisson([1.0]) @ np.array([[1.0, 0.0]]) + fc.Linear([9.0, 0.0]) + fc.Simplex()
+    assert fc.minimize(objective, method="em").x == pytest.approx([0.1, 0.9])

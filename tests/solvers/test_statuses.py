@@ -122,3 +122,10 @@ def test_an_optimum_of_zero_converges_in_any_unit(unit, method):
     result = minimize(fc.LeastSquares(A, A @ truth), method=method)
     assert result.status == "converged"
     np.testing.assert_allclose(result.x, truth, atol=1e-4 * unit)
+
+
+def test_single_precision_does_not_call_a_far_feasible_set_empty():
+    rows = np.array([[1, 0], [-1, 1e-2]], np.float32)
+    wedge = fc.Box(np.array([1, 1], np.float32), np.inf) @ rows
+    result = fc.minimize(fc.SquaredL2(np.zeros(2, np.float32)) + wedge, tol=1e-4)
+    assert result.x == pytest.approx([1, 200], rel=1e-3)

@@ -132,6 +132,7 @@ fn run<'p, T: Real>(
     let start = structure.start.map_or_else(|| structure.zeros(), <[T]>::to_vec);
     let mut failure = None;
     let iteration = loop {
+        watch.check()?;
         let why = match begin(ladder.method(), &start) {
             Ok(iteration) => break iteration,
             Err(Refusal::Failed(error @ (Error::Callback(_) | Error::Cancelled))) => {
@@ -141,8 +142,10 @@ fn run<'p, T: Real>(
             Err(Refusal::Unfit(why)) => why,
         };
         if !ladder.advance(None) {
-            return Err(failure
-                .map_or_else(|| table::unfit(settings.method, &why, structure, &start), Ok)?);
+            return Err(failure.map_or_else(
+                || table::unfit(settings.method, &why, structure, &start, watch),
+                Ok,
+            )?);
         }
     };
     let mut solver = Certified::new(structure, iteration, ladder, settings, watch)?;

@@ -57,7 +57,7 @@ method_options! {
     form: MajorantForm,
     /// The chance that a block is updated in an iteration.
     block_probability: f64,
-    /// The number of equal blocks that a fixed-point iteration draws from.
+    /// The most blocks, all but the last of one length, that a fixed-point iteration draws from.
     blocks: usize,
 }
 
@@ -137,6 +137,12 @@ impl MethodOptions {
             let offer = if taken.is_empty() { "none".into() } else { taken.join(", ") };
             let reason = format!("{owner} has no option {option:?}; it takes {offer}");
             return Err(Error::invalid("options", reason));
+        }
+        if self.acceleration == Some(false) && self.memory.is_some() {
+            return Err(Error::invalid(
+                "options",
+                "memory is that of the acceleration, which is off",
+            ));
         }
         let count = |count: Option<usize>| count.map(|count| count as f64);
         let period = self.restart.and_then(|restart| match restart {

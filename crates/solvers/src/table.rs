@@ -1,6 +1,6 @@
 //! From a method's name to its iteration.
 
-use fenchel_core::{Error, Result};
+use fenchel_core::{Error, Result, Watch};
 use fenchel_kernels::{Real, array, memory};
 
 use crate::gradient::{Descent, MirrorDescent, ProximalGradient, ProximalPoint};
@@ -12,6 +12,9 @@ use crate::specialized::typed::Typed;
 use crate::splitting::{Consensus, PrimalDual, ThreeOperator};
 use crate::{Method, MethodOptions};
 
+/// An interior-point solve of more work than this is not worth suggesting.
+const AFFORDABLE: usize = 1 << 38;
+
 /// `method` at the point `start`.
 pub fn start<'p, T: Real>(
     method: Method,
@@ -22,7 +25,8 @@ pub fn start<'p, T: Real>(
 ) -> Started<'p, T> {
     match method {
         Method::Auto | Method::Cd => Err(Refusal::Unfit(
-            "it takes a squared or logistic loss after a matrix, plus l1, l2 and sign terms".into(),
+            "it takes a squared or logistic loss after a matrix of ordinary scale, plus l1, l2 and \
+             sign terms, with no added constant".into(),
         )),
         Method::Newton => Ok(Box::new(Descent::newton(structure, start)?)),
         Method::Gd | Method::Ista | Method::Nesterov | Method::Fista | Method::VFista => {
@@ -55,12 +59,18 @@ pub fn unfit<T: Real>(
     why: &str,
     structure: &Structure<T>,
     x: &[T],
+    watch: &Watch,
 ) -> Result<Error> {
     let mut fitting = Vec::new();
     for &other in Method::ALL.iter().filter(|&&other| other != method && other != Method::Auto) {
         let is_linear =
             matches!(other, Method::Cd | Method::Newton) && Typed::recognize(structure).is_some();
-        match start(other, structure, &MethodOptions::default(), x, 0) {
+        watch.check()?;
+        let started = match other {
+            Method::InteriorPoint => interior::plan(structure, AFFORDABLE).map(drop),
+            _ => start(other, structure, &MethodOptions::default(), x, 0).map(drop),
+        };
+        match started {
             Err(Refusal::Failed(error @ Error::Callback(_))) => return Err(error),
             started if started.is_ok() || is_linear => fitting.push(other.name()),
             _ => {}

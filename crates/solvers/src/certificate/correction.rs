@@ -1,7 +1,7 @@
 //! The least change to the coercive terms' dual variables that removes a slack r from ΣLⱼᵀuⱼ:
 //! δuⱼ = −wⱼLⱼ(ΣwⱼLⱼᵀLⱼ)⁻¹r.
 
-use fenchel_core::{Result, Watch};
+use fenchel_core::{Error, Result, Watch};
 use fenchel_kernels::{Real, array, memory};
 use fenchel_systems::{Block, Route, Rows, System, Usage};
 
@@ -92,7 +92,9 @@ impl<'p, T: Real> Correction<'p, T> {
         {
             return Ok(false);
         }
-        let stop = || watch.is_cancelled();
+        // A cheap correction is still made once the time is up.
+        let is_cheap = price <= CHEAP * self.structure.work();
+        let stop = || watch.is_cancelled() || (!is_cheap && watch.is_out_of_time());
         let weigh = |part: &Part<T>| {
             let is_curved = part.properties.strong_convexity > 0.0;
             let square = array::norm(&duals[part.index]).powi(2) / part.length as f64;
@@ -107,7 +109,14 @@ impl<'p, T: Real> Correction<'p, T> {
                 .iter_mut()
                 .zip(&self.parts)
                 .for_each(|(weight, part)| *weight = weigh(part));
-            system.factor(&self.weights, &stop)?;
+            match system.factor(&self.weights, &stop) {
+                Err(Error::Cancelled) if !watch.is_cancelled() => {
+                    self.weights.fill(0.0);
+                    self.is_factored = false;
+                    return Ok(false);
+                }
+                outcome => outcome?,
+            }
             self.is_factored = true;
         }
 
@@ -126,7 +135,7 @@ impl<'p, T: Real> Correction<'p, T> {
                 &[],
                 &mut self.solution,
                 &mut self.images,
-                &stop,
+                &|| watch.is_cancelled(),
             )?;
             for ((part, image), &weight) in self.parts.iter().zip(&self.images).zip(&self.weights) {
                 array::add(&mut corrected[part.index], -weight, image);

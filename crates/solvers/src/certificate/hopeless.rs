@@ -91,7 +91,7 @@ pub fn is_infeasible<T: Real>(
         descent.offer(&mut candidate)?;
         let (value, slope) = descent.value_and_slope();
         let size = descent.metric().norm(&candidate.x).max(scales.point);
-        if value == 0.0 || 2.0 * value > NOWHERE.min(0.01 / T::EPSILON.sqrt()) * size * slope {
+        if value == 0.0 || 2.0 * value > NOWHERE.min(0.35 / T::EPSILON.sqrt()) * size * slope {
             return Ok(primal.probe(&candidate.x)?.1 > watch.control.tol.max(64.0 * T::EPSILON));
         }
         if is_over {

@@ -168,16 +168,16 @@ impl<'p, T: Real> Certifier<'p, T> {
         let objective = certificate.objective.abs();
         let epsilon = if self.rounds { f64::from(f32::EPSILON) } else { T::EPSILON };
         let rounding = (2.0 * epsilon).max(64.0 * f64::EPSILON);
-        let (is_cancelled, may_be_zero) =
+        let (terms_cancel, may_be_zero) =
             (objective <= rounding.max(1e-8) * size, objective <= certificate.gap);
-        if !(is_cancelled || may_be_zero) {
+        if !(terms_cancel || may_be_zero) {
             return Ok(0.0);
         }
         let at_zero = self.primal.size_at_zero()?;
         let is_settled = effort == Effort::Stalled || objective <= NEGLIGIBLE * at_zero;
         let share = if is_settled { NEGLIGIBLE_AT_STALL } else { NEGLIGIBLE };
         let floor = if may_be_zero { share * at_zero } else { 0.0 };
-        if !is_cancelled {
+        if !terms_cancel {
             return Ok(floor);
         }
         Ok(floor.max(rounding * size.min(self.most_cancelled()?)))

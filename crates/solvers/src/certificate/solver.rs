@@ -25,6 +25,8 @@ pub struct Certified<'p, T: Real> {
     schedule: Schedule,
     is_observed: bool,
     has_diverged: bool,
+    /// Whether the time limit struck inside a linear solve, which leaves the method no point to offer.
+    is_cut_short: bool,
     certifier: Certifier<'p, T>,
     inquiry: Inquiry<'p, T>,
     candidate: Candidate<T>,
@@ -50,6 +52,7 @@ impl<'p, T: Real> Certified<'p, T> {
             schedule: Schedule::START,
             is_observed: settings.is_observed(),
             has_diverged: false,
+            is_cut_short: false,
             certifier: Certifier::new(structure, settings.round_to_single)?,
             inquiry: Inquiry::new(structure),
             candidate: Candidate::new(structure, watch.control.runs_to_limit()),
@@ -208,7 +211,14 @@ impl<T: Real> Solver<T> for Certified<'_, T> {
     }
 
     fn step(&mut self, watch: &Watch) -> Result<Step> {
-        let (step, pace) = (self.iteration.step(watch)?, self.iteration.pace());
+        let step = match self.iteration.step(watch) {
+            Err(Error::Cancelled) if watch.is_out_of_time() && !watch.is_cancelled() => {
+                self.is_cut_short = true;
+                return Ok(Step::Continue);
+            }
+            step => step?,
+        };
+        let pace = self.iteration.pace();
         self.count += 1;
         let is_due = self.schedule.is_due(self.count, self.iteration.hint())
             || pace != Pace::FirstOrder
@@ -243,7 +253,7 @@ impl<T: Real> Solver<T> for Certified<'_, T> {
     fn conclude(&mut self, mut status: Status, watch: &Watch) -> Result<Status> {
         let effort = if status == Status::Stalled { Effort::Stalled } else { Effort::Last };
         let has_verdict = matches!(status, Status::Infeasible | Status::Unbounded);
-        if !(self.has_diverged || has_verdict) {
+        if !(self.has_diverged || has_verdict || self.is_cut_short) {
             self.certify(effort, watch)?;
             if self.passes(watch) && self.only_flattens(watch)? {
                 status = Status::Unbounded;

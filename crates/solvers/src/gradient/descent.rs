@@ -9,11 +9,9 @@ use super::line_search::{Trial, wolfe};
 use crate::MethodOptions;
 use crate::iteration::{Candidate, Iteration, Refusal};
 use crate::majorize::{QuadraticModel, Weighting};
-use crate::parts::{Metric, Part, Point, Slopes, SmoothSum, Structure, column_metric};
+use crate::parts::{Metric, Part, Point, REFRESH, Slopes, SmoothSum, Structure, column_metric};
 
 const DEFAULT_MEMORY: usize = 8;
-/// Iterations after which images that were only updated are computed afresh.
-const REFRESH: usize = 50;
 
 pub struct Descent<'p, T: Real> {
     h: SmoothSum<'p, T>,

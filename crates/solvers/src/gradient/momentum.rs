@@ -63,6 +63,7 @@ impl Momentum {
 
     pub fn reset(&mut self) {
         (self.t, self.count) = (1.0, 0);
+        self.values.drain(..self.values.len() - 1);
     }
 
     /// Takes in a step: the objective after it if that is needed, and whether it went `uphill`.
@@ -92,8 +93,6 @@ impl Momentum {
         let gain = first - objective;
         self.fewest = if gain > self.last_gain / E { 2 * self.fewest } else { self.count };
         self.last_gain = gain;
-        self.values.clear();
-        self.values.push(objective);
         true
     }
 }

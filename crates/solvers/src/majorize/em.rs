@@ -151,6 +151,14 @@ impl<'p, T: Real> Em<'p, T> {
         }
         multiplier
     }
+
+    /// An entry that no count needs, but whose cost is the lowest, takes the mass that is left.
+    fn place_remainder(&mut self, radius: f64, multiplier: f64) {
+        if let Some(i) = self.costs.iter().position(|cost| cost.to_f64() + multiplier <= 0.0) {
+            let remainder = radius - array::sum([&self.x], |[x]| x);
+            self.x[i] = T::from_f64(self.x[i].to_f64() + remainder.max(0.0));
+        }
+    }
 }
 
 impl<T: Real> Iteration<T> for Em<'_, T> {
@@ -160,6 +168,9 @@ impl<T: Real> Iteration<T> for Em<'_, T> {
         array::update(&mut self.x, [&self.demand, &self.costs], move |x, [demand, cost]| {
             if x * demand > 0.0 { x * demand / (cost + multiplier) } else { 0.0 }
         });
+        if let Some(radius) = self.radius {
+            self.place_remainder(radius, multiplier);
+        }
         // Subnormal numbers are slow, and entries that should vanish head for them.
         let least = T::EPSILON.powi(4) * array::max_norm(&self.x);
         array::update(&mut self.x, [], move |x, []| if x < least { 0.0 } else { x });

@@ -11,10 +11,9 @@ use fenchel_kernels::{Real, array, memory};
 use super::Weighting;
 use crate::MethodOptions;
 use crate::iteration::{Candidate, Iteration, Started};
-use crate::parts::{Metric, Point, Slopes, SmallSystem, SmoothSum, Structure, column_metric};
-
-/// Iterations after which images that were only updated are computed afresh.
-const REFRESH: usize = 50;
+use crate::parts::{
+    Metric, Point, REFRESH, Slopes, SmallSystem, SmoothSum, Structure, column_metric,
+};
 
 pub struct MemoryGradient<'p, T: Real> {
     objective: SmoothSum<'p, T>,

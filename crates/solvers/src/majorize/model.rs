@@ -112,7 +112,7 @@ impl<'p, T: Real> QuadraticModel<'p, T> {
             self.weighting.weigh(part, point.image(j), self.system.weights_mut(j))?;
             self.is_factored = false;
         }
-        let stop = || watch.is_cancelled();
+        let stop = || watch.should_stop();
         if !self.is_factored {
             self.system.factor(&self.scales, &stop)?;
             self.is_factored = true;

@@ -142,11 +142,7 @@ impl<'p, T: Real> Part<'p, T> {
 
     /// out ← Lx
     pub fn apply(self, x: &[T], out: &mut [T]) -> Result<()> {
-        match self.operator {
-            Some(operator) => operator.apply(x, out)?,
-            None => array::copy(out, x),
-        }
-        Ok(())
+        apply(self.operator, x, out)
     }
 
     /// Lx, in `buffer` unless it is x itself.
@@ -184,4 +180,17 @@ impl<'p, T: Real> Part<'p, T> {
         }
         Ok(())
     }
+}
+
+/// out ← Lx, where no operator is the identity.
+pub(super) fn apply<T: Real>(
+    operator: Option<&dyn Operator<T>>,
+    x: &[T],
+    out: &mut [T],
+) -> Result<()> {
+    match operator {
+        Some(operator) => operator.apply(x, out)?,
+        None => array::copy(out, x),
+    }
+    Ok(())
 }

@@ -6,6 +6,9 @@ use fenchel_kernels::{Real, array, memory};
 
 use super::{Metric, Part, Structure};
 
+/// Iterations after which images that were only updated are computed afresh.
+pub const REFRESH: usize = 50;
+
 /// x, and Lⱼx for each composed term.
 #[derive(Clone)]
 pub struct Point<T> {
@@ -132,11 +135,6 @@ impl<'p, T: Real> SmoothSum<'p, T> {
     /// The derivative along `direction`, where the slopes are these.
     pub fn derivative(slopes: &Slopes<T>, direction: &Point<T>) -> f64 {
         slopes.iter().enumerate().map(|(j, slope)| array::dot(slope, direction.image(j))).sum()
-    }
-
-    /// Whether the value of a term is unknown.
-    pub fn is_opaque(&self) -> bool {
-        self.parts.iter().any(|part| part.properties.opaque)
     }
 
     /// The modulus of strong convexity that the terms on x itself guarantee.

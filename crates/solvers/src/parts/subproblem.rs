@@ -4,6 +4,7 @@ use fenchel_core::{Hessian, Operator, Result, Watch};
 use fenchel_kernels::{Real, array, memory};
 use fenchel_systems::{Block, Cost, Route as SystemRoute, Rows, System, Usage};
 
+use super::part::apply;
 use super::{Chain, Metric, Part};
 use crate::iteration::Candidate;
 
@@ -104,17 +105,13 @@ impl<'p, T: Real> Subproblem<'p, T> {
 
     /// out ← Lⱼx
     pub fn couple(&self, j: usize, x: &[T], out: &mut [T]) -> Result<()> {
-        match self.operators[j] {
-            Some(operator) => operator.apply(x, out)?,
-            None => array::copy(out, x),
-        }
-        Ok(())
+        apply(self.operators[j], x, out)
     }
 
     /// Updates x and its images, from the targets and each coupling's step.
     pub fn solve(&mut self, steps: &[f64], watch: &Watch) -> Result<()> {
         let Self { x, targets, images, operators, buffer, .. } = self;
-        let stop = || watch.is_cancelled();
+        let stop = || watch.should_stop();
         match &mut self.route {
             Route::Solve { system, parts, scales, linear } => {
                 if linear.is_none() || steps.iter().zip(&*scales).any(|(step, s)| 1.0 / step != *s)
@@ -144,13 +141,10 @@ impl<'p, T: Real> Subproblem<'p, T> {
                 }
                 array::copy(x, centre);
                 chain.prox(x, *step, &Metric(None))?;
-                for (operator, image) in operators.iter().zip(images) {
-                    match operator {
-                        Some(operator) => operator.apply(x, image)?,
-                        None => array::copy(image, x),
-                    }
-                }
-                Ok(())
+                operators
+                    .iter()
+                    .zip(images)
+                    .try_for_each(|(&operator, image)| apply(operator, x, image))
             }
         }
     }

@@ -23,3 +23,8 @@ const OVER_RELAXATION: f64 = 1.5;
 fn relaxation(options: &crate::MethodOptions) -> f64 {
     options.relaxation.unwrap_or(if options.is_textbook() { 1.0 } else { OVER_RELAXATION })
 }
+
+/// The largest step × L that the caller's relaxation λ allows: λ must stay below 2 − step × L/2.
+fn gradient_room(relaxation: Option<f64>) -> f64 {
+    1.9 * (2.0 - relaxation.unwrap_or(1.0)).max(0.01)
+}

@@ -113,7 +113,8 @@ impl<'p, T: Real> ThreeOperator<'p, T> {
 
     /// The longest step that the gradient allows, with a margin.
     fn longest_step(&self) -> f64 {
-        (if self.h.is_tested() { 1.0 } else { 1.8 }) / self.h.lipschitz
+        let most = if self.h.is_tested() { 1.0 } else { 1.8 };
+        super::gradient_room(self.relaxation).min(most) / self.h.lipschitz
     }
 }
 

@@ -111,8 +111,8 @@ pub struct Alternation<'p, T: Real> {
 }
 
 impl<'p, T: Real> Alternation<'p, T> {
-    /// `stacked` is [`TwoBlocks::stacked`]. If x or z has no update in closed form, every term gets a
-    /// variable of its own.
+    /// `stacked` is [`TwoBlocks::stacked`]. If x or z has no update in closed form, or a metric is
+    /// asked for, every term gets a variable of its own.
     pub fn start(
         blocks: &'p TwoBlocks<'p, T>,
         stacked: &Structure<'p, T>,
@@ -122,7 +122,10 @@ impl<'p, T: Real> Alternation<'p, T> {
         let operator = |given: &'p Option<SharedOperator<'p, T>>| given.as_deref();
         let f = subproblem(&blocks.f, 0, operator(&blocks.a))?;
         let g = subproblem(&blocks.g, blocks.f.terms().len(), operator(&blocks.b))?;
-        let (Some(mut f), Some(mut g), Some(&constraint)) = (f, g, stacked.parts.last()) else {
+        let wants_metric = options.metric.is_some() && options.equilibrates()?;
+        let (Some(mut f), Some(mut g), Some(&constraint), false) =
+            (f, g, stacked.parts.last(), wants_metric)
+        else {
             return Consensus::start_admm(stacked, options, start);
         };
         let (x, z) = start.split_at(f.x.len());

@@ -29,8 +29,16 @@ impl<'p, T: Real> ProximalGradient<'p, T> {
                 Error::invalid("options", "metric needs a prox that acts entry by entry").into()
             );
         }
+        let opaque = structure.parts.iter().find(|part| part.properties.opaque);
+        if let (Some(&part), Some(Restart::Function | Restart::Guaranteed)) =
+            (opaque, options.restart)
+        {
+            let reason =
+                format!("this restart needs values, and {} has none", structure.label(part));
+            return Err(Error::invalid("options", reason).into());
+        }
         let restart = options.restart.unwrap_or(match growth {
-            Growth::Sequence(_) if is_tuned && (structure.is_convex() || h.is_opaque()) => {
+            Growth::Sequence(_) if is_tuned && (structure.is_convex() || opaque.is_some()) => {
                 Restart::Gradient
             }
             Growth::Sequence(_) if is_tuned => Restart::Function,

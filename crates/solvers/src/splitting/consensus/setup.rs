@@ -65,7 +65,11 @@ impl<'p, T: Real> Consensus<'p, T> {
             pieces.push(on_image(structure, part)?);
         }
         let f = match absorbed.and_then(Proximable::into_chain) {
-            Some(chain) => Self::proximal(chain, &pieces, length)?,
+            Some(chain) => {
+                // Isometries have nothing to even out, but the option must still be a valid one.
+                options.equilibrates()?;
+                Self::proximal(chain, &pieces, length)?
+            }
             None => Self::quadratic(structure, options, &quadratics, &mut pieces)?,
         };
         Ok(Self { skips_proxes: true, ..Self::new(f, pieces, rank, options) })

@@ -97,7 +97,8 @@ impl<T: Real> PrimalDual<'_, T> {
     }
 
     fn fit_primal_step(&mut self) {
-        let bound = 1.001 * self.coupling() + self.h.lipschitz;
+        let room = super::gradient_room(self.relaxation).min(1.0);
+        let bound = 1.001 * self.coupling() + self.h.lipschitz / room;
         if !self.is_fixed && bound > 0.0 {
             self.primal_step = 1.0 / bound;
         }

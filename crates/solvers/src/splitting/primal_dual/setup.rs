@@ -129,7 +129,9 @@ impl<'p, T: Real> PrimalDual<'p, T> {
         if options.primal_step.is_none() || options.dual_step.is_none() {
             measure(&mut blocks, &f.metric, length)?;
         }
-        let modulus = options.strong_convexity.unwrap_or(0.0);
+        let least_factor =
+            f.metric.factors().map_or(1.0, |f| 1.0 / array::largest([f], |[f]| 1.0 / f));
+        let modulus = options.strong_convexity.unwrap_or(0.0) * least_factor;
         let mut solver = Self {
             h: if is_fixed {
                 Forward::plain(smooth, structure)
