@@ -44,6 +44,11 @@ pub trait Solver<T> {
     /// The point that was certified last.
     fn point(&self) -> Vec<T>;
 
+    /// [`Self::point`] once the run is over, so that a solver may free its memory on the way.
+    fn final_point(&mut self) -> Vec<T> {
+        self.point()
+    }
+
     /// The dual variable of each term there, if it keeps them.
     fn dual(&self) -> Vec<Vec<T>> {
         Vec::new()
@@ -111,12 +116,12 @@ pub fn drive_observed<T>(
     }
     let certificate = solver.certificate();
     Ok(Solution {
-        x: solver.point(),
+        dual: solver.dual(),
+        x: solver.final_point(),
         objective: certificate.objective,
         gap: certificate.proven_gap(),
         residual: certificate.residual,
         infeasibility: certificate.infeasibility,
-        dual: solver.dual(),
         status,
         iterations: iteration,
         method: solver.name(),

@@ -4,7 +4,7 @@ use fenchel_kernels::{Real, Values};
 
 use crate::Operator;
 
-/// What a convex function is, up to an added constant.
+/// What a function is, up to an added constant.
 #[derive(Clone)]
 pub enum Form<'f, T: Real> {
     /// The sum of these ramps over the entries: any separable, piecewise quadratic function.
@@ -28,8 +28,29 @@ pub enum Form<'f, T: Real> {
         /// At least zero.
         weight: f64,
     },
-    /// A function of the Euclidean norms of disjoint groups of entries, whose prox only shrinks
-    /// each group.
+    /// weight·Σ‖x_g‖₂, over the columns g of a row-major array of this many `rows`.
+    ColumnNorms {
+        /// At least zero.
+        weight: f64,
+        /// The length of a column.
+        rows: usize,
+    },
+    /// weight·Σ√(xᵢ² + δ²)
+    Hyperbolic {
+        /// Positive.
+        weight: f64,
+        /// Positive.
+        delta: Values<'f>,
+    },
+    /// weight·Σ ln(1 + xᵢ²/δ²)
+    Cauchy {
+        /// Positive.
+        weight: f64,
+        /// Positive.
+        delta: Values<'f>,
+    },
+    /// Any other function of the Euclidean norms of disjoint groups of entries, whose prox only
+    /// shrinks each group.
     Radial,
     /// The set x ≥ 0, Σxᵢ = radius.
     Simplex {

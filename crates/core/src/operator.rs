@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use fenchel_kernels::vector::sum;
 use fenchel_kernels::{Design, Matrix, Real, Values};
 
@@ -109,7 +111,7 @@ pub enum Entries<'o> {
 }
 
 /// What an operator is.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum OperatorForm {
     /// x itself.
     Identity,
@@ -119,7 +121,48 @@ pub enum OperatorForm {
         shape: Vec<usize>,
         /// Whether the last difference wraps around. If not, it is zero.
         periodic: bool,
+        /// What the differences of each axis are divided by.
+        spacing: Vec<f64>,
     },
+    /// Keeps the entries that are true here, and zeroes the rest.
+    Mask(Arc<[bool]>),
+    /// A convolution that keeps the shape.
+    Convolution {
+        /// The kernel, whose centre is entry ⌊length/2⌋ of each axis.
+        psf: Arc<[f64]>,
+        /// Its shape.
+        psf_shape: Vec<usize>,
+        /// The shape of x.
+        shape: Vec<usize>,
+        /// Whether x wraps around. If not, it is reflected.
+        periodic: bool,
+    },
+    /// The orthonormal cosine transform over all axes of an array of this shape.
+    Cosine(Vec<usize>),
+    /// An orthonormal wavelet transform over all axes.
+    Wavelet {
+        /// The shape of x.
+        shape: Vec<usize>,
+        /// The wavelet's name.
+        kind: &'static str,
+        /// The number of levels.
+        levels: usize,
+    },
+    /// An operator of this form, on each of so many consecutive channels.
+    PerChannel(usize, Box<OperatorForm>),
+}
+
+impl OperatorForm {
+    /// The number of channels, and what acts on each.
+    pub fn by_channel(self) -> (usize, Self) {
+        match self {
+            Self::PerChannel(count, inner) => {
+                let (within, form) = inner.by_channel();
+                (count * within, form)
+            }
+            form => (1, form),
+        }
+    }
 }
 
 /// The power that the size of each entry is raised to.

@@ -102,6 +102,23 @@ impl<T> Solution<T> {
         self.status == Status::Converged
     }
 
+    /// The same, with `map` of x and of each dual variable.
+    pub fn map_points<U>(self, map: impl Fn(Vec<T>) -> Vec<U>) -> Solution<U> {
+        Solution {
+            x: map(self.x),
+            dual: self.dual.into_iter().map(map).collect(),
+            objective: self.objective,
+            gap: self.gap,
+            residual: self.residual,
+            infeasibility: self.infeasibility,
+            status: self.status,
+            iterations: self.iterations,
+            method: self.method,
+            reason: self.reason,
+            trace: self.trace,
+        }
+    }
+
     /// A sentence on how the run ended.
     pub fn message(&self) -> String {
         self.status.describe(self.objective, self.gap)

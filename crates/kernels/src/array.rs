@@ -20,6 +20,53 @@ pub fn sweep<T: Real, const I: usize, const O: usize, const S: usize>(
     fold(inputs, outputs, &rule, Merge::Sum)
 }
 
+/// [`sweep`] without sums and in the arrays' own precision, which is twice as fast in `f32`.
+pub fn pass<T: Real, const I: usize, const O: usize>(
+    inputs: [&[T]; I],
+    outputs: [&mut [T]; O],
+    rule: impl Fn([T; I], &mut [T; O]) + Copy + Sync,
+) {
+    halve::<T, I, O, 0>(inputs, outputs, Merge::Sum, &move |read, write, _, count| {
+        vectorized!(_ => run_piece(read, write, count, rule));
+    });
+}
+
+#[inline(always)]
+fn run_piece<T: Real, const I: usize, const O: usize>(
+    mut read: [&[T]; I],
+    mut write: [&mut [T]; O],
+    count: usize,
+    rule: impl Fn([T; I], &mut [T; O]),
+) {
+    shorten(&mut read, &mut write, count);
+    for k in 0..count {
+        let (mut given, mut state) = ([T::default(); I], [T::default(); O]);
+        (0..I).for_each(|i| given[i] = read[i][k]);
+        (0..O).for_each(|o| state[o] = write[o][k]);
+        rule(given, &mut state);
+        (0..O).for_each(|o| write[o][k] = state[o]);
+    }
+}
+
+/// x ← x + change, with what rounding leaves out of x kept as its `remainder` (Kahan, 1965).
+#[inline(always)]
+pub fn add_exactly<T: Real>(change: T, x: &mut T, remainder: &mut T) {
+    let change = change + *remainder;
+    let next = *x + change;
+    (*x, *remainder) = (next, change - (next - *x));
+}
+
+/// Lengths that the compiler can see spare a loop its bounds checks.
+#[inline(always)]
+pub fn shorten<T>(read: &mut [&[T]], write: &mut [&mut [T]], count: usize) {
+    for input in read {
+        *input = &input[..count];
+    }
+    for output in write {
+        *output = &mut std::mem::take(output)[..count];
+    }
+}
+
 /// out ← `rule`(inputs)
 pub fn assign<T: Real, const I: usize>(
     out: &mut [T],
@@ -97,6 +144,58 @@ pub fn converted<T: Real, U: Real>(a: &[T]) -> Vec<U> {
     a.iter().map(|entry| U::from_f64(entry.to_f64())).collect()
 }
 
+/// out ← a, in the precision of `out`.
+pub fn convert<T: Real, U: Real>(out: &mut [U], a: &[T]) {
+    assert_eq!(out.len(), a.len());
+    threads::for_rows(out, (1, PIECE), 3, &|first, out| {
+        vectorized!(_ => for (out, a) in out.iter_mut().zip(&a[first..]) {
+            *out = U::from_f64(a.to_f64());
+        });
+    });
+}
+
+/// out ← `rule`(inputs), in `f64`.
+pub fn widen<T: Real, const I: usize>(
+    out: &mut [f64],
+    inputs: [&[T]; I],
+    rule: impl Fn([f64; I]) -> f64 + Copy + Sync,
+) {
+    threads::for_rows(out, (1, PIECE), 2 + I, &|first, out| {
+        vectorized!(_ => {
+            let mut read = inputs.map(|input| &input[first..]);
+            shorten(&mut read, &mut [], out.len());
+            for (k, out) in out.iter_mut().enumerate() {
+                let mut given = [0.0; I];
+                (0..I).for_each(|i| given[i] = read[i][k].to_f64());
+                *out = rule(given);
+            }
+        });
+    });
+}
+
+/// The least and the greatest entry that is not NaN.
+pub fn extremes<T: Real>(a: &[T]) -> (f64, f64) {
+    let wider = |(low, high): (T, T), (least, most): (T, T)| {
+        (if least < low { least } else { low }, if most > high { most } else { high })
+    };
+    if a.len() > 8 * PIECE {
+        let (head, tail) = a.split_at(a.len() / 2);
+        let (head, tail) = threads::join(a.len(), || extremes(head), || extremes(tail));
+        return (head.0.min(tail.0), head.1.max(tail.1));
+    }
+    let none = (T::from_f64(f64::INFINITY), T::from_f64(f64::NEG_INFINITY));
+    let (body, tail) = a.as_chunks::<{ 4 * WIDTH }>();
+    let (mut lows, mut highs) = ([none.0; 4 * WIDTH], [none.1; 4 * WIDTH]);
+    vectorized!(_ => for chunk in body {
+        for k in 0..4 * WIDTH {
+            (lows[k], highs[k]) = wider((lows[k], highs[k]), (chunk[k], chunk[k]));
+        }
+    });
+    let ranges = lows.into_iter().zip(highs).chain(tail.iter().map(|&entry| (entry, entry)));
+    let (low, high) = ranges.fold(none, wider);
+    (low.to_f64(), high.to_f64())
+}
+
 /// How terms add up.
 #[derive(Clone, Copy)]
 enum Merge {
@@ -160,14 +259,8 @@ fn run_tile<T: Real, const I: usize, const O: usize, const S: usize>(
     count: usize,
     rule: &impl Fn([f64; I], &mut [f64; O]) -> [f64; S],
 ) {
-    // Lengths that the compiler can see spare the loop its bounds checks.
     let count = if S == 0 { count } else { count.min(TILE) };
-    for input in &mut read {
-        *input = &input[..count];
-    }
-    for output in &mut write {
-        *output = &mut std::mem::take(output)[..count];
-    }
+    shorten(&mut read, &mut write, count);
     for k in 0..count {
         let (mut given, mut state) = ([0.0; I], [0.0; O]);
         for i in 0..I {

@@ -13,6 +13,7 @@ pub trait Real:
     + std::ops::Add<Output = Self>
     + std::ops::Sub<Output = Self>
     + std::ops::Mul<Output = Self>
+    + std::ops::Div<Output = Self>
     + std::ops::Neg<Output = Self>
     + 'static
 {
@@ -23,6 +24,14 @@ pub trait Real:
     fn to_f64(self) -> f64;
     /// Rounds to the nearest value.
     fn from_f64(value: f64) -> Self;
+    /// The square root, in its own precision.
+    fn root(self) -> Self;
+    /// The nearest number from `low` to `high`, by two comparisons that vectorize.
+    #[inline(always)]
+    fn within(self, low: Self, high: Self) -> Self {
+        let raised = if self > low { self } else { low };
+        if raised < high { raised } else { high }
+    }
     /// The same entries, with their precision hidden.
     fn values(entries: Cow<'_, [Self]>) -> Values<'_>;
     /// The entries themselves, if they are `f64`.
@@ -48,6 +57,11 @@ impl Real for f32 {
         value as f32
     }
 
+    #[inline(always)]
+    fn root(self) -> Self {
+        self.sqrt()
+    }
+
     fn values(entries: Cow<'_, [Self]>) -> Values<'_> {
         Values::Single(entries)
     }
@@ -64,6 +78,11 @@ impl Real for f64 {
     #[inline(always)]
     fn from_f64(value: f64) -> Self {
         value
+    }
+
+    #[inline(always)]
+    fn root(self) -> Self {
+        self.sqrt()
     }
 
     fn values(entries: Cow<'_, [Self]>) -> Values<'_> {

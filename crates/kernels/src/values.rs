@@ -50,6 +50,20 @@ impl Values<'_> {
         (0..length).map(|i| T::from_f64(self.at(i))).collect()
     }
 
+    /// Writes the values from entry `first` on.
+    #[inline(always)]
+    pub fn read(&self, first: usize, out: &mut [f64]) {
+        #[inline(always)]
+        fn widen<T: Real>(values: &[T], out: &mut [f64]) {
+            out.iter_mut().zip(values).for_each(|(out, value)| *out = value.to_f64());
+        }
+        match self {
+            Self::Uniform(value) => out.fill(*value),
+            Self::Double(values) => widen(&values[first..], out),
+            Self::Single(values) => widen(&values[first..], out),
+        }
+    }
+
     /// The same values, without a copy.
     pub fn borrowed(&self) -> Values<'_> {
         match self {

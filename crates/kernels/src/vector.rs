@@ -89,3 +89,11 @@ pub(crate) fn split<T>(
         head
     })
 }
+
+/// At most `count` places in an array of this `length`, by golden steps that no row length shares.
+pub fn scattered(length: usize, count: usize) -> impl Iterator<Item = usize> {
+    (0..length.min(count)).map(move |k| match length <= count {
+        true => k,
+        false => ((k as f64 * 0.618_033_988_749_895).fract() * length as f64) as usize,
+    })
+}

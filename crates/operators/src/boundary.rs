@@ -17,6 +17,11 @@ pub enum Boundary {
 }
 
 impl Boundary {
+    /// Periodic borders, or else reflecting ones.
+    pub fn wrapping(periodic: bool) -> Self {
+        if periodic { Self::Periodic } else { Self::Reflect }
+    }
+
     /// The entry that shows at `position` on an axis of this `length`.
     pub(crate) fn source(self, position: isize, length: usize) -> Option<usize> {
         let inside = usize::try_from(position).ok().filter(|&index| index < length);

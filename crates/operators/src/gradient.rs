@@ -2,7 +2,7 @@ use std::f64::consts::PI;
 use std::ops::Range;
 
 use fenchel_core::{Basis, Entries, Error, Operator, OperatorForm, Result, Spectrum};
-use fenchel_kernels::{Reading, Real, threads, vectorized};
+use fenchel_kernels::{Reading, Real, array, threads, vectorized};
 
 use crate::products::{magnitudes, products};
 use crate::{Boundary, shape};
@@ -18,6 +18,7 @@ pub struct Gradient {
     shape: Vec<usize>,
     size: usize,
     periodic: bool,
+    spacing: Vec<f64>,
     axes: Vec<Axis>,
 }
 
@@ -35,7 +36,25 @@ impl Gradient {
             wraps: periodic && length > 1,
         };
         let axes = shape.iter().zip(shape::strides(shape)).map(axis).collect();
-        Ok(Self { shape: shape.into(), size, periodic, axes })
+        Ok(Self { shape: shape.into(), size, periodic, spacing: vec![1.0; shape.len()], axes })
+    }
+
+    /// Divides the differences of each axis by the distance between its samples.
+    pub fn with_spacing(self, spacing: &[f64]) -> Result<Self> {
+        let is_usable = |step: &f64| (1e-12..=1e12).contains(step);
+        if spacing.len() != self.shape.len() || !spacing.iter().all(is_usable) {
+            let count = self.shape.len();
+            let reason = format!("must be {count} numbers from 1e-12 to 1e12, not {spacing:?}");
+            return Err(Error::invalid("spacing", reason));
+        }
+        Ok(Self { spacing: spacing.into(), ..self })
+    }
+
+    /// Scales the differences of an `axis` by its spacing.
+    fn stretch<T: Real>(&self, axis: usize, reading: Reading, values: &mut [T]) {
+        if self.spacing[axis] != 1.0 {
+            array::scale(values, reading.of(self.spacing[axis].recip()));
+        }
     }
 
     /// The shape of its output.
@@ -48,7 +67,7 @@ impl Gradient {
         let length = self.shape[axis] as f64;
         let frequency = frequency as f64;
         let turns = if self.periodic { frequency.min(length - frequency) } else { frequency / 2.0 };
-        (2.0 * (PI * turns / length).sin()).powi(2)
+        (2.0 * (PI * turns / length).sin() / self.spacing[axis]).powi(2)
     }
 
     fn product<T: Real>(
@@ -63,8 +82,11 @@ impl Gradient {
             threads::for_rows(out, (1, PIECE), 2 + self.axes.len(), &|first, out| {
                 let mut term = [T::default(); PIECE];
                 self.axes[0].adjoint(sign, &x[..self.size], first, out);
-                for (axis, u) in self.axes.iter().zip(x.chunks(self.size)).skip(1) {
+                self.stretch(0, reading, out);
+                for (a, (axis, u)) in self.axes.iter().zip(x.chunks(self.size)).enumerate().skip(1)
+                {
                     axis.adjoint(sign, u, first, &mut term[..out.len()]);
+                    self.stretch(a, reading, &mut term[..out.len()]);
                     vectorized!(_ => for (out, &term) in out.iter_mut().zip(&term) {
                         *out = *out + term;
                     });
@@ -82,6 +104,9 @@ impl Gradient {
                 std::array::from_fn(|_| planes.next().unwrap_or_default()),
             );
         }
+        out.chunks_mut(self.size)
+            .enumerate()
+            .for_each(|(a, plane)| self.stretch(a, reading, plane));
         Ok(())
     }
 }
@@ -208,7 +233,8 @@ impl<T: Real> Operator<T> for Gradient {
                 for i in start..start + last + if wraps { stride } else { 0 } {
                     let next = if i < start + last { i + stride } else { i - last };
                     let row = plane * self.size + i;
-                    entries.extend([(row, i, -1.0), (row, next, 1.0)]);
+                    let gain = self.spacing[plane].recip();
+                    entries.extend([(row, i, -gain), (row, next, gain)]);
                 }
             }
         }
@@ -216,7 +242,8 @@ impl<T: Real> Operator<T> for Gradient {
     }
 
     fn form(&self) -> Option<OperatorForm> {
-        Some(OperatorForm::Differences { shape: self.shape.clone(), periodic: self.periodic })
+        let (shape, spacing) = (self.shape.clone(), self.spacing.clone());
+        Some(OperatorForm::Differences { shape, periodic: self.periodic, spacing })
     }
 }
 

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use fenchel_core::{Entries, Operator, OperatorForm, Result, Spectrum};
 use fenchel_kernels::{Reading, Real, threads, vectorized};
 
@@ -7,12 +9,12 @@ use crate::{shape, spectra};
 /// Keeps some entries and sets the rest to zero, whatever they hold.
 #[derive(Clone, Debug)]
 pub struct Mask {
-    kept: Vec<bool>,
+    kept: Arc<[bool]>,
 }
 
 impl Mask {
     /// Keeps the entries where `kept` is true.
-    pub fn new(kept: impl Into<Vec<bool>>) -> Result<Self> {
+    pub fn new(kept: impl Into<Arc<[bool]>>) -> Result<Self> {
         let kept = kept.into();
         shape::size("mask", &[kept.len()])?;
         Ok(Self { kept })
@@ -73,7 +75,11 @@ impl<T: Real> Operator<T> for Mask {
     }
 
     fn form(&self) -> Option<OperatorForm> {
-        self.keeps_all().then_some(OperatorForm::Identity)
+        Some(if self.keeps_all() {
+            OperatorForm::Identity
+        } else {
+            OperatorForm::Mask(Arc::clone(&self.kept))
+        })
     }
 }
 

@@ -1,4 +1,4 @@
-use fenchel_core::{Operator, Result, Spectrum};
+use fenchel_core::{Operator, OperatorForm, Result, Spectrum};
 use fenchel_kernels::transform::{Kind, Transform};
 use fenchel_kernels::{Reading, Real};
 
@@ -6,16 +6,16 @@ use crate::products::products;
 use crate::{shape, spectra};
 
 macro_rules! orthonormal_transform {
-    ($(#[$description:meta])* $name:ident, $kind:expr) => {
+    ($(#[$description:meta])* $name:ident, $kind:expr, $form:expr) => {
         $(#[$description])*
         #[derive(Clone)]
-        pub struct $name<T: Real>(Transform<T>);
+        pub struct $name<T: Real>(Transform<T>, Option<OperatorForm>);
 
         impl<T: Real> $name<T> {
             /// Over all axes of an array of this shape.
             pub fn new(shape: &[usize]) -> Result<Self> {
                 shape::size("shape", shape)?;
-                Ok(Self(Transform::new($kind, shape)))
+                Ok(Self(Transform::new($kind, shape), $form(shape)))
             }
 
             fn product(&self, adjoint: bool, _: Reading, x: &[T], out: &mut [T]) -> Result<()> {
@@ -55,17 +55,21 @@ macro_rules! orthonormal_transform {
             fn spectrum(&self) -> Option<Spectrum> {
                 Some(spectra::uniform(1.0))
             }
+
+            fn form(&self) -> Option<OperatorForm> {
+                self.1.clone()
+            }
         }
     };
 }
 
 orthonormal_transform! {
     /// The orthonormal cosine transform of type II: SciPy's `dctn(x, norm="ortho")`.
-    Dct, Kind::Cosine
+    Dct, Kind::Cosine, |shape: &[usize]| Some(OperatorForm::Cosine(shape.into()))
 }
 
 orthonormal_transform! {
     /// The orthonormal Fourier transform of a real array, SciPy's `fftn(x, norm="ortho")`, with the
     /// real and the imaginary parts stacked on a new first axis.
-    Fourier, Kind::Fourier
+    Fourier, Kind::Fourier, |_| None
 }

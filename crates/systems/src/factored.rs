@@ -166,12 +166,12 @@ fn body<'p, T: Real>(part: &Part<'p, T>, size: usize) -> Option<Body<'p>> {
     };
     let operator = handle.get();
     let (rows, columns) = operator.shape();
-    let is_large_grid = match operator.form() {
+    let is_large_grid = match operator.form().map(|form| form.by_channel().1) {
         Some(OperatorForm::Identity) => return Some(Body::Identity(size)),
         Some(OperatorForm::Differences { shape, .. }) => {
             columns > MOST_GRID_POINTS && shape.iter().filter(|&&side| side > 1).count() > 1
         }
-        None => false,
+        _ => false,
     };
     if is_large_grid || part.rows > MOST_LISTED_ROWS {
         return None;

@@ -46,6 +46,15 @@ impl<'m> Motion<'m> {
                 counts: times(counts, factor),
                 slopes: times(slopes, factor * stretch),
             },
+            Form::ColumnNorms { weight, rows } => {
+                Form::ColumnNorms { weight: factor * stretch.abs() * weight, rows }
+            }
+            Form::Hyperbolic { weight, delta } if stretch.abs() == 1.0 => {
+                Form::Hyperbolic { weight: factor * weight, delta }
+            }
+            Form::Cauchy { weight, delta } if stretch.abs() == 1.0 => {
+                Form::Cauchy { weight: factor * weight, delta }
+            }
             Form::Radial => Form::Radial,
             Form::Simplex { radius } if stretch > 0.0 => Form::Simplex { radius: radius / stretch },
 
@@ -97,7 +106,7 @@ pub(super) fn of_sum<'f, T: Real>(form: Form<'f, T>, added: Form<'f, T>) -> Opti
 pub(super) fn of_conjugate<T: Real>(form: Form<'_, T>) -> Option<Form<'_, T>> {
     Some(match form {
         Form::Ramps(ramps) => Form::Ramps(conjugate_ramps(only(ramps)?)),
-        Form::Radial => Form::Radial,
+        Form::Radial | Form::ColumnNorms { .. } => Form::Radial,
         Form::L1Ball { radius, centre } if centre.common() == Some(0.0) => {
             Form::MaxNorm { weight: radius, centre }
         }
@@ -137,7 +146,7 @@ pub(super) fn of_envelope<T: Real>(form: Form<'_, T>, gamma: f64) -> Option<Form
             let ramp = only(ramps)?;
             Some(Form::Ramps(vec![Ramp { compliance: ramp.compliance.map(|k| k + gamma), ..ramp }]))
         }
-        Form::Radial => Some(Form::Radial),
+        Form::Radial | Form::ColumnNorms { .. } => Some(Form::Radial),
         _ => None,
     }
 }

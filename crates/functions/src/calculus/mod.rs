@@ -6,6 +6,7 @@ pub(crate) mod form;
 mod framed;
 mod map;
 mod moved;
+mod raised;
 mod restriction;
 mod shrinking;
 mod sum;
@@ -72,6 +73,12 @@ pub trait Calculus<'a, T: Real>: Function<T> + Sized + 'a {
     fn precomposed(self, a: f64) -> Result<SharedFunction<'a, T>> {
         checked("a", a, "finite and not 0", |a| (a * a).is_normal())?;
         Ok(moved::new(self.shared(), 1.0, a, 0.0.into()))
+    }
+
+    /// x ↦ f(x) + c. It moves no minimizer, but tolerances are relative to the objective.
+    fn plus_constant(self, c: f64) -> Result<SharedFunction<'a, T>> {
+        finite("c", c)?;
+        Ok(Arc::new(raised::Raised { inner: self.shared(), constant: c }))
     }
 
     /// x ↦ f(x) + cᵀx

@@ -90,6 +90,15 @@ fn read<T: Real>(form: &Form<T>, x: &Point) -> Result<Option<Reading>> {
             let residual = Point::of(&image).map(|i, entry| entry - target.at(i));
             set(residual.norm() / fenchel_core::operator_norm(*operator)?.max(f64::MIN_POSITIVE))
         }
+        Form::ColumnNorms { weight, rows } => {
+            let columns = x.0.len() / rows;
+            let square = |j: usize| x.0[j..].iter().step_by(columns).map(|t| t * t).sum::<f64>();
+            function(weight * (0..columns).map(|j| square(j).sqrt()).sum::<f64>())
+        }
+        Form::Hyperbolic { weight, delta } => function(weight * x.sum(|i, t| t.hypot(delta.at(i)))),
+        Form::Cauchy { weight, delta } => {
+            function(weight * x.sum(|i, t| (t / delta.at(i)).powi(2).ln_1p()))
+        }
         Form::Radial => return Ok(None),
     }))
 }

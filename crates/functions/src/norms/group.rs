@@ -149,7 +149,14 @@ impl<T: Real> Norm<T> for GroupL2 {
     }
 
     fn formula(&self) -> Option<Form<'_, T>> {
-        Some(Form::Radial)
+        Some(match (&self.groups, &self.weights) {
+            (&Groups::Strided { size, stride }, &Weights::Shared(weight))
+                if self.length == Some(size * stride) =>
+            {
+                Form::ColumnNorms { weight, rows: size }
+            }
+            _ => Form::Radial,
+        })
     }
 
     fn is_definite(&self) -> bool {

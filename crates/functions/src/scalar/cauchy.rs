@@ -1,10 +1,10 @@
-use fenchel_core::{Interval, Result};
+use fenchel_core::{Form, Interval, Result};
 use fenchel_kernels::Values;
 use fenchel_kernels::math::ln_1p;
 
 use super::{HalfQuadraticScalar, Scalar, SlopedScalar, SmoothScalar, redescending};
 use crate::parameter::positive;
-use crate::separable::{Recipe, separable};
+use crate::separable::{Parameters, Recipe, separable};
 
 separable! {
     /// Σ ln(1 + xᵢ²/δ²), which is not convex.
@@ -18,8 +18,12 @@ impl<'a> Cauchy<'a> {
     }
 
     fn of(delta: Values<'a>) -> Self {
-        Recipe::<Lorentzian>::new(delta).half_quadratic().into()
+        Recipe::<Lorentzian>::new(delta).half_quadratic().form(form).into()
     }
+}
+
+fn form<'f>(Parameters([delta, _]): &'f Parameters) -> Form<'f, f64> {
+    Form::Cauchy { weight: 1.0, delta: delta.borrowed() }
 }
 
 impl Scalar for Lorentzian {

@@ -1,11 +1,11 @@
-use fenchel_core::{Interval, Result};
+use fenchel_core::{Form, Interval, Result};
 use fenchel_kernels::Values;
 use fenchel_kernels::math::{exp, ln};
 
 use super::special::{halley_step, larger, smaller};
 use super::{ConvexScalar, HalfQuadraticScalar, Scalar, SlopedScalar, SmoothScalar};
 use crate::parameter::positive;
-use crate::separable::{Recipe, separable};
+use crate::separable::{Parameters, Recipe, separable};
 
 separable! {
     /// Σ √(xᵢ² + δ²)
@@ -19,8 +19,12 @@ impl<'a> Hyperbolic<'a> {
     }
 
     fn of(delta: Values<'a>) -> Self {
-        Recipe::<Hyperbola>::new(delta).convex().half_quadratic().into()
+        Recipe::<Hyperbola>::new(delta).convex().half_quadratic().form(form).into()
     }
+}
+
+fn form<'f>(Parameters([delta, _]): &'f Parameters) -> Form<'f, f64> {
+    Form::Hyperbolic { weight: 1.0, delta: delta.borrowed() }
 }
 
 impl Hyperbola {

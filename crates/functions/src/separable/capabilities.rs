@@ -34,6 +34,8 @@ impl<T: Real> Function<T> for Separable<'_> {
             Form::Ramps(ramps) => Form::Ramps(ramps),
             Form::Logistic { labels, weights } => Form::Logistic { labels, weights },
             Form::LogLinear { counts, slopes } => Form::LogLinear { counts, slopes },
+            Form::Hyperbolic { weight, delta } => Form::Hyperbolic { weight, delta },
+            Form::Cauchy { weight, delta } => Form::Cauchy { weight, delta },
             _ => return None,
         };
         Motion { factor: self.factor, stretch: 1.0, shift: &self.shift }.of(form, length)

@@ -2,6 +2,7 @@
 //! its norm only where that is exact: a loose one would shorten every step of a solver.
 
 mod adjoint;
+mod per_channel;
 mod product;
 mod scaled;
 mod stack;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 pub use adjoint::Adjoint;
 use fenchel_core::{Error, Magnitudes, Operator, Result};
 use fenchel_kernels::Real;
+pub use per_channel::PerChannel;
 pub use product::Product;
 pub use scaled::Scaled;
 pub use stack::Stack;

@@ -1,11 +1,11 @@
-use fenchel_core::{Entries, Error, Operator, OperatorForm, Result, largest_eigenvalue};
+use fenchel_core::{Entries, Error, Operator, Result, largest_eigenvalue};
 use fenchel_kernels::{Reading, Real, array};
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::{ADJOINT_TOLERANCE, check_adjoint, probe};
 use crate::products::product;
-use crate::{Boundary, Gradient, spectra};
+use crate::{from_form, spectra};
 
 /// The relative error that rounding may cause, also where an operator computes in `f32`.
 const TOLERANCE: f64 = ADJOINT_TOLERANCE;
@@ -187,15 +187,11 @@ impl<T: Real> Trial<'_, T> {
     }
 
     fn form(&self) -> Result<()> {
-        let claimed = match self.operator.form() {
-            None => return Ok(()),
-            Some(OperatorForm::Identity) => Some(self.x.clone()),
-            Some(OperatorForm::Differences { shape, periodic }) => {
-                let boundary = if periodic { Boundary::Periodic } else { Boundary::Reflect };
-                let gradient = Gradient::new(&shape, boundary);
-                gradient.and_then(|gradient| image(&gradient, false, Reading::Signed, &self.x)).ok()
-            }
+        let Some(form) = self.operator.form() else {
+            return Ok(());
         };
+        let twin = from_form(&form, self.x.len());
+        let claimed = twin.and_then(|twin| image(&*twin, false, Reading::Signed, &self.x)).ok();
         match claimed.filter(|claimed| claimed.len() == self.forward.len()) {
             Some(claimed) => self.agree("form", [&self.forward, &claimed], self.norm, &self.x),
             None => self.fail("form", "it has another shape"),

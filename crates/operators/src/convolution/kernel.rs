@@ -1,6 +1,6 @@
 //! The weights of a convolution, and the structure that makes it fast.
 
-use fenchel_kernels::{Reading, array};
+use fenchel_kernels::{Reading, Real, array};
 
 use crate::shape;
 
@@ -53,18 +53,32 @@ impl Kernel {
 
     /// Whether mirroring any one axis about the output's position changes nothing.
     pub fn is_symmetric(&self) -> bool {
-        let rounding = self.rounding();
-        shape::strides(&self.shape).into_iter().enumerate().all(|(axis, stride)| {
-            let length = self.shape[axis];
-            self.weights.iter().enumerate().all(|(j, weight)| {
-                let index = j / stride % length;
-                let mirror = usize::try_from(-2 * self.origin[axis] - index as isize).ok();
-                let partner = mirror
-                    .filter(|&mirror| mirror < length)
-                    .map(|mirror| j - index * stride + mirror * stride);
-                (weight - partner.map_or(0.0, |j| self.weights[j])).abs() <= rounding
-            })
-        })
+        (0..self.shape.len()).all(|axis| self.is_symmetric_along(axis))
+    }
+
+    pub fn is_symmetric_along(&self, axis: usize) -> bool {
+        self.survives_mirroring(|other| other == axis)
+    }
+
+    /// The number of different kernels that mirroring axes can give, or a bound on it.
+    pub fn mirror_images(&self) -> usize {
+        let uneven = (0..self.shape.len()).filter(|&axis| !self.is_symmetric_along(axis)).count();
+        1 << (uneven - usize::from(uneven > 1 && self.survives_mirroring(|_| true)))
+    }
+
+    fn survives_mirroring(&self, is_mirrored: impl Fn(usize) -> bool) -> bool {
+        let (rounding, strides, size) =
+            (self.rounding(), shape::strides(&self.shape), self.weights.len());
+        // The partner of a weight whose image lies outside the kernel comes out past the last.
+        let partners = shape::sums_over_axes(&self.shape, |axis, index| {
+            let mirror = usize::try_from(-2 * self.origin[axis] - index as isize).ok();
+            let place = if is_mirrored(axis) { mirror } else { Some(index) };
+            place
+                .filter(|&place| place < self.shape[axis])
+                .map_or(size, |place| place * strides[axis])
+        });
+        let partner = |j: usize| self.weights.get(j).copied().unwrap_or(0.0);
+        self.weights.iter().zip(partners).all(|(weight, j)| (weight - partner(j)).abs() <= rounding)
     }
 
     /// A line of weights for each axis, if the kernel is their outer product.
@@ -86,4 +100,19 @@ impl Kernel {
         });
         matches.then_some(lines)
     }
+}
+
+/// `psf` and its shape, less a border whose weights together are below rounding. The centre stays.
+pub fn trimmed<T: Real>(psf: &[T], shape: &[usize]) -> (Vec<f64>, Vec<usize>) {
+    let negligible = f64::EPSILON * array::max_norm(psf) / psf.len() as f64;
+    let (strides, mut radii) = (shape::strides(shape), vec![0; shape.len()]);
+    for (j, _) in psf.iter().enumerate().filter(|(_, weight)| weight.to_f64().abs() > negligible) {
+        for (axis, radius) in radii.iter_mut().enumerate() {
+            *radius = (j / strides[axis] % shape[axis]).abs_diff(shape[axis] / 2).max(*radius);
+        }
+    }
+    let kept: Vec<usize> =
+        radii.iter().zip(shape).map(|(r, &length)| length.min(2 * r + 1)).collect();
+    let places = shape::sums_over_axes(&kept, |a, i| (shape[a] / 2 - radii[a] + i) * strides[a]);
+    (places.into_iter().map(|j| psf[j].to_f64()).collect(), kept)
 }

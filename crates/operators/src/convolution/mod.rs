@@ -1,11 +1,12 @@
+mod gains;
 mod kernel;
 mod padded;
 mod plan;
 
 use std::f64::consts::PI;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use fenchel_core::{Entries, Error, Operator, Result, Spectrum};
+use fenchel_core::{Basis, Entries, Error, Operator, OperatorForm, Result, Spectrum};
 use fenchel_kernels::{Reading, Real, array, memory};
 use kernel::Kernel;
 use plan::Plan;
@@ -24,6 +25,8 @@ const CLOSE: f64 = 1.01;
 /// It sums term by term, axis by axis or through a transform, whichever is the least work.
 pub struct Convolution<T: Real> {
     kernel: Kernel,
+    /// The kernel as it was given, less its negligible border.
+    psf: Arc<[f64]>,
     shape: Vec<usize>,
     boundary: Boundary,
     /// For each [`Reading`] of the kernel.
@@ -55,8 +58,27 @@ impl<T: Real> Convolution<T> {
         let padded: Vec<usize> =
             shape.iter().zip(psf_shape).map(|(n, k)| n + 2 * (k - 1)).collect();
         shape::size("psf", &padded)?;
-        let kernel = Kernel::convolving(array::converted(psf), psf_shape, T::EPSILON);
-        Ok(Self { kernel, shape: shape.into(), boundary, plans: Default::default() })
+        let (psf, psf_shape) = kernel::trimmed(psf, psf_shape);
+        let kernel = Kernel::convolving(psf.clone(), &psf_shape, T::EPSILON);
+        Ok(Self {
+            kernel,
+            psf: psf.into(),
+            shape: shape.into(),
+            boundary,
+            plans: Default::default(),
+        })
+    }
+
+    /// Under reflecting borders, the mean of LᵀL over all mirror images of the kernel is diagonal in
+    /// the cosine basis. Returns its eigenvalues, and the number of distinct images: LᵀL is at most
+    /// that many times the mean. Under periodic ones they are those of LᵀL itself, and one.
+    pub fn mirrored_spectrum(&self) -> (Spectrum, usize) {
+        let (kernel, shape) = (&self.kernel, self.shape.clone());
+        let (eigenvalues, basis, count) = match self.boundary {
+            Boundary::Periodic => (gains::periodic(kernel, &shape), Basis::Fourier(shape), 1),
+            _ => (gains::mirrored(kernel, &shape), Basis::Cosine(shape), kernel.mirror_images()),
+        };
+        (Spectrum { basis, eigenvalues: eigenvalues.into() }, count)
     }
 
     fn plan(&self, mut reading: Reading) -> &Plan<T> {
@@ -125,14 +147,20 @@ impl<T: Real> Operator<T> for Convolution<T> {
     }
 
     fn spectrum(&self) -> Option<Spectrum> {
-        let basis = plan::basis(&self.kernel, &self.shape, self.boundary)?;
-        // In f64 whatever T is, so that small eigenvalues keep their digits.
-        let plan = Plan::<f64>::new(&self.kernel, &self.shape, self.boundary);
-        Some(spectra::measure(basis, self.shape().1, |x, out| plan.apply(false, x, out)))
+        self.is_diagonalized().then(|| self.mirrored_spectrum().0)
     }
 
     fn is_diagonalized(&self) -> bool {
         plan::basis(&self.kernel, &self.shape, self.boundary).is_some()
+    }
+
+    fn form(&self) -> Option<OperatorForm> {
+        (self.boundary != Boundary::Zero).then(|| OperatorForm::Convolution {
+            psf: Arc::clone(&self.psf),
+            psf_shape: self.kernel.shape.clone(),
+            shape: self.shape.clone(),
+            periodic: self.boundary == Boundary::Periodic,
+        })
     }
 
     fn entries(&self) -> Option<Entries<'_>> {

@@ -98,6 +98,11 @@ pub fn transform_work<T>(size: usize) -> usize {
 
 /// The kernel's sums on a periodic array, with its first weight at `origin`.
 pub fn periodic_filter<T: Real>(kernel: &Kernel, shape: &[usize], origin: &[isize]) -> Filter<T> {
+    Filter::convolving(shape, &impulse_response(kernel, shape, origin))
+}
+
+/// What those sums make of a one in the first entry.
+pub fn impulse_response<T: Real>(kernel: &Kernel, shape: &[usize], origin: &[isize]) -> Vec<T> {
     let strides = shape::strides(shape);
     let place = |a: usize, j: usize| {
         (-origin[a] - j as isize).rem_euclid(shape[a] as isize) as usize * strides[a]
@@ -106,7 +111,7 @@ pub fn periodic_filter<T: Real>(kernel: &Kernel, shape: &[usize], origin: &[isiz
     for (place, weight) in kernel.taps(place) {
         response[place] = T::from_f64(response[place].to_f64() + weight);
     }
-    Filter::convolving(shape, &response)
+    response
 }
 
 /// The taps for an array with these strides, by axis if that makes them fewer.

@@ -26,7 +26,25 @@ pub enum WaveletKind {
 /// The most taps that a kind has.
 pub const MOST_TAPS: usize = 16;
 
+const NAMES: [(&str, WaveletKind); 7] = {
+    use WaveletKind::{Db2, Db3, Db4, Db6, Db8, Haar};
+    [
+        ("haar", Haar),
+        ("db1", Haar),
+        ("db2", Db2),
+        ("db3", Db3),
+        ("db4", Db4),
+        ("db6", Db6),
+        ("db8", Db8),
+    ]
+};
+
 impl WaveletKind {
+    /// The name that a user types.
+    pub fn name(self) -> &'static str {
+        NAMES.iter().find(|(_, kind)| *kind == self).map_or("haar", |(name, _)| name)
+    }
+
     /// The weights of the averaging filter.
     pub(super) fn taps(self) -> &'static [f64] {
         match self {
@@ -93,16 +111,6 @@ impl FromStr for WaveletKind {
 
     /// PyWavelets' names: `haar` or `db1`, `db2`, `db3`, `db4`, `db6`, `db8`.
     fn from_str(name: &str) -> Result<Self> {
-        use WaveletKind::{Db2, Db3, Db4, Db6, Db8, Haar};
-        let table = [
-            ("haar", Haar),
-            ("db1", Haar),
-            ("db2", Db2),
-            ("db3", Db3),
-            ("db4", Db4),
-            ("db6", Db6),
-            ("db8", Db8),
-        ];
-        named("wavelet", name, &table)
+        named("wavelet", name, &NAMES)
     }
 }

@@ -1,7 +1,7 @@
 mod kind;
 mod split;
 
-use fenchel_core::{Error, Operator, Result, Spectrum};
+use fenchel_core::{Error, Operator, OperatorForm, Result, Spectrum};
 use fenchel_kernels::{Reading, Real, Scratch, array};
 pub use kind::WaveletKind;
 use split::Split;
@@ -18,6 +18,7 @@ use crate::{shape, spectra};
 #[derive(Clone)]
 pub struct Wavelet<T: Real> {
     levels: Vec<Level<T>>,
+    shape: Vec<usize>,
     kind: WaveletKind,
     buffers: Scratch<Vec<T>>,
 }
@@ -55,7 +56,12 @@ impl<T: Real> Wavelet<T> {
             }
         };
         let shapes = std::iter::successors(Some(shape.to_vec()), |shape| Some(halved(shape)));
-        Ok(Self { levels: shapes.take(count).map(level).collect(), kind, buffers: Scratch::new() })
+        Ok(Self {
+            levels: shapes.take(count).map(level).collect(),
+            shape: shape.into(),
+            kind,
+            buffers: Scratch::new(),
+        })
     }
 
     /// The number of levels.
@@ -157,5 +163,10 @@ impl<T: Real> Operator<T> for Wavelet<T> {
 
     fn spectrum(&self) -> Option<Spectrum> {
         Some(spectra::uniform(1.0))
+    }
+
+    fn form(&self) -> Option<OperatorForm> {
+        let (shape, levels) = (self.shape.clone(), self.levels());
+        Some(OperatorForm::Wavelet { shape, kind: self.kind.name(), levels })
     }
 }
