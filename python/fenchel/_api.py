@@ -55,6 +55,7 @@ from fenchel._operators.catalogue import (
     Gradient,
     Identity,
     Mask,
+    PerChannel,
     Wavelet,
 )
 from fenchel._operators.matrices import as_operator
@@ -99,6 +100,7 @@ __all__ = [
     "NonNegative",
     "Nuclear",
     "Operator",
+    "PerChannel",
     "Poisson",
     "PsdCone",
     "Quadratic",

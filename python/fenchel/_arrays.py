@@ -68,6 +68,12 @@ def floats(name: str, value: Any) -> Floats:
     return contiguous(array, float_type(array))
 
 
+def per_axis(name: str, value: Any, axes: int) -> tuple[float, ...]:
+    """One number for all of so many axes, or one for each."""
+    given = numbers(name, value)
+    return tuple(map(float, [given] * axes if given.ndim == 0 else given.ravel()))
+
+
 def refuse_masked(name: str, value: Any) -> None:
     if hasattr(value, "mask") and np.ma.is_masked(value):
         place = np.argwhere(np.ma.getmaskarray(value))[0].tolist()

@@ -83,6 +83,10 @@ class Result(Iterate):
         """Whether the answer is certified to the tolerance."""
         return self.status == "converged"
 
+    def _figures(self) -> list[str]:
+        """The further numbers that it shows."""
+        return []
+
     def __repr__(self) -> str:
         rows = {
             "status": self.status,
@@ -92,6 +96,7 @@ class Result(Iterate):
             "gap": None if self.gap is None else f"{self.gap:.2e}",
             "residual": f"{self.residual:.2e}",
             "infeasibility": f"{self.infeasibility:.2e}",
+            **{name: f"{getattr(self, name):.4g}" for name in self._figures()},
             **{name: _preview(getattr(self, name)) for name in "xz" if hasattr(self, name)},
         }
         return "\n".join(f"{name:>13}: {value}" for name, value in rows.items())

@@ -49,6 +49,11 @@ Solve = Callable[[Request], tuple[_native.Solution, list[Shape]]]
 class Run:
     """The checked settings of a call."""
 
+    # Whether the solver works in double precision by itself, where single falls short.
+    widens = False
+    # The calls between the caller's code and a warning.
+    depth = 4
+
     def __init__(
         self,
         x0: Any,
@@ -94,7 +99,9 @@ class Run:
         self._dtype: Any = np.float32 if is_single else np.float64
         request, bar, result = self.request, self._bar, None
         if is_single or self._callback or bar:
-            single = is_single and (request.tol >= _SINGLE_REACHES or request.tol == 0)
+            single = is_single and (
+                self.widens or request.tol >= _SINGLE_REACHES or request.tol == 0
+            )
             request = request._replace(
                 single=single,
                 round_to_single=is_single and not single,
@@ -104,7 +111,7 @@ class Run:
         began = time.perf_counter()
         try:
             result = self._phase(solve, request)
-            if request.single and result.status in _DOUBTFUL_IN_SINGLE:
+            if request.single and not self.widens and result.status in _DOUBTFUL_IN_SINGLE:
                 self._iterations, self._seconds = result.nit, time.perf_counter() - began
                 result = _joined(result, self._phase(solve, self._in_double(request, result.x)))
             if bar:
@@ -176,7 +183,9 @@ class Run:
         if result.status not in ("converged", "stopped") and not was_asked:
             from sklearn.exceptions import ConvergenceWarning  # slow to import
 
-            warnings.warn(f"Did not converge: {result.message}", ConvergenceWarning, stacklevel=4)
+            warnings.warn(
+                f"Did not converge: {result.message}", ConvergenceWarning, stacklevel=self.depth
+            )
 
 
 def _joined(first: Result, second: Result) -> Result:

@@ -18,7 +18,7 @@
 //! # Ok::<(), fenchel::Error>(())
 //! ```
 //!
-//! [`linear`] has the ready-made models.
+//! [`imaging`] restores images, and [`linear`] has the ready-made linear models.
 //!
 //! ```
 //! use fenchel::linear::{Dataset, Estimator, Lasso};
@@ -40,7 +40,7 @@ pub use fenchel_functions as functions;
 pub use fenchel_kernels::{
     Design, Matrix, MatrixError, Order, Real, SparseIndex, Values, array, math, threads,
 };
-pub use fenchel_models::linear;
+pub use fenchel_models::{imaging, linear};
 pub use fenchel_operators as operators;
 pub use fenchel_solvers::{
     Geometry, MajorantForm, Map, Method, MethodOptions, MetricRule, MomentumRule, Objective,

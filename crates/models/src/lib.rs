@@ -1,3 +1,4 @@
 //! Ready-made models. Each checks its input, builds a problem and calls a solver.
 
+pub mod imaging;
 pub mod linear;

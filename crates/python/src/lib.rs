@@ -5,6 +5,7 @@
 mod arrays;
 mod call;
 mod checks;
+mod imaging;
 mod linear;
 mod relay;
 mod request;
@@ -24,6 +25,8 @@ mod _native {
     use crate::checks::{
         check_adjoint, check_function, check_gradient, check_operator, operator_norm,
     };
+    #[pymodule_export]
+    use crate::imaging::restore;
     #[pymodule_export]
     use crate::linear::{alpha_grid, cross_validate, fit, path, predict, probabilities};
     #[pymodule_export]

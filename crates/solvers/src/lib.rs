@@ -19,9 +19,10 @@ mod total;
 
 pub use fixed_point::{Map, Objective, fixed_point, majorize_minimize};
 pub use method::Method;
-pub use minimize::{Precision, admm, minimize, minimize_with};
+pub use minimize::{Precision, admm, minimize, minimize_with, restore};
 pub use options::{Geometry, MajorantForm, MethodOptions, MetricRule, MomentumRule, Restart};
 pub use settings::Settings;
 pub use specialized::linear::{LinearModel, LinearSolver, Start, linear_solver};
+pub use specialized::restore::{Analysis, Fidelity, Restoration, Roughness, View};
 pub use splitting::TwoBlocks;
 pub use total::{conjugate_of, sum_of};

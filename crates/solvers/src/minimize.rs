@@ -8,6 +8,7 @@ use crate::choice::{ASKED, Ladder};
 use crate::iteration::{Refusal, Started};
 use crate::parts::Structure;
 use crate::specialized::linear::{LinearModel, minimize_linear};
+use crate::specialized::restore::{Restoration, TypedRestoration};
 use crate::specialized::typed::Typed;
 use crate::splitting::{Alternation, TwoBlocks};
 use crate::{Method, Settings, checks, table};
@@ -33,12 +34,19 @@ pub fn admm<T: Precision>(blocks: &TwoBlocks<T>, settings: &Settings<T>) -> Resu
     T::admm(blocks, settings)
 }
 
+/// Restores an image. The result has no dual variables, which would take more memory than the work.
+pub fn restore<T: Precision>(problem: &Restoration, settings: &Settings<T>) -> Result<Solution<T>> {
+    T::restore(problem, settings)
+}
+
 /// `f32` or `f64`. The methods are compiled for each here, once, and not in every program.
 pub trait Precision: Real {
     #[doc(hidden)]
     fn minimize(problem: &Problem<Self>, settings: &Settings<Self>) -> Result<Solution<Self>>;
     #[doc(hidden)]
     fn admm(blocks: &TwoBlocks<Self>, settings: &Settings<Self>) -> Result<Solution<Self>>;
+    #[doc(hidden)]
+    fn restore(problem: &Restoration, settings: &Settings<Self>) -> Result<Solution<Self>>;
 }
 
 impl Precision for f32 {
@@ -49,14 +57,21 @@ impl Precision for f32 {
     fn admm(blocks: &TwoBlocks<Self>, settings: &Settings<Self>) -> Result<Solution<Self>> {
         solve_blocks(blocks, settings)
     }
+
+    fn restore(problem: &Restoration, settings: &Settings<Self>) -> Result<Solution<Self>> {
+        solve_restoration(problem, settings)
+    }
 }
 
 impl Precision for f64 {
     fn minimize(problem: &Problem<Self>, settings: &Settings<Self>) -> Result<Solution<Self>> {
         match LinearModel::recognize(problem) {
             Ok(model) if Method::LINEAR_NAMES.contains(&settings.method.name()) => {
-                let solution =
-                    minimize_linear(model, settings, &begin(problem, settings, settings.method)?)?;
+                let solution = minimize_linear(
+                    model,
+                    settings,
+                    &begin(problem.dimension(), settings, settings.method)?,
+                )?;
                 Ok(Solution { reason: LINEAR_MODEL.into(), ..solution })
             }
             _ => solve(problem, settings),
@@ -66,21 +81,25 @@ impl Precision for f64 {
     fn admm(blocks: &TwoBlocks<Self>, settings: &Settings<Self>) -> Result<Solution<Self>> {
         solve_blocks(blocks, settings)
     }
+
+    fn restore(problem: &Restoration, settings: &Settings<Self>) -> Result<Solution<Self>> {
+        solve_restoration(problem, settings)
+    }
 }
 
 /// Checks the settings, and starts the clock.
 fn begin<'a, T: Real>(
-    problem: &Problem<T>,
+    dimension: usize,
     settings: &Settings<'a, T>,
     method: Method,
 ) -> Result<Watch<'a>> {
     settings.options.check(method.name(), method.options())?;
-    settings.check_start(problem.dimension())?;
+    settings.check_start(dimension)?;
     settings.control.start()
 }
 
 fn solve<T: Real>(problem: &Problem<T>, settings: &Settings<T>) -> Result<Solution<T>> {
-    let (method, watch) = (settings.method, begin(problem, settings, settings.method)?);
+    let (method, watch) = (settings.method, begin(problem.dimension(), settings, settings.method)?);
     let structure = Structure::new(problem, settings.start);
     threads::install(settings.control.threads, structure.work(), || {
         let is_wanted = |typed: &Typed<T>| match method {
@@ -92,6 +111,12 @@ fn solve<T: Real>(problem: &Problem<T>, settings: &Settings<T>) -> Result<Soluti
         {
             let reason = if method == Method::Auto { LINEAR_MODEL } else { ASKED };
             return Ok(Solution { reason: reason.into(), ..solution });
+        }
+        if method == Method::Auto
+            && let Some(typed) = TypedRestoration::recognize(&structure)
+            && let Some(solution) = typed.solve(settings, &watch)?
+        {
+            return Ok(solution);
         }
         checks::check_operators(&structure, settings.control.seed)?;
         checks::check_bounds(&structure)?;
@@ -106,12 +131,27 @@ fn solve<T: Real>(problem: &Problem<T>, settings: &Settings<T>) -> Result<Soluti
     })
 }
 
+fn solve_restoration<T: Real>(
+    problem: &Restoration,
+    settings: &Settings<T>,
+) -> Result<Solution<T>> {
+    let watch = begin(problem.size(), settings, settings.method)?;
+    threads::install(settings.control.threads, problem.work(), || {
+        if settings.method == Method::Auto
+            && let Some(solution) = problem.solve_specially(settings, None, &watch)?
+        {
+            return Ok(solution);
+        }
+        problem.solve_generally(settings)
+    })
+}
+
 fn solve_blocks<T: Real>(blocks: &TwoBlocks<T>, settings: &Settings<T>) -> Result<Solution<T>> {
     if !matches!(settings.method, Method::Auto | Method::Admm) {
         return Err(Error::invalid("method", "a problem in two blocks is solved by admm"));
     }
     let problem = blocks.stacked()?;
-    let watch = begin(&problem, settings, Method::Admm)?;
+    let watch = begin(problem.dimension(), settings, Method::Admm)?;
     let structure = Structure::new(&problem, settings.start);
     threads::install(settings.control.threads, structure.work(), || {
         checks::check_operators(&structure, settings.control.seed)?;

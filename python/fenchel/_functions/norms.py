@@ -50,7 +50,8 @@ class GroupL2(Atom):
     """Σ weights_g·‖x_g‖₂ over disjoint groups g of entries.
 
     `groups` is the size of consecutive groups, or lists of indices into the flattened x. With
-    `axis` in its place, the norms are those of `numpy.linalg.norm(x, axis=axis)`.
+    `axis` in its place, the norms are those of `numpy.linalg.norm(x, axis=axis)`: along one axis,
+    or over several that are adjacent.
     """
 
     _shown = ("groups", "axis", "weights")
@@ -59,18 +60,23 @@ class GroupL2(Atom):
         self,
         groups: int | Sequence[ArrayLike] | None = None,
         *,
-        axis: int | None = None,
+        axis: int | tuple[int, ...] | None = None,
         weights: ArrayLike | None = None,
     ) -> None:
         if (groups is None) == (axis is None):
             raise TypeError("groups: give either groups or axis")
         self.groups = None if groups is None else _read_groups(groups)
-        self.axis = None if axis is None else integer("axis", axis, least=-64, most=63)
+        given = () if axis is None else axis if isinstance(axis, tuple) and axis else (axis,)
+        self._axes = tuple(integer("axis", each, least=-64, most=63) for each in given)
+        self.axis = self._axes[0] if len(self._axes) == 1 else self._axes or None
         self.weights = None if weights is None else self._values("weights", weights)
 
     def _check(self, shape: Shape) -> None:
-        if self.axis is not None and not -len(shape) <= self.axis < len(shape):
-            raise Refusal(f"axis: the shape {shape} has no axis {self.axis}")
+        for axis in self._axes:
+            if not -len(shape) <= axis < len(shape):
+                raise Refusal(f"axis: the shape {shape} has no axis {axis}")
+        if (np.diff(self._sorted_axes(shape)) != 1).any():
+            raise Refusal(f"axis: {self.axis} are not adjacent axes of the shape {shape}")
         if isinstance(self.groups, int) and prod(shape) % self.groups:
             raise Refusal(
                 f"groups: the shape {shape} is no whole number of groups of {self.groups}"
@@ -79,17 +85,22 @@ class GroupL2(Atom):
         if not (broadcasts(given, norms) or matches(given, norms)):
             raise Refusal(f"weights: have the shape {given}, but the groups have {norms}")
 
+    def _sorted_axes(self, shape: Shape) -> list[int]:
+        return sorted(axis % len(shape) for axis in self._axes)
+
     def _norms(self, shape: Shape) -> Shape:
         """The shape of the array of the groups' norms."""
         if self.groups is None:
-            return tuple(np.delete(shape, self.axis or 0).tolist())
+            return tuple(np.delete(shape, self._axes).tolist())
         return (prod(shape) // self.groups if isinstance(self.groups, int) else len(self.groups),)
 
     def _arguments(self, shape: Shape, single: bool) -> tuple[Any, ...]:
         weights = 1.0 if self.weights is None else spread(self.weights, self._norms(shape))
         if self.axis is None:
             return shape, None, self.groups, weights
-        return shape, self.axis % len(shape), weights
+        first = self._sorted_axes(shape)[0]
+        end = first + len(self._axes)
+        return (*shape[:first], prod(shape[first:end]), *shape[end:]), first, weights
 
 
 def _read_groups(groups: Any) -> int | list[tuple[int, ...]]:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fenchel import _native
-from fenchel._arrays import Floats, numbers
-from fenchel._operators.algebra import Operator
+from fenchel._arrays import Floats, numbers, per_axis
+from fenchel._operators.algebra import Combination, Operator
 from fenchel._parameters import integer, is_integer, text
 from fenchel._shapes import as_shape
 
@@ -74,13 +74,25 @@ class Gradient(Structured):
     """Forward differences xᵢ₊₁ − xᵢ along each axis, stacked on a new first axis.
 
     The last difference of an axis is zero (`"neumann"`), or wraps around (`"periodic"`).
+    `spacing` divides the differences: one number, or one for each axis.
     """
 
     def __init__(
-        self, shape: ShapeLike, boundary: Literal["neumann", "periodic"] = "neumann"
+        self,
+        shape: ShapeLike,
+        boundary: Literal["neumann", "periodic"] = "neumann",
+        spacing: ArrayLike | None = None,
     ) -> None:
-        super().__init__(shape, boundary=text("boundary", boundary))
+        self.boundary = text("boundary", boundary)
+        self._steps = per_axis(
+            "spacing", 1 if spacing is None else spacing, len(as_shape("shape", shape))
+        )
+        shown = {} if spacing is None else {"spacing": self._steps}
+        super().__init__(shape, boundary=self.boundary, **shown)
         self.output_shape = (len(self.input_shape), *self.input_shape)
+
+    def _arguments(self, single: bool) -> tuple[Any, ...]:
+        return self.input_shape, self.boundary, np.array(self._steps)
 
 
 class Convolution(Structured):
@@ -142,3 +154,27 @@ class Downsample(Structured):
         self.output_shape = tuple(
             len(range(0, *axis)) for axis in zip(lengths, factors, strict=True)
         )
+
+
+class PerChannel(Combination):
+    """An operator on each of `channels` arrays, which are stacked on a first axis.
+
+    `GroupL2(axis=(0, 1)) @ PerChannel(Gradient(shape), 3)` is the variation of a colour image.
+    """
+
+    def __init__(self, operator: Operator, channels: int) -> None:
+        if not isinstance(operator, Operator):
+            raise TypeError(f"operator: must be an Operator, not {type(operator).__name__}")
+        self._hold([operator])
+        self.channels = integer("channels", channels, least=1)
+        self.input_shape = (self.channels, *operator.input_shape)
+        self.output_shape = (self.channels, *operator.output_shape)
+
+    def _arguments(self, single: bool) -> tuple[Any, ...]:
+        return *super()._arguments(single), self.channels
+
+    def _on_columns(self, count: int) -> None:
+        return None
+
+    def __repr__(self) -> str:
+        return f"PerChannel({self.parts[0]}, {self.channels})"

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 
 use crate::call::to_python;
 use crate::terms::{Callable, Float, Function, Load, Operator, in_precision};
-use request::Request;
+pub use request::Request;
 pub use solution::Solution;
 
 /// The tuple `fenchel._functions.lowering.Lowered`.

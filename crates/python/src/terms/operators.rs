@@ -19,7 +19,10 @@ pub fn build<T: Float>(kind: &str, given: &mut Arguments) -> Result<Shared<T>> {
         "Identity" => Arc::new(Identity::new(given.shape()?.iter().product())?),
         "Diagonal" => Arc::new(Diagonal::<T>::new(given.vector()?)?),
         "Mask" => Arc::new(Mask::new(given.take::<Vec<bool>>()?)?),
-        "Gradient" => Arc::new(Gradient::new(&given.shape()?, given.named()?)?),
+        "Gradient" => Arc::new(
+            Gradient::new(&given.shape()?, given.named()?)?
+                .with_spacing(&given.vector::<f64>()?)?,
+        ),
         "Convolution" => {
             let (psf, psf_shape) = (given.vector::<T>()?, given.shape()?);
             Arc::new(Convolution::new(&psf, &psf_shape, &given.shape()?, given.named()?)?)
@@ -31,6 +34,7 @@ pub fn build<T: Float>(kind: &str, given: &mut Arguments) -> Result<Shared<T>> {
 
         "Adjoint" => Arc::new(Adjoint::new(product(&parts(given)?)?)),
         "Scaled" => Arc::new(Scaled::new(given.take()?, product(&parts(given)?)?)?),
+        "PerChannel" => Arc::new(PerChannel::new(product(&parts(given)?)?, given.take()?)?),
         "Sum" => Arc::new(Sum::new(parts(given)?)?),
         "Product" => product(&parts(given)?)?,
         "Stack" => Arc::new(Stack::new(parts(given)?)?),

@@ -100,7 +100,7 @@ fn share_a_basis<T: Real>(structure: &Structure<T>) -> bool {
 /// Whether a term's operator is dense or a narrow band, so that its factors need no ordering.
 fn is_plain<T: Real>(part: Part<T>, dimension: usize) -> bool {
     part.operator.is_none_or(|operator| {
-        let is_image = match operator.form() {
+        let is_image = match operator.form().map(|form| form.by_channel().1) {
             Some(OperatorForm::Differences { shape, .. }) => shape.len() > 1,
             _ => false,
         };

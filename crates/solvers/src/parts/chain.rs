@@ -30,7 +30,7 @@ impl Kind {
         let is_bounds = part.properties.indicator;
         match part.form() {
             Some(Form::Variation { .. }) => Self::Variation,
-            Some(Form::Radial) => Self::Radial,
+            Some(Form::Radial | Form::ColumnNorms { .. }) => Self::Radial,
             _ if !(part.is_separable() && part.properties.convex) => Self::Other,
             Some(Form::Ramps(ramps)) => {
                 let is_alike = |Ramp { low, high, centre, compliance }: &Ramp| {

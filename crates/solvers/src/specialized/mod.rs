@@ -2,5 +2,6 @@
 
 pub mod interior;
 pub mod linear;
+pub mod restore;
 pub mod typed;
 pub mod variation;

@@ -13,13 +13,15 @@ pub struct Variation {
 
 impl Variation {
     pub fn recognize<T: Real>(part: Part<T>) -> Option<Self> {
-        let OperatorForm::Differences { shape, periodic: false } = part.operator?.form()? else {
+        let OperatorForm::Differences { shape, periodic: false, spacing } =
+            part.operator?.form()?
+        else {
             return None;
         };
         let Form::Ramps(ramps) = part.form()? else {
             return None;
         };
-        let ([_], [ramp]) = (shape.as_slice(), ramps.as_slice()) else {
+        let ([_], [1.0], [ramp]) = (&shape[..], &spacing[..], &ramps[..]) else {
             return None;
         };
         let weight = ramp.high.common().filter(|weight| weight.is_normal())?;

@@ -11,6 +11,7 @@ mod tuned;
 mod two_blocks;
 
 pub use anderson::Anderson;
+pub use balance::{Balance, Movement};
 pub use consensus::Consensus;
 pub use primal_dual::PrimalDual;
 pub use three_operator::ThreeOperator;

@@ -45,7 +45,9 @@ pub fn unfold<'p, T: Real>(
     let is_known = |part: Part<T>| {
         let is_curved =
             part.function.as_smooth().is_some_and(|smooth| smooth.as_curvature().is_some());
-        let has_form = part.form().is_some_and(|form| !matches!(form, Form::Radial));
+        let has_form = part
+            .form()
+            .is_some_and(|form| !matches!(form, Form::Radial | Form::ColumnNorms { .. }));
         part.properties.convex && (has_form || is_curved || part.is_quadratic())
     };
     structure.require(

@@ -1,0 +1,124 @@
+//! How noisy an image is.
+
+use fenchel_kernels::transform::{Kind, Transform};
+use fenchel_kernels::vector::scattered;
+use fenchel_solvers::{Fidelity, Restoration};
+
+use super::image::unravel;
+use super::window::{box_of, entries};
+
+const MOST_BLOCKS: usize = 1536;
+const FEWEST_BLOCKS: usize = 12;
+/// The places that are tried, in search of blocks without holes.
+const MOST_TRIES: usize = 1 << 17;
+/// The share of the blocks that counts as smooth.
+const SMOOTH_SHARE: f64 = 0.2;
+/// A pixel is an impulse if it is this share of the range away from the median around it.
+const IMPULSE: f64 = 0.15;
+
+/// The variance of the noise: of Poisson noise, per unit of the pixel's mean.
+///
+/// White noise is independent between cosine coefficients. So the small blocks with the least in
+/// their low frequencies, which are the smooth ones, show it unbiased in their high frequencies
+/// (Ponomarenko et al., 2007).
+pub fn variance(problem: &Restoration) -> f64 {
+    let shape = &problem.shape;
+    let side = [32, 8, 4][shape.len() - 1];
+    let cube: Vec<usize> = shape.iter().map(|&length| length.min(side)).collect();
+    // Scattered holes leave only short runs whole.
+    let run = |length: usize| -> Vec<usize> {
+        let mut block = vec![1; shape.len()];
+        block[shape.len() - 1] = length.min(shape[shape.len() - 1]);
+        block
+    };
+    let mut blocks = [cube, run(6), run(3), run(2)].into_iter();
+    blocks.find_map(|block| in_blocks(problem, &block)).unwrap_or(0.0)
+}
+
+fn in_blocks(problem: &Restoration, block: &[usize]) -> Option<f64> {
+    let offsets: Vec<usize> = entries(&box_of(&vec![0; block.len()], block), &problem.shape);
+    let frequency = |k| unravel(k, block).iter().sum::<usize>();
+    let is_high: Vec<bool> =
+        (0..offsets.len()).map(|k| 2 * frequency(k) > frequency(offsets.len() - 1)).collect();
+    let highs = is_high.iter().filter(|&&is_high| is_high).count() as f64;
+
+    let corners: Vec<usize> =
+        problem.shape.iter().zip(block).map(|(n, side)| n - side + 1).collect();
+    let corners = [vec![problem.channels], corners].concat();
+    let (count, transform) = (corners.iter().product(), Transform::<f64>::new(Kind::Cosine, block));
+    let [mut pixels, mut coefficients] = [(); 2].map(|()| vec![0.0; offsets.len()]);
+    let mut energies = Vec::new();
+    // The stride scatters the first tries over a small image too.
+    let places: Vec<usize> = scattered(count, MOST_BLOCKS)
+        .chain(scattered(count, MOST_TRIES).filter(|_| count > MOST_BLOCKS))
+        .collect();
+    let mut whole = 0;
+    for place in places {
+        let corner = unravel(place, &corners);
+        let first = corner[1..].iter().zip(&problem.shape).fold(corner[0], |at, (i, n)| at * n + i);
+        let is_whole = pixels.iter_mut().zip(&offsets).all(|(pixel, offset)| {
+            *pixel = problem.pixel(first + offset);
+            !pixel.is_nan()
+        });
+        whole += usize::from(is_whole);
+        if is_whole && !is_clipped(&pixels, problem.fidelity) {
+            transform.forward(&pixels, &mut coefficients);
+            let mean = coefficients[0] / (pixels.len() as f64).sqrt();
+            let unit = if problem.fidelity == Fidelity::Poisson { mean } else { 1.0 };
+            let mut sums = [0.0; 2];
+            (1..pixels.len())
+                .for_each(|k| sums[usize::from(is_high[k])] += coefficients[k].powi(2) / unit);
+            energies.push(sums);
+        }
+        if whole == MOST_BLOCKS {
+            break;
+        }
+    }
+    if whole < FEWEST_BLOCKS.min(count) {
+        return None;
+    }
+    energies.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    let smooth =
+        ((SMOOTH_SHARE * energies.len() as f64) as usize).max(FEWEST_BLOCKS).min(energies.len());
+    let total: f64 = energies[..smooth].iter().map(|[_, high]| high).sum();
+    Some(if total > 0.0 { total / (smooth as f64 * highs) } else { 0.0 })
+}
+
+/// Whether the block lies in a saturated or padded region, which hides the noise.
+fn is_clipped(pixels: &[f64], fidelity: Fidelity) -> bool {
+    let ends = [f64::min, f64::max].map(|pick| pixels.iter().copied().fold(pixels[0], pick));
+    let most = if fidelity == Fidelity::Poisson || pixels.len() < 16 {
+        pixels.len() - 1
+    } else {
+        pixels.len() / 4
+    };
+    ends.iter().any(|end| pixels.iter().filter(|&pixel| pixel == end).count() > most)
+}
+
+/// y with the median around each impulse in its place, and the share of the pixels that are impulses.
+pub fn without_impulses(problem: &Restoration, y: &[f64], range: f64) -> (Vec<f64>, f64) {
+    let (shape, mut around) = (&problem.shape, Vec::new());
+    let radius = [4, 2, 1][shape.len() - 1];
+    let sides: Vec<usize> = shape.iter().map(|&length| length.min(2 * radius + 1)).collect();
+    let offsets = entries(&box_of(&vec![0; shape.len()], &sides), shape);
+    let mend = |i: usize| {
+        let place = unravel(i % problem.pixels(), shape);
+        let axes = place.iter().zip(shape).zip(&sides);
+        let first = axes.fold(i / problem.pixels(), |at, ((i, n), side)| {
+            at * n + i.saturating_sub(radius).min(n - side)
+        });
+        around.clear();
+        around.extend(offsets.iter().map(|offset| y[first + offset]).filter(|y| !y.is_nan()));
+        let middle = around.len() / 2;
+        match y[i].is_nan() {
+            true => y[i],
+            false => Some(*around.select_nth_unstable_by(middle, f64::total_cmp).1)
+                .filter(|median| (y[i] - median).abs() > IMPULSE * range)
+                .unwrap_or(y[i]),
+        }
+    };
+    let mended: Vec<f64> = (0..y.len()).map(mend).collect();
+    let seen = || y.iter().zip(&mended).filter(|(y, _)| !y.is_nan());
+    let share = seen().filter(|(y, mended)| y != mended).count() as f64 / seen().count() as f64;
+    (mended, share)
+}

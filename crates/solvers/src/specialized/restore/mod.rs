@@ -1,0 +1,72 @@
+//! Restoring images: fidelity(Hx, y) + λ·roughness(Ax), within bounds.
+
+mod clipped;
+mod descent;
+mod fidelity;
+mod judge;
+mod levels;
+mod metric;
+mod multipliers;
+mod plan;
+mod problem;
+mod runner;
+mod sweeps;
+mod typed;
+
+use fenchel_core::{Progress, Result, Solution, Watch, drive_observed};
+use fenchel_kernels::{Real, array, memory};
+
+use crate::{Settings, minimize_with};
+pub use fidelity::Fidelity;
+use levels::Levels;
+pub use problem::{Analysis, Restoration, Roughness, View};
+use runner::{Runner, Units};
+pub use typed::TypedRestoration;
+
+fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(format!("K_{name}")).map_or(default, |text| text.parse().unwrap())
+}
+
+impl Restoration<'_> {
+    /// By the general methods, in `f64`.
+    pub(crate) fn solve_generally<T: Real>(&self, settings: &Settings<T>) -> Result<Solution<T>> {
+        let is_single = settings.round_to_single || T::EPSILON > f64::EPSILON;
+        let mut start = memory::zeros(self.size());
+        match settings.start {
+            Some(given) => array::convert(&mut start, given),
+            None => self.write_start(Levels::of(self, is_single).mean, &mut start),
+        }
+        let observer = settings
+            .observer
+            .map(|observer| move |now: &Progress, x: &[f64]| observer(now, &array::converted(x)));
+        let settings = Settings {
+            method: settings.method,
+            options: settings.options.clone(),
+            start: Some(&start),
+            control: settings.control,
+            observer: observer.as_ref().map(|observer| observer as _),
+            monitor: settings.monitor,
+            round_to_single: is_single,
+        };
+        let solution = minimize_with(&self.problem()?, &settings)?;
+        Ok(Solution { dual: Vec::new(), ..solution }.map_points(|x| array::converted(&x)))
+    }
+
+    /// `None` if the general methods suit it better. With `units`, the result has dual variables.
+    pub(crate) fn solve_specially<T: Real>(
+        &self,
+        settings: &Settings<T>,
+        units: Option<Units>,
+        watch: &Watch,
+    ) -> Result<Option<Solution<T>>> {
+        let levels = Levels::of(self, settings.round_to_single || T::EPSILON > f64::EPSILON);
+        let legs = plan::legs(self, levels, &settings.control);
+        if legs.is_empty() {
+            return Ok(None);
+        }
+        let given = (settings.start, units);
+        let mut runner = Runner::new(self, levels, legs, given, settings.is_observed(), watch)?;
+        let solution = drive_observed(&mut runner, watch, settings.observer, settings.monitor)?;
+        Ok(Some(Solution { reason: plan::reason(solution.method).into(), ..solution }))
+    }
+}

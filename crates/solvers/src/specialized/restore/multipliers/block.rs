@@ -1,0 +1,180 @@
+//! One term f(Lx) that ADMM splits off, and the step on its dual variable.
+
+use fenchel_core::{Error, Result};
+use fenchel_functions::SharedFunction;
+use fenchel_kernels::vector::scattered;
+use fenchel_kernels::{Real, array, memory};
+use fenchel_operators::SharedOperator;
+
+use crate::specialized::restore::sweeps::share_in_ball;
+use crate::specialized::restore::{Fidelity, Restoration, Roughness};
+use crate::splitting::Movement;
+
+/// The entries that speak for a block's movement.
+const SAMPLES: usize = 2048;
+
+/// What f is.
+pub enum Rule<W: Real> {
+    /// The data term, and y.
+    Data(Fidelity, Vec<W>),
+    /// λ‖·‖₁
+    Absolute(W),
+    /// λ times the norms across this many planes, which are two or three.
+    Joint(W, usize),
+    Bounds(W, W),
+    /// Any other function with a prox, and room for its argument.
+    Other(SharedFunction<'static, W>, Vec<W>),
+}
+
+impl<W: Real> Rule<W> {
+    pub fn penalty(problem: &Restoration) -> Result<Self> {
+        let weight = W::from_f64(problem.weight);
+        Ok(match (problem.roughness, problem.coefficients() / problem.pixels()) {
+            (Roughness::Absolute, _) | (Roughness::Joint, 1) => Self::Absolute(weight),
+            (Roughness::Joint, planes @ 2..=3) => Self::Joint(weight, planes),
+            _ => Self::Other(problem.penalty()?, memory::zeros(problem.coefficients())),
+        })
+    }
+}
+
+pub struct Block<W: Real> {
+    /// Its place among the restoration's terms.
+    pub term: usize,
+    pub operator: Option<SharedOperator<'static, W>>,
+    rule: Rule<W>,
+    /// Lx, and then the force with which the term pulls on x.
+    pub image: Vec<W>,
+    /// Samples of Lx and of the dual variable: now, and when ρ was last judged.
+    samples: [Vec<[f64; 2]>; 2],
+}
+
+/// The numbers of one dual step.
+#[derive(Clone, Copy)]
+pub struct Ascent {
+    pub rho: f64,
+    /// The factor by which ρ changes after it.
+    pub change: f64,
+    pub relaxation: f64,
+}
+
+impl<W: Real> Block<W> {
+    pub fn new(
+        term: usize,
+        operator: Option<SharedOperator<'static, W>>,
+        rule: Rule<W>,
+        length: usize,
+    ) -> Self {
+        let samples = [(); 2].map(|()| vec![[0.0; 2]; length.min(SAMPLES)]);
+        Self { term, operator, rule, image: memory::zeros(length), samples }
+    }
+
+    /// image ← Lx
+    pub fn look(&mut self, x: &[W]) -> Result<()> {
+        match &self.operator {
+            Some(operator) => operator.apply(x, &mut self.image)?,
+            None => array::pass([x], [&mut self.image], |[x], [image]| *image = x),
+        }
+        Ok(())
+    }
+
+    /// How far Lx, which the image holds, and the `dual` have moved since the last call.
+    pub fn movement(&mut self, dual: &[W]) -> Movement {
+        self.samples.swap(0, 1);
+        let [now, then] = &mut self.samples;
+        for (sample, i) in now.iter_mut().zip(scattered(dual.len(), SAMPLES)) {
+            *sample = [self.image[i].to_f64(), dual[i].to_f64()];
+        }
+        let [primal, moved] = [0, 1].map(|k| {
+            let squares: f64 = now.iter().zip(&*then).map(|(a, b)| (a[k] - b[k]).powi(2)).sum();
+            (squares * dual.len() as f64 / now.len() as f64).sqrt()
+        });
+        Movement { primal, dual: moved }
+    }
+
+    /// w = prox of ρf* at e + ρLx, and d = change·(w − e). The image becomes w + d, and e becomes
+    /// w + (α − 1)d. The factor on d keeps w and the split variable as they are while ρ changes.
+    pub fn ascend(
+        &mut self,
+        dual: &mut [W],
+        Ascent { rho, change, relaxation }: Ascent,
+    ) -> Result<()> {
+        let (step, lead) = (W::from_f64(rho.recip()), W::from_f64(relaxation - 1.0));
+        let (size, rho, change) = (rho, W::from_f64(rho), W::from_f64(change));
+        let settle = move |w: W, image: &mut W, e: &mut W| {
+            let d = change * (w - *e);
+            (*image, *e) = (w + d, w + lead * d);
+        };
+        let state = [&mut self.image[..], dual];
+        match self.rule {
+            Rule::Absolute(weight) => array::pass([], state, move |[], [t, e]| {
+                settle((*e + rho * *t).within(-weight, weight), t, e);
+            }),
+            Rule::Joint(weight, 2) => ascend_jointly::<W, 4>(state, rho, weight, settle),
+            Rule::Joint(weight, _) => ascend_jointly::<W, 6>(state, rho, weight, settle),
+            Rule::Bounds(low, high) => array::pass([], state, move |[], [t, e]| {
+                let w = W::default().within(*e + rho * (*t - high), *e + rho * (*t - low));
+                settle(w, t, e);
+            }),
+            Rule::Data(fidelity, ref y) => fidelity.specialize_each(y, state, rho, step, settle),
+            Rule::Other(ref function, ref mut split) => {
+                let [image, dual] = state;
+                array::pass([image, dual], [split], move |[t, e], [z]| *z = t + step * e);
+                let prox =
+                    function.as_prox().ok_or_else(|| Error::invalid("penalty", "has no prox"))?;
+                prox.prox(split, size.recip())?;
+                array::pass([split], [image, dual], move |[z], [t, e]| {
+                    settle(*e + rho * (*t - z), t, e)
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Fidelity {
+    /// The dual step of the data term, by Moreau's identity, with a loop for each kind.
+    fn specialize_each<W: Real>(
+        self,
+        y: &[W],
+        state: [&mut [W]; 2],
+        rho: W,
+        step: W,
+        settle: impl Fn(W, &mut W, &mut W) + Copy + Sync,
+    ) {
+        macro_rules! with {
+            ($($kind:ident),*) => {
+                match self {
+                    $(Self::$kind => array::pass([y], state, move |[y], [t, e]| {
+                        let z = Self::$kind.prox(*t + step * *e, y, step);
+                        settle(*e + rho * (*t - z), t, e);
+                    }),)*
+                }
+            };
+        }
+        with!(Gaussian, Poisson, Impulse, Exact);
+    }
+}
+
+/// For a norm across N/2 planes.
+fn ascend_jointly<W: Real, const N: usize>(
+    [image, dual]: [&mut [W]; 2],
+    rho: W,
+    weight: W,
+    settle: impl Fn(W, &mut W, &mut W) + Copy + Sync,
+) {
+    let pixels = 2 * image.len() / N;
+    let mut planes = image.chunks_mut(pixels).chain(dual.chunks_mut(pixels));
+    let planes: [&mut [W]; N] = std::array::from_fn(|_| planes.next().unwrap_or_default());
+    array::pass([], planes, move |[], entries| {
+        let (t, e) = entries.split_at_mut(N / 2);
+        let mut square = W::default();
+        for a in 0..N / 2 {
+            t[a] = e[a] + rho * t[a];
+            square = square + t[a] * t[a];
+        }
+        let share = share_in_ball(square, weight);
+        for a in 0..N / 2 {
+            settle(share * t[a], &mut t[a], &mut e[a]);
+        }
+    });
+}

@@ -1,0 +1,192 @@
+//! ADMM with its linear solve in a transform, written for the change in x:
+//!
+//! wⱼ = prox of ρⱼfⱼ* at eⱼ + ρⱼLⱼx,  eⱼ⁺ = eⱼ + α(wⱼ − eⱼ)
+//!
+//! x⁺ = x − αM⁻¹(∇q(x) + Σ Lⱼᵀ(2wⱼ − eⱼ)),  M ⪰ ∇²q + Σ ρⱼLⱼᵀLⱼ
+//!
+//! q is the squared data term if the transform diagonalizes it, and nothing otherwise. Rounding
+//! errors scale with the change, so single precision reaches a small gap.
+
+use fenchel_core::Result;
+use fenchel_kernels::{Real, array, memory};
+
+use super::block::{Ascent, Block, Rule};
+use crate::specialized::restore::judge::Judge;
+use crate::specialized::restore::levels::Levels;
+use crate::specialized::restore::metric::Metric;
+use crate::specialized::restore::{Fidelity, Restoration, knob};
+
+/// The terms' places.
+pub const DATA: usize = 0;
+pub const PENALTY: usize = 1;
+pub const BOUNDS: usize = 2;
+
+/// What an iteration changes.
+#[derive(Clone)]
+pub struct Iterate<W> {
+    /// x, and what rounding has left out of it.
+    x: Vec<W>,
+    remainder: Vec<W>,
+    /// ∇q(x), if there is a q.
+    pub gradient: Vec<W>,
+    /// e, for each block.
+    pub duals: Vec<Vec<W>>,
+    /// ρ for each term, which is zero if it has no block.
+    pub rho: [f64; 3],
+}
+
+pub struct Admm<W: Real> {
+    pub blocks: Vec<Block<W>>,
+    metric: Metric<W>,
+    /// The ρ that the metric has.
+    rho: [f64; 3],
+    is_orthonormal: bool,
+    force: Vec<W>,
+    /// M⁻¹force
+    shift: Vec<W>,
+    spare: Vec<W>,
+}
+
+/// Each ρ is the size of a dual variable over that of a change in its Lx.
+fn first_rho(problem: &Restoration, levels: Levels, is_folded: bool) -> [f64; 3] {
+    let spread = levels.spread / problem.gain().abs();
+    let finest = problem.finest_step();
+    let factor = if problem.spacing().is_some() { knob("RP", 6.0) } else { knob("RO", 6.0) };
+    let penalty = factor * problem.weight * finest / spread;
+    let data = knob("RD", 1.0)
+        * match problem.fidelity {
+            _ if is_folded => 0.0,
+            Fidelity::Gaussian => 0.2,
+            Fidelity::Poisson => 1.0 / levels.mean.max(levels.spread),
+            Fidelity::Impulse | Fidelity::Exact => 50.0 / levels.spread,
+        };
+    let bounds =
+        if problem.is_bounded() { knob("RB", 0.3) * penalty / (finest * finest) } else { 0.0 };
+    [data, penalty, bounds]
+}
+
+impl<W: Real> Admm<W> {
+    pub fn new(problem: &Restoration, levels: Levels, x: Vec<W>) -> Result<(Self, Iterate<W>)> {
+        let (metric, size) = (Metric::new(problem)?, problem.size());
+        let is_folded = problem.fidelity == Fidelity::Gaussian && metric.is_exact;
+        let (analysis, rule) = (problem.analysis_operator()?, Rule::penalty(problem)?);
+        let mut blocks = vec![Block::new(PENALTY, Some(analysis), rule, problem.coefficients())];
+        if !is_folded {
+            let rule = Rule::Data(problem.fidelity, problem.seen().to_vec(size));
+            blocks.push(Block::new(DATA, problem.view_operator()?, rule, size));
+        }
+        if problem.is_bounded() {
+            let rule = Rule::Bounds(W::from_f64(problem.bounds.0), W::from_f64(problem.bounds.1));
+            blocks.push(Block::new(BOUNDS, None, rule, size));
+        }
+        let [remainder, force, shift, spare] = [(); 4].map(|()| memory::zeros(size));
+        let iterate = Iterate {
+            x,
+            remainder,
+            gradient: memory::zeros(if is_folded { size } else { 0 }),
+            duals: blocks.iter().map(|block| memory::zeros(block.image.len())).collect(),
+            rho: first_rho(problem, levels, is_folded),
+        };
+        let is_orthonormal = problem.spacing().is_none();
+        Ok((Self { blocks, metric, rho: [0.0; 3], is_orthonormal, force, shift, spare }, iterate))
+    }
+
+    /// Computes ∇q afresh, in `f64`.
+    pub fn refresh(&mut self, now: &mut Iterate<W>, judge: &mut Judge) -> Result<()> {
+        if now.gradient.is_empty() {
+            return Ok(());
+        }
+        self.unrelaxed(now, 1.0, &mut judge.trial);
+        judge.data_gradient(&mut now.gradient)
+    }
+
+    /// The last solve's own x, which relaxation went past.
+    pub fn unrelaxed(&self, now: &Iterate<W>, relaxation: f64, out: &mut [f64]) {
+        array::widen(out, [&now.x, &now.remainder, &self.shift], move |[x, remainder, shift]| {
+            x + remainder + (relaxation - 1.0) * shift
+        });
+    }
+
+    /// Each block's image ← Lx
+    pub fn look(&mut self, now: &Iterate<W>) -> Result<()> {
+        self.blocks.iter_mut().try_for_each(|block| block.look(&now.x))
+    }
+
+    /// The dual steps, after [`Self::look`]. With no `changes` of ρ at all, each e becomes its w.
+    pub fn ascend(
+        &mut self,
+        now: &mut Iterate<W>,
+        changes: [f64; 3],
+        relaxation: f64,
+    ) -> Result<()> {
+        for (block, dual) in self.blocks.iter_mut().zip(&mut now.duals) {
+            let (rho, change) = (now.rho[block.term], changes[block.term]);
+            block.ascend(dual, Ascent { rho, change, relaxation })?;
+            now.rho[block.term] *= change;
+        }
+        Ok(())
+    }
+
+    /// The step on x, after [`Self::ascend`].
+    pub fn descend(&mut self, now: &mut Iterate<W>, relaxation: f64) -> Result<()> {
+        let is_folded = !now.gradient.is_empty();
+        if self.rho != now.rho {
+            self.rho = now.rho;
+            let data = if is_folded { 1.0 } else { self.rho[DATA] * self.metric.headroom };
+            self.metric.set([data, self.rho[PENALTY]], self.rho[BOUNDS]);
+        }
+        self.gather(&now.gradient)?;
+        self.metric.solve(&self.force, &mut self.shift);
+        let alpha = W::from_f64(relaxation);
+        array::pass(
+            [&self.shift],
+            [&mut now.x, &mut now.remainder],
+            move |[shift], [x, remainder]| {
+                array::add_exactly(-alpha * shift, x, remainder);
+            },
+        );
+        if !is_folded {
+            return Ok(());
+        }
+        // ∇²q·shift is the force less the rest of M·shift, which spares a second transform.
+        let Block { operator: Some(analysis), image, .. } = &mut self.blocks[0] else {
+            return Ok(());
+        };
+        if !self.is_orthonormal {
+            analysis.apply(&self.shift, image)?;
+            analysis.apply_adjoint(image, &mut self.spare)?;
+        }
+        let bent = if self.is_orthonormal { &self.shift } else { &self.spare };
+        let [_, penalty, bounds] = self.rho.map(W::from_f64);
+        array::pass(
+            [&self.force, &self.shift, bent],
+            [&mut now.gradient],
+            move |[force, shift, bent], [g]| {
+                *g = *g - alpha * (force - penalty * bent - bounds * shift);
+            },
+        );
+        Ok(())
+    }
+
+    /// force ← ∇q + Σ Lᵀ(image)
+    fn gather(&mut self, gradient: &[W]) -> Result<()> {
+        let (mut data, mut bounds) = (gradient, None);
+        for block in &self.blocks {
+            match (&block.operator, block.term) {
+                (Some(operator), PENALTY) => {
+                    operator.apply_adjoint(&block.image, &mut self.force)?
+                }
+                (Some(operator), _) => operator.apply_adjoint(&block.image, &mut self.spare)?,
+                (None, DATA) => data = &block.image,
+                (None, _) => bounds = Some(&block.image[..]),
+            }
+        }
+        let (data, force) =
+            (if data.is_empty() { &self.spare } else { data }, [&mut self.force[..]]);
+        match bounds {
+            Some(bounds) => array::pass([data, bounds], force, |[a, b], [sum]| *sum = *sum + a + b),
+            None => array::pass([data], force, |[a], [sum]| *sum = *sum + a),
+        }
+        Ok(())
+    }
+}

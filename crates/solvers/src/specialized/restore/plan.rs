@@ -1,0 +1,193 @@
+//! Which methods restore an image, in which order, and in what precision.
+
+use fenchel_core::{Control, Result};
+use fenchel_kernels::Real;
+
+use super::clipped::Clipped;
+use super::descent::Descent;
+use super::levels::Levels;
+use super::multipliers::Multipliers;
+use super::runner::Stage;
+use super::sweeps::Sweeps;
+use super::{Fidelity, Restoration, Roughness, View, knob};
+use crate::Method;
+
+/// Below this tolerance, a small image is better off with the general methods.
+const TIGHT: f64 = 1e-7;
+const SMALL: usize = 1 << 14;
+/// Above this size, the sweeps never give way to a method that needs more memory.
+const LARGE: usize = 1 << 24;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Clipped,
+    Sweeps,
+    Multipliers,
+    Descent,
+}
+
+/// A stage, and the iterations after which the next takes over.
+#[derive(Clone, Copy, Debug)]
+pub struct Leg {
+    kind: Kind,
+    pub is_single: bool,
+    pub iterations: usize,
+}
+
+impl Leg {
+    pub fn method(self) -> Method {
+        match self.kind {
+            Kind::Clipped => Method::ProximalPoint,
+            Kind::Sweeps => Method::ChambollePock,
+            Kind::Multipliers => Method::Admm,
+            Kind::Descent => Method::MemoryGradient,
+        }
+    }
+
+    pub fn begin<'p, T: Real>(
+        self,
+        problem: &'p Restoration<'p>,
+        levels: Levels,
+        start: Option<&[T]>,
+    ) -> Result<Box<dyn Stage<T> + 'p>> {
+        match self.is_single {
+            true => self.begin_in::<T, f32>(problem, levels, start),
+            false => self.begin_in::<T, f64>(problem, levels, start),
+        }
+    }
+
+    fn begin_in<'p, T: Real, W: Real>(
+        self,
+        problem: &'p Restoration<'p>,
+        levels: Levels,
+        start: Option<&[T]>,
+    ) -> Result<Box<dyn Stage<T> + 'p>> {
+        Ok(match self.kind {
+            Kind::Clipped => Box::new(Clipped::new(problem, levels)),
+            Kind::Sweeps => Box::new(Sweeps::<W>::new(problem, levels, start.map(Into::into))),
+            Kind::Multipliers => Box::new(Multipliers::<W>::new(problem, levels, start)?),
+            Kind::Descent => Box::new(Descent::<W>::new(problem, levels, start)?),
+        })
+    }
+}
+
+/// Why a method runs.
+pub fn reason(method: &str) -> &'static str {
+    match method.parse() {
+        Ok(Method::ProximalPoint) => "without a penalty, the data are the answer",
+        Ok(Method::ChambollePock) => {
+            "total variation beside a pixelwise data term is one fused sweep"
+        }
+        Ok(Method::MemoryGradient) => {
+            "the image's terms are smooth, and a transform preconditions them"
+        }
+        _ => "a transform solves the image's linear systems",
+    }
+}
+
+/// No leg at all, if the general methods suit the problem better.
+pub fn legs(problem: &Restoration, levels: Levels, control: &Control) -> Vec<Leg> {
+    if problem.weight == 0.0 && matches!(problem.view, View::Direct) {
+        return vec![Leg { kind: Kind::Clipped, is_single: false, iterations: usize::MAX }];
+    }
+    let kinds = kinds(problem, levels);
+    let tol = control.tol;
+    if tol < TIGHT && problem.size() < SMALL && !control.runs_to_limit() {
+        return Vec::new();
+    }
+    // Single precision is twice as fast, and the certificate is in double either way.
+    let is_moderate = |size: f64| (1e-9..1e9).contains(&size);
+    let fits = |kind| match kind {
+        Kind::Sweeps => tol >= knob("TS", 1e-5) && is_moderate(problem.weight / levels.spread),
+        _ => {
+            tol >= knob("TM", 1e-5)
+                && levels.peak() <= 300.0 * levels.spread
+                && [levels.spread, problem.weight, problem.gain().abs()]
+                    .into_iter()
+                    .all(is_moderate)
+        }
+    };
+    let delta = match problem.roughness {
+        Roughness::Hyperbolic(delta) | Roughness::Cauchy(delta) => delta,
+        _ => 1.0,
+    };
+    let mut sizes = problem.spacing().unwrap_or_default().iter().copied().chain([delta]);
+    let is_plain = sizes.all(|size| (1e-6..1e6).contains(&size));
+    let leg = |kind, is_single| {
+        let iterations = if kind == Kind::Sweeps {
+            knob("LS", 4000.0)
+        } else if kind == Kind::Descent {
+            200.0
+        } else {
+            1000.0
+        };
+        Leg { kind, is_single, iterations: iterations as usize }
+    };
+    let mut legs = Vec::new();
+    for kind in kinds {
+        let is_single = is_plain && fits(kind);
+        legs.extend(is_single.then(|| leg(kind, true)));
+        legs.push(leg(kind, false));
+    }
+    legs
+}
+
+fn kinds(problem: &Restoration, levels: Levels) -> Vec<Kind> {
+    let is_gaussian = problem.fidelity == Fidelity::Gaussian;
+    let (is_pixelwise, is_usable) = match &problem.view {
+        View::Direct => (true, true),
+        View::Kept(kept) => (true, kept.chunks(problem.pixels()).all(|kept| kept.contains(&true))),
+        View::Blurred { psf, .. } => {
+            let is_signed = psf.iter().any(|&weight| weight < 0.0);
+            let total: f64 = psf.iter().map(|weight| weight.abs()).sum();
+            let keeps_mean = problem.gain().abs() > 1e-6 * total;
+            (
+                false,
+                keeps_mean
+                    && problem.fidelity != Fidelity::Exact
+                    && !(is_signed && problem.fidelity == Fidelity::Poisson),
+            )
+        }
+    };
+    let (low, high) = problem.bounds;
+    let is_feasible = match problem.fidelity {
+        Fidelity::Poisson => {
+            high > 0.0
+                && (low >= 0.0
+                    || matches!(problem.view, View::Direct) && problem.spacing().is_some())
+        }
+        Fidelity::Exact => low <= levels.range.0 && levels.range.1 <= high,
+        _ => true,
+    };
+    let is_sane =
+        (1e-100..1e100).contains(&problem.weight) && (1e-100..1e100).contains(&levels.spread);
+    if !(is_usable && is_feasible && is_sane && levels.stored(low) < levels.stored(high)) {
+        return Vec::new();
+    }
+    let is_smooth = is_gaussian && !problem.is_bounded() && problem.spacing().is_some();
+    match problem.roughness {
+        Roughness::Cauchy(_) if is_smooth => vec![Kind::Descent],
+        Roughness::Cauchy(_) => Vec::new(),
+        Roughness::Hyperbolic(_) if is_smooth && knob("NOD", 0.0) == 0.0 => {
+            vec![Kind::Descent, Kind::Multipliers]
+        }
+        Roughness::Joint | Roughness::Absolute
+            if is_pixelwise && problem.spacing().is_some() && knob("NOS", 0.0) == 0.0 =>
+        {
+            match problem.shape.len() {
+                // The prox of a signal's variation is exact.
+                1 if is_smooth
+                    && problem.channels == 1
+                    && !problem.periodic
+                    && matches!(problem.view, View::Direct) =>
+                {
+                    Vec::new()
+                }
+                2 | 3 if problem.size() > LARGE => vec![Kind::Sweeps],
+                2 | 3 => vec![Kind::Sweeps, Kind::Multipliers],
+                _ => vec![Kind::Multipliers],
+            }
+        }
+        _ => vec![Kind::Multipliers],
+    }
+}

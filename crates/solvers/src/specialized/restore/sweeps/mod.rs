@@ -1,0 +1,248 @@
+//! Total variation beside a data term that acts pixel by pixel, by Chambolle and Pock's method (2011):
+//!
+//! x⁺ = prox(x − τλDᵀp),  x̄ = x⁺ + θ(x⁺ − x),  p⁺ = projection(p + (σ/λ)Dx̄)
+//!
+//! with τσ‖D‖² = 1. Where the data term is strongly convex, τ shrinks by θ = 1/√(1 + 2γτ).
+
+mod band;
+mod frame;
+mod gap;
+mod layout;
+mod rows;
+
+use fenchel_core::{Result, Watch};
+use fenchel_kernels::{Real, Values, array, memory, threads, vectorized};
+
+use super::levels::Levels;
+use super::runner::{Occasion, Stage, Verdict};
+use super::{Fidelity, Restoration, Roughness, View, knob};
+use band::Band;
+use frame::Frame;
+use layout::Layout;
+pub use rows::share_in_ball;
+use rows::{Projection, Steps};
+
+const LONGEST_BATCH: usize = 8;
+/// A band has at least so many slabs for each one that it repeats.
+const SLABS_FOR_A_COPY: usize = 8;
+
+pub struct Sweeps<'p, W> {
+    frame: Frame<'p>,
+    layout: Layout,
+    bands: Vec<Band<W>>,
+    batch: usize,
+    /// The inverse spacings, in the layout's order.
+    gains: [f64; 3],
+    /// τ and γ
+    step: f64,
+    convexity: f64,
+    iterations: usize,
+    /// The iterations and the excess at the last check.
+    checked: Option<(usize, f64)>,
+}
+
+impl<'p, W: Real> Sweeps<'p, W> {
+    pub fn new(problem: &'p Restoration<'p>, levels: Levels, start: Option<Values>) -> Self {
+        let (frame, layout) = (Frame::new(problem, levels), Layout::of(problem));
+        let mut gains = [0.0; 3];
+        for (gain, &axis) in gains.iter_mut().zip(&layout.order) {
+            *gain = problem.spacing().map_or(1.0, |spacing| spacing[axis].recip());
+        }
+        let batch = (layout.slabs / (4 * SLABS_FOR_A_COPY))
+            .clamp(1, knob("K", LONGEST_BATCH as f64) as usize);
+        let most = (layout.slabs / (SLABS_FOR_A_COPY * batch)).min(problem.size() >> 13);
+        let count = threads::available().min(most).max(1);
+        let bands = threads::map(0..count, usize::MAX, |k| {
+            let own = k * layout.slabs / count..(k + 1) * layout.slabs / count;
+            let mut band = Band::new(&layout, own, batch);
+            load(&mut band, &layout, &frame, start.as_ref());
+            band
+        });
+        let is_strongly_convex =
+            problem.fidelity == Fidelity::Gaussian && matches!(problem.view, View::Direct);
+        let reach = frame.weight() * array::norm(&gains);
+        let (step, convexity) = match is_strongly_convex {
+            true => (knob("T0", 2.0), knob("G", 0.4)),
+            false => (knob("T", 0.05) / reach, 0.0),
+        };
+        Self { frame, layout, bands, batch, gains, step, convexity, iterations: 0, checked: None }
+    }
+
+    fn next_steps(&mut self) -> Steps<W> {
+        let (primal, weight) = (self.step, self.frame.weight());
+        let lead = (1.0 + 2.0 * self.convexity * primal).sqrt().recip();
+        self.step *= lead;
+        let dual = 1.0 / (4.0 * self.gains.iter().map(|gain| gain * gain).sum::<f64>() * self.step);
+        Steps {
+            primal: W::from_f64(primal),
+            pulls: self.gains.map(|gain| W::from_f64(primal * weight * gain)),
+            pushes: self.gains.map(|gain| W::from_f64(dual / weight * gain)),
+            lead: W::from_f64(lead),
+            limits: (
+                self.frame.inward(self.frame.limits.0),
+                self.frame.inward(self.frame.limits.1),
+            ),
+        }
+    }
+
+    /// The band that answers for a slab, and its place there.
+    fn owner(&self, slab: usize) -> (usize, usize) {
+        let index = self.bands.partition_point(|band| band.own.end <= slab);
+        (index, self.bands[index].place(slab))
+    }
+
+    /// Brings each band's copies of other slabs up to date.
+    fn exchange(&mut self) {
+        let entries = (self.layout.axes + 1) * self.layout.plane();
+        for index in 0..self.bands.len() {
+            let ([before, after], length) = (self.bands[index].margins, self.bands[index].length());
+            for to in (0..before).chain(length - after..length) {
+                let (owner, from) = self.owner(self.bands[index].source(&self.layout, to));
+                match self.bands.get_disjoint_mut([index, owner]) {
+                    Ok([band, owner]) => band.slab_mut(&self.layout, to)[..entries]
+                        .copy_from_slice(&owner.slab(&self.layout, from)[..entries]),
+                    Err(_) => self.bands[index].repeat(&self.layout, from, to, entries),
+                }
+            }
+        }
+    }
+
+    fn run(&mut self, iterations: usize) {
+        let mut steps = [Steps::default(); LONGEST_BATCH];
+        steps[..iterations].fill_with(|| self.next_steps());
+        let projection = match self.frame.problem.roughness {
+            Roughness::Joint if self.layout.channels == 1 => Projection::Ball,
+            Roughness::Joint => Projection::Deferred,
+            _ => Projection::Interval,
+        };
+        let (layout, kinds) = (&self.layout, (self.frame.problem.fidelity, projection));
+        threads::for_rows(&mut self.bands, (1, 1), threads::SERIAL_BELOW, &|_, bands| {
+            bands[0].sweep(layout, kinds, &steps[..iterations]);
+        });
+        self.exchange();
+        self.iterations += iterations;
+    }
+
+    /// A field of p, or else x, on the image's row of this `index`.
+    fn row(&self, field: Option<usize>, index: usize) -> &[W] {
+        let (slab, (channel, line)) = self.layout.locate(index);
+        let (owner, place) = self.owner(slab);
+        let (band, layout) = (&self.bands[owner], &self.layout);
+        let plane = match field {
+            Some(field) => &band.slab(layout, place)[field * layout.plane()..],
+            None => band.pixels(layout, place),
+        };
+        &plane[layout.row(channel, line)..][..layout.width]
+    }
+
+    fn export<T: Real>(&self) -> Vec<T> {
+        let (mut x, width) = (memory::zeros(self.frame.problem.size()), self.layout.width);
+        threads::for_rows(&mut x, (width, (1 << 15) / width), 8, &|first, rows| {
+            let mut pixels = vec![0.0; width];
+            vectorized!(_ => for (index, out) in (first..).zip(rows.chunks_exact_mut(width)) {
+                self.frame.outward(self.row(None, index), index * width, &mut pixels);
+                out.iter_mut().zip(&pixels).for_each(|(out, &pixel)| *out = T::from_f64(pixel));
+            });
+        });
+        x
+    }
+}
+
+/// Fills in y and x. Hidden pixels start at the mean, and the padding away from zero.
+fn load<W: Real>(band: &mut Band<W>, layout: &Layout, frame: &Frame, start: Option<&Values>) {
+    let (mut pixels, (low, high)) = (vec![0.0; layout.width], frame.limits);
+    let mean = frame.levels.mean;
+    for place in 0..band.length() {
+        let source = band.source(layout, place);
+        let fields = &mut band.slab_mut(layout, place)[layout.axes * layout.plane()..];
+        fields.fill(W::from_f64(1.0));
+        let (x, y) = fields.split_at_mut(layout.plane());
+        vectorized!(_ => for row in layout.rows() {
+            let (at, first) = (layout.row(row.0, row.1), layout.entries(source, row).start);
+            frame.problem.read(first, &mut pixels);
+            y[at..].iter_mut().zip(&pixels).for_each(|(y, &pixel)| *y = frame.inward(pixel));
+            if let Some(start) = start {
+                start.read(first, &mut pixels);
+            }
+            for (x, &pixel) in x[at..].iter_mut().zip(&pixels) {
+                *x = frame.inward(if pixel.is_nan() { mean } else { pixel }.within(low, high));
+            }
+        });
+    }
+}
+
+impl<T: Real, W: Real> Stage<T> for Sweeps<'_, W> {
+    fn batch(&self) -> usize {
+        self.batch
+    }
+
+    fn advance(&mut self, iterations: usize) -> Result<()> {
+        self.run(iterations);
+        Ok(())
+    }
+
+    fn check(&mut self, _: Occasion, _: &Watch) -> Result<Verdict> {
+        let measure = |band| gap::measure(band, &self.layout, &self.frame, self.gains);
+        let slabs = threads::map(&self.bands, usize::MAX, measure).concat();
+        let [objective, lower] = [0, 1].map(|k| slabs.iter().map(|sums| sums[k]).sum());
+        Ok(Verdict { objective, lower, residual: None })
+    }
+
+    /// The gap falls as a power of the iterations.
+    fn wait(&mut self, excess: f64) -> usize {
+        let done = self.iterations;
+        if done == 0 {
+            return 16;
+        }
+        let power = self.checked.replace((done, excess)).map_or(3.0, |(then, earlier)| {
+            ((earlier / excess).ln() / (done as f64 / then as f64).ln()).max(1.5)
+        });
+        let growth = (1.02 * excess.powf(power.recip())).max(1.04);
+        ((growth.min(if done < 100 { 4.0 } else { 2.0 }) - 1.0) * done as f64).ceil() as usize
+    }
+
+    fn point(&self) -> Vec<T> {
+        self.export()
+    }
+
+    fn final_point(&mut self) -> Vec<T> {
+        threads::map(&mut self.bands, usize::MAX, |band| band.strip(&self.layout));
+        self.export()
+    }
+
+    fn duals(&self) -> Result<Vec<Vec<f64>>> {
+        let (problem, layout) = (self.frame.problem, &self.layout);
+        let mut penalty = memory::zeros(problem.coefficients());
+        let rows = layout.slabs * layout.lines;
+        for (index, out) in penalty.chunks_exact_mut(layout.width).enumerate() {
+            let (channel, axis) = (index / rows / layout.axes, index / rows % layout.axes);
+            let p = self.row(Some(layout.order[axis]), channel * rows + index % rows);
+            out.iter_mut().zip(p).for_each(|(out, p)| *out = problem.weight * p.to_f64());
+        }
+        let mut data = memory::zeros(problem.size());
+        problem.analysis_operator()?.apply_adjoint(&penalty, &mut data)?;
+        array::scale(&mut data, -1.0);
+        if !problem.is_bounded() {
+            return Ok(vec![data, penalty]);
+        }
+        // The bounds take what the data term cannot.
+        let (mut bounds, mut y) = (data.clone(), data.clone());
+        problem.read(0, &mut y);
+        let (fidelity, (low, high)) = (problem.fidelity, problem.bounds);
+        array::sweep([&y], [&mut data, &mut bounds], move |[y], [data, bounds]| {
+            let free = fidelity.tilted_minimizer(-*data, y);
+            let held = free.within(low, high);
+            let slope = match fidelity {
+                _ if y.is_nan() => 0.0,
+                _ if held == free => *data,
+                Fidelity::Gaussian => held - y,
+                Fidelity::Poisson => 1.0 - if y > 0.0 { y / held } else { 0.0 },
+                _ if held == y => data.within(-1.0, 1.0),
+                _ => (held - y).signum(),
+            };
+            (*data, *bounds) = (slope, *data - slope);
+            []
+        });
+        Ok(vec![data, penalty, bounds])
+    }
+}
