@@ -34,7 +34,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let scores = args.input.in_parallel(|| scores(&model, &args.input))?;
     let write = |out: &mut dyn Write| predictions::write(&scores, loss, &model.classes, out);
     match output {
-        Some(output) => output.stage(write)?.commit()?,
+        Some(output) => output.stage(|out| write(out))?.commit()?,
         None => console::print(write)?,
     }
     Ok(Exit::Success)

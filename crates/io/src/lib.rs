@@ -2,12 +2,14 @@
 //!
 //! [`read`] parses on the current rayon pool and returns plain owned arrays. Its errors name the
 //! file, the line, the column and the value, and the command-line option that settles a doubt.
-//! [`Output`] replaces a file in one step, so a failure never leaves half of one.
+//! [`Output`] replaces a file in one step, so a failure never leaves half of one. [`image`] reads
+//! and writes pictures, stacks and arrays.
 
 mod blocks;
 mod data;
 mod decimal;
 mod error;
+pub mod image;
 mod libsvm;
 mod model;
 mod number;

@@ -51,7 +51,7 @@ impl Output {
     /// Writes the contents to disk under a temporary name.
     pub fn stage(
         &self,
-        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+        write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
     ) -> Result<Staged<'_>> {
         let fill = |file: &File| {
             let mut buffered = BufWriter::new(file);

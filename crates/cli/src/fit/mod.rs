@@ -6,7 +6,7 @@ mod report;
 mod solve;
 mod training;
 
-use std::io;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use fenchel::Status;

@@ -1,6 +1,7 @@
 //! Files as users have them, read and written through the public interface.
 
 mod damaged;
+mod images;
 mod large;
 mod libsvm;
 mod model;

@@ -1,7 +1,8 @@
 //! Output files.
 
+use std::fs;
+use std::io::{self, Write};
 use std::path::Path;
-use std::{fs, io};
 
 use fenchel_io::{Column, Output, write_csv};
 
