@@ -4,10 +4,12 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::time::Duration;
 
+use fenchel::Progress;
 use fenchel_io::printable;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::failure::{Failure, Result};
+use crate::numbers::rounded;
 
 /// Writes a result. A reader that has seen enough, such as `head`, is no fault.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
@@ -40,4 +42,18 @@ pub fn progress(task: &'static str, steps: Option<usize>) -> ProgressBar {
         bar.enable_steady_tick(Duration::from_millis(100));
     }
     bar
+}
+
+pub fn show_iteration(bar: &ProgressBar, progress: &Progress) {
+    let (name, error) = progress.gap.map_or(("residual", progress.residual), |gap| ("gap", gap));
+    bar.set_message(format!("iteration {}, {name} {}", progress.iteration, rounded(error, 2)));
+}
+
+/// Writes a result as a table of names and facts.
+pub fn write_facts(out: &mut dyn Write, facts: &[(&str, String)]) -> io::Result<()> {
+    facts.iter().try_for_each(|(name, fact)| writeln!(out, "{name:<10} {fact}"))
+}
+
+pub fn gap_fact(gap: f64) -> (&'static str, String) {
+    ("gap", format!("{gap:.1e} (the objective is at most this far above the optimum)"))
 }

@@ -8,16 +8,23 @@ mod matrix;
 mod numbers;
 mod predict;
 mod predictions;
+mod restore;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::Parser;
+
+use restore::Task;
 
 const EXAMPLES: &str = "\
 Examples:
   fenchel fit patients.csv --target progression -o model.json
   fenchel fit train.svm.bz2 --model logistic --alpha 1e-4 --no-standardize --json
   fenchel predict model.json new.csv
+  fenchel denoise noisy.tif -o clean.tif
+  fenchel deblur blurred.png --psf gaussian:2 -o sharp.png
+  fenchel inpaint scratched.png --mask scratches.png -o mended.png
 
 Exit status: 0 converged, 1 bad input, 2 bad usage, 3 not converged.";
 
@@ -30,6 +37,28 @@ enum Command {
     Fit(fit::Args),
     /// Apply a saved model to new rows
     Predict(predict::Args),
+    /// Remove noise from a picture, a stack or an array
+    #[command(after_help = EXAMPLES)]
+    Denoise(restore::Args),
+    /// Undo a known blur
+    #[command(after_help = EXAMPLES)]
+    Deblur {
+        /// The point spread function, which is scaled to sum 1: an image file, or gaussian:SIGMA
+        /// in pixels, with one SIGMA or one for each axis
+        #[arg(long, value_name = "FILE|gaussian:SIGMA")]
+        psf: PathBuf,
+        #[command(flatten)]
+        args: restore::Args,
+    },
+    /// Fill in missing pixels
+    #[command(after_help = EXAMPLES)]
+    Inpaint {
+        /// An image that is nonzero where pixels are missing. NaN pixels are missing in any case
+        #[arg(long, value_name = "FILE")]
+        mask: Option<PathBuf>,
+        #[command(flatten)]
+        args: restore::Args,
+    },
 }
 
 /// How a command ended.
@@ -47,6 +76,9 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match Command::try_parse_from(args) {
         Ok(Command::Fit(args)) => fit::run(&args),
         Ok(Command::Predict(args)) => predict::run(&args),
+        Ok(Command::Denoise(args)) => restore::run(Task::Denoise, &args),
+        Ok(Command::Deblur { psf, args }) => restore::run(Task::Deblur(&psf), &args),
+        Ok(Command::Inpaint { mask, args }) => restore::run(Task::Inpaint(mask.as_deref()), &args),
         // Help and the version arrive as errors too.
         Err(message) => {
             let _ = message.print();

@@ -9,6 +9,7 @@ use fenchel::linear::{Loss, Method, Options};
 
 use crate::failure::{Failure, Result};
 use crate::input::Input;
+use crate::numbers::{Parsed, non_negative, seconds};
 
 /// Each fold keeps its own list of all the rows.
 const MOST_FOLDS: i64 = 1000;
@@ -143,19 +144,8 @@ impl Args {
     }
 }
 
-type Parsed<T> = std::result::Result<T, &'static str>;
-
-fn non_negative(text: &str) -> Parsed<f64> {
-    let number = text.parse().ok().filter(|number| (0.0..f64::INFINITY).contains(number));
-    number.ok_or("expected a finite number that is at least 0, such as 0.5 or 1e-4")
-}
-
 fn share(text: &str) -> Parsed<f64> {
     non_negative(text).ok().filter(|&share| share <= 1.0).ok_or("expected a number from 0 to 1")
-}
-
-fn seconds(text: &str) -> Parsed<Duration> {
-    Ok(Duration::try_from_secs_f64(non_negative(text)?).unwrap_or(Duration::MAX))
 }
 
 fn svg_path(text: &str) -> Parsed<PathBuf> {

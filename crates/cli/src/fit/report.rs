@@ -13,6 +13,7 @@ use super::Args;
 use super::args::Model;
 use super::solve::{Outcome, alphas};
 use super::training::Training;
+use crate::console;
 use crate::numbers::{counted, rounded};
 
 /// The most coefficients in the readable table.
@@ -134,7 +135,7 @@ impl<'a> Report<'a> {
         writeln!(out, "{}: {rows}, {features}, {nonzero} in the model\n", self.title())?;
         self.write_coefficients(out)?;
         writeln!(out)?;
-        self.facts().iter().try_for_each(|(name, fact)| writeln!(out, "{name:<10} {fact}"))
+        console::write_facts(out, &self.facts())
     }
 
     fn write_coefficients(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -200,10 +201,7 @@ impl<'a> Report<'a> {
         }
         facts.extend([
             ("objective", rounded(fit.objective, 9)),
-            (
-                "gap",
-                format!("{:.1e} (the objective is at most this far above the optimum)", fit.gap),
-            ),
+            console::gap_fact(fit.gap),
             ("status", status),
         ]);
         facts

@@ -12,7 +12,7 @@ use fenchel::{Progress, Status};
 use super::Args;
 use crate::console;
 use crate::failure::{Failure, Result};
-use crate::numbers::{counted, rounded};
+use crate::numbers::counted;
 
 const FOLDS: usize = 5;
 
@@ -98,8 +98,7 @@ impl Solver<'_> {
     fn fit(&self, alpha: f64) -> Result<Fit> {
         let bar = console::progress("fitting", None);
         let show = |progress: &Progress| {
-            let gap = rounded(progress.gap.unwrap_or(f64::INFINITY), 2);
-            bar.set_message(format!("iteration {}, gap {gap}", progress.iteration));
+            console::show_iteration(&bar, progress);
             Ok(ControlFlow::Continue(()))
         };
         let mut options = self.options();

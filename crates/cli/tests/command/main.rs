@@ -4,6 +4,7 @@ mod failures;
 mod fit;
 mod plot;
 mod predict;
+mod restore;
 mod validation;
 
 use std::fs;
