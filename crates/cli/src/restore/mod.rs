@@ -98,9 +98,13 @@ impl Job<'_> {
     }
 
     fn solve<T: Precision>(&self, samples: Samples) -> Result<Restored<T>> {
-        let bar = console::progress("restoring", None);
         let pixels = samples.to_reals::<T>(self.args.scale());
         drop(samples);
+        if matches!(self.damage, Damage::Holes(None)) && !pixels.iter().any(|y| y.to_f64().is_nan())
+        {
+            console::say("warning", "no pixel is NaN and there is no --mask, so none is missing");
+        }
+        let bar = console::progress("restoring", None);
         let (shape, channel_axis) = (self.layout.shape(), self.layout.channel_axis());
         let image = imaging::Image { pixels: &pixels, shape, channel_axis };
         let show = |progress: &Progress| console::show_iteration(&bar, progress);

@@ -26,6 +26,10 @@ fn guesses_and_losses_are_remarked_on() {
         "warning: PNG cannot hold float64, so it gets uint16\n\
          warning: 1 value had to be clipped to fit uint16\n"
     );
+    folder.write_reals("zeros.npy", "2,", &[0.0; 2]);
+    let remarks = |mask| folder.ends(0, &format!("inpaint zeros.npy -o out.npy {mask}")).1;
+    assert!(remarks("").contains("none is missing"));
+    assert!(remarks("--mask zeros.npy").contains("marks no pixel"));
 }
 
 #[test]
