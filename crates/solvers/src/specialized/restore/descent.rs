@@ -104,10 +104,11 @@ impl<'p, W: Real> Descent<'p, W> {
                 });
             }
             Roughness::Hyperbolic(delta) => {
-                let [top, square] = [weight, delta * delta].map(W::from_f64);
+                let keep = if self.iterations < knob("NI", 3.0) as usize { 1.0 } else { knob("TH", 1.0) };
+let [top, square, keep, rest] = [weight, delta * delta, keep, 1.0 - keep].map(W::from_f64);
                 array::pass([], state, move |[], [t, w]| {
-                    *w = top / (square + *t * *t).root();
-                    *t = *w * *t;
+                    let inverse = W::from_f64(1.0) / (square + *t * *t).root();
+ *t = top * inverse * *t; *w = top * inverse * (keep + rest * square * inverse * inverse);
                 });
             }
             Roughness::Joint | Roughness::Absolute => {

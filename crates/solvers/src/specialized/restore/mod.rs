@@ -11,6 +11,7 @@ mod plan;
 mod problem;
 mod runner;
 mod sweeps;
+mod trail;
 mod typed;
 
 use fenchel_core::{Progress, Result, Solution, Watch, drive_observed};

@@ -2,16 +2,16 @@
 
 use fenchel_core::{Error, Result};
 use fenchel_functions::SharedFunction;
-use fenchel_kernels::vector::scattered;
+
 use fenchel_kernels::{Real, array, memory};
 use fenchel_operators::SharedOperator;
 
 use crate::specialized::restore::sweeps::share_in_ball;
 use crate::specialized::restore::{Fidelity, Restoration, Roughness};
+use crate::specialized::restore::trail::Trail;
 use crate::splitting::Movement;
 
-/// The entries that speak for a block's movement.
-const SAMPLES: usize = 2048;
+
 
 /// What f is.
 pub enum Rule<W: Real> {
@@ -44,8 +44,7 @@ pub struct Block<W: Real> {
     rule: Rule<W>,
     /// Lx, and then the force with which the term pulls on x.
     pub image: Vec<W>,
-    /// Samples of Lx and of the dual variable: now, and when ρ was last judged.
-    samples: [Vec<[f64; 2]>; 2],
+    trail: Trail,
 }
 
 /// The numbers of one dual step.
@@ -64,8 +63,8 @@ impl<W: Real> Block<W> {
         rule: Rule<W>,
         length: usize,
     ) -> Self {
-        let samples = [(); 2].map(|()| vec![[0.0; 2]; length.min(SAMPLES)]);
-        Self { term, operator, rule, image: memory::zeros(length), samples }
+        
+        Self { term, operator, rule, image: memory::zeros(length), trail: Trail::default() }
     }
 
     /// image ← Lx
@@ -78,18 +77,9 @@ impl<W: Real> Block<W> {
     }
 
     /// How far Lx, which the image holds, and the `dual` have moved since the last call.
-    pub fn movement(&mut self, dual: &[W]) -> Movement {
-        self.samples.swap(0, 1);
-        let [now, then] = &mut self.samples;
-        for (sample, i) in now.iter_mut().zip(scattered(dual.len(), SAMPLES)) {
-            *sample = [self.image[i].to_f64(), dual[i].to_f64()];
-        }
-        let [primal, moved] = [0, 1].map(|k| {
-            let squares: f64 = now.iter().zip(&*then).map(|(a, b)| (a[k] - b[k]).powi(2)).sum();
-            (squares * dual.len() as f64 / now.len() as f64).sqrt()
-        });
-        Movement { primal, dual: moved }
-    }
+pub fn movement(&mut self, dual: &[W]) -> Option<Movement> {
+self.trail.follow((dual.len(), &|i| self.image[i].to_f64()), (dual.len(), &|i| dual[i].to_f64()))
+}
 
     /// w = prox of ρf* at e + ρLx, and d = change·(w − e). The image becomes w + d, and e becomes
     /// w + (α − 1)d. The factor on d keeps w and the split variable as they are while ρ changes.

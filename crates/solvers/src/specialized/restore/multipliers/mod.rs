@@ -14,7 +14,7 @@ use fenchel_kernels::{Real, array};
 use super::judge::Judge;
 use super::levels::Levels;
 use super::runner::{Occasion, Stage, Verdict};
-use super::{Restoration, knob};
+use super::{Analysis, Restoration, View, knob};
 use crate::splitting::Balance;
 use forecast::Forecast;
 use state::{Admm, DATA, Iterate};
@@ -35,8 +35,8 @@ pub struct Multipliers<'p, W: Real> {
     excess: f64,
     /// The dual variables of the last proof.
     duals: Vec<Vec<W>>,
-    relaxation: f64,
-}
+    /// The factor on ρ in each iteration of a first proof, and their number.
+    cooling: (f64, f64), }
 
 impl<'p, W: Real> Multipliers<'p, W> {
     pub fn new<T: Real>(
@@ -53,8 +53,13 @@ impl<'p, W: Real> Multipliers<'p, W> {
     fn at(problem: &Restoration, levels: Levels, mut judge: Judge<'p>, x: Vec<W>) -> Result<Self> {
         let (mut admm, mut now) = Admm::new(problem, levels, x)?;
         admm.refresh(&mut now, &mut judge)?;
-        Ok(Self {
-            balance: Balance::new(admm.blocks.len(), false),
+        let cooling = match (&problem.analysis, &problem.view) {
+    (_, View::Blurred { .. }) if !admm.is_exact() => (0.75, 36.0),
+    (Analysis::Cosine, _) if admm.blocks.len() == 1 => (0.6, 9.0),
+    (Analysis::Wavelet(..), _) => (0.66, 21.0),
+    _ => (0.6, 22.0),
+};
+Ok(Self { balance: Balance::new(admm.blocks.len(), false),
             admm,
             now,
             judge,
@@ -65,54 +70,57 @@ impl<'p, W: Real> Multipliers<'p, W> {
             proofs: 0,
             excess: f64::INFINITY,
             duals: Vec::new(),
-            relaxation: knob("AL", 1.8),
+            cooling,
         })
     }
 
-    fn iterate(&mut self) -> Result<()> {
+fn iterate(&mut self) -> Result<()> {
         self.admm.look(&self.now)?;
         let changes = if self.iterations == self.balances_at { self.rebalance() } else { [1.0; 3] };
         self.iterations += 1;
-        self.admm.ascend(&mut self.now, changes, self.relaxation)?;
-        self.admm.descend(&mut self.now, self.relaxation)
+        // Relaxing the first, long steps would start an oscillation that dies slowly.
+        let relaxation = if self.iterations <= knob("A1", 2.0) as usize { 1.0 } else { knob("AL", 1.8) };
+        self.admm.ascend(&mut self.now, changes, relaxation)?;
+        self.admm.descend(&mut self.now, relaxation)
     }
 
     /// The factor on each ρ.
     fn rebalance(&mut self) -> [f64; 3] {
-        let (is_first, mut changes, mut steps) =
-            (self.iterations == knob("B0", 4.0) as usize, [1.0; 3], [1.0; 3]);
+        let (mut changes, mut steps, mut has_moved) = ([1.0; 3], [1.0; 3], true);
         self.balances_at *= 2;
         for (j, (block, dual)) in self.admm.blocks.iter_mut().zip(&self.now.duals).enumerate() {
-            self.balance.movements[j] = block.movement(dual);
+            let movement = block.movement(dual);
+            has_moved &= movement.is_some();
+            self.balance.movements[j] = movement.unwrap_or_default();
             steps[j] = knob("BB", 1.0) * self.now.rho[block.term].recip();
         }
-        if !is_first && self.balance.judge(&steps[..self.admm.blocks.len()]) {
+        if has_moved && self.balance.judge(&steps[..self.admm.blocks.len()]) {
             for (block, factor) in self.admm.blocks.iter().zip(&self.balance.factors) {
-                changes[block.term] = factor.recip();
+                changes[block.term] = factor.recip().clamp(1.0 / knob("BC", 100.0), knob("BC", 100.0)).powf(knob("BP", 1.0));
             }
-            if knob("V", 0.0) > 0.0 {
-                eprintln!("   k={} rho {:.3?} x {:.2?}", self.iterations, self.now.rho, changes);
-            }
+            if knob("V", 0.0) > 0.0 { eprintln!("   k={} rho {:.4?} x {:.2?}", self.iterations, self.now.rho, changes); }
         }
         changes
     }
 
-    /// A bound on the optimum, after ρ has fallen for this many iterations.
-    fn prove(&mut self, iterations: usize, watch: &Watch) -> Result<f64> {
+    /// A bound on the optimum, after ρ has fallen for at most so many iterations.
+    fn prove(&mut self, most: usize, watch: &Watch) -> Result<f64> {
+        // Each proof that fell short makes the next one slower and deeper.
+        let patience = self.proofs.min(4) as f64;
+        let (factor, iterations) = self.cooling;
+        let factor = knob("AF", factor).powf((1.0 + 0.1 * patience) / (1.0 + 0.4 * patience));
+        let iterations = (knob("AN", iterations) * (1.0 + 0.4 * patience)) as usize;
         let mut copy = self.now.clone();
         self.admm.refresh(&mut copy, &mut self.judge)?;
-        let relaxation = knob("AA", 1.8);
-        let mut last = 1.0;
-        for _ in (0..iterations).take_while(|_| !watch.should_stop()) {
+        for _ in (0..iterations.min(most)).take_while(|_| !watch.should_stop()) {
             self.admm.look(&copy)?;
-            self.admm.ascend(&mut copy, [knob("AF", 0.75); 3], relaxation)?;
-            self.admm.descend(&mut copy, relaxation)?;
-            last = relaxation;
+            self.admm.ascend(&mut copy, [factor; 3], 1.8)?;
+            self.admm.descend(&mut copy, 1.8)?;
         }
         self.admm.look(&copy)?;
         self.admm.ascend(&mut copy, [0.0; 3], 1.0)?;
         if self.admm.blocks.iter().all(|block| block.term != DATA) {
-            self.admm.unrelaxed(&copy, last, &mut self.judge.trial);
+            self.admm.unrelaxed(&copy, &mut self.judge.trial);
             self.judge.take_residual()?;
         }
         for (block, dual) in self.admm.blocks.iter().zip(&copy.duals) {
@@ -129,14 +137,14 @@ impl<'p, W: Real> Multipliers<'p, W> {
     fn examine(&mut self, occasion: Occasion, watch: &Watch) -> Result<Verdict> {
         let mut current = self.judge.objective();
         if self.iterations > 0 {
-            self.admm.unrelaxed(&self.now, self.relaxation, &mut self.judge.trial);
+            self.admm.unrelaxed(&self.now, &mut self.judge.trial);
             current = self.judge.evaluate(false)?;
         }
         let objective = self.judge.objective();
-        let length = knob("AN", 25.0) as usize + 4 * self.proofs.min(5);
+        
         let lower = match occasion {
             Occasion::Glance => 0.0,
-            Occasion::Last => self.prove(length.min(self.iterations), watch)?,
+            Occasion::Last => self.prove(self.iterations, watch)?,
             Occasion::Due { target, lower } => {
                 self.forecast.record(self.iterations, current);
                 let (excess, _) = self.forecast.excess();
@@ -154,8 +162,8 @@ impl<'p, W: Real> Multipliers<'p, W> {
                     self.excess <= knob("RIPE", 1.0) && 2 * self.iterations >= 3 * self.proved_at;
                 let is_overdue = self.iterations >= 200.max(3 * self.proved_at);
                 if objective - lower > target && (is_ripe || is_overdue) {
-                    (self.proved_at, self.proofs) = (self.iterations, self.proofs + 1);
-                    self.prove(length, watch)?
+                    let lower = self.prove(usize::MAX, watch)?;
+(self.proved_at, self.proofs) = (self.iterations, self.proofs + 1); lower
                 } else {
                     lower
                 }

@@ -33,6 +33,8 @@ pub struct Iterate<W> {
     pub duals: Vec<Vec<W>>,
     /// ρ for each term, which is zero if it has no block.
     pub rho: [f64; 3],
+    /// α in the last step.
+    relaxation: f64,
 }
 
 pub struct Admm<W: Real> {
@@ -85,23 +87,26 @@ impl<W: Real> Admm<W> {
             remainder,
             gradient: memory::zeros(if is_folded { size } else { 0 }),
             duals: blocks.iter().map(|block| memory::zeros(block.image.len())).collect(),
-            rho: first_rho(problem, levels, is_folded),
+            rho: first_rho(problem, levels, is_folded), relaxation: 1.0,
         };
         let is_orthonormal = problem.spacing().is_none();
         Ok((Self { blocks, metric, rho: [0.0; 3], is_orthonormal, force, shift, spare }, iterate))
     }
+
+    /// Whether the transform diagonalizes HᵀH.
+    pub fn is_exact(&self) -> bool { self.metric.is_exact }
 
     /// Computes ∇q afresh, in `f64`.
     pub fn refresh(&mut self, now: &mut Iterate<W>, judge: &mut Judge) -> Result<()> {
         if now.gradient.is_empty() {
             return Ok(());
         }
-        self.unrelaxed(now, 1.0, &mut judge.trial);
+        array::widen(&mut judge.trial, [&now.x, &now.remainder], |[x, remainder]| x + remainder);
         judge.data_gradient(&mut now.gradient)
     }
 
     /// The last solve's own x, which relaxation went past.
-    pub fn unrelaxed(&self, now: &Iterate<W>, relaxation: f64, out: &mut [f64]) {
+    pub fn unrelaxed(&self, now: &Iterate<W>, out: &mut [f64]) { let relaxation = now.relaxation;
         array::widen(out, [&now.x, &now.remainder, &self.shift], move |[x, remainder, shift]| {
             x + remainder + (relaxation - 1.0) * shift
         });
@@ -137,7 +142,7 @@ impl<W: Real> Admm<W> {
         }
         self.gather(&now.gradient)?;
         self.metric.solve(&self.force, &mut self.shift);
-        let alpha = W::from_f64(relaxation);
+        now.relaxation = relaxation; let alpha = W::from_f64(relaxation);
         array::pass(
             [&self.shift],
             [&mut now.x, &mut now.remainder],

@@ -16,6 +16,8 @@ use fenchel_kernels::{Real, Values, array, memory, threads, vectorized};
 use super::levels::Levels;
 use super::runner::{Occasion, Stage, Verdict};
 use super::{Fidelity, Restoration, Roughness, View, knob};
+use super::trail::Trail;
+use crate::splitting::Balance;
 use band::Band;
 use frame::Frame;
 use layout::Layout;
@@ -37,6 +39,8 @@ pub struct Sweeps<'p, W> {
     step: f64,
     convexity: f64,
     iterations: usize,
+    /// Without acceleration, τ follows the distances moved.
+    tuning: Option<(Trail, Balance)>,
     /// The iterations and the excess at the last check.
     checked: Option<(usize, f64)>,
 }
@@ -62,10 +66,10 @@ impl<'p, W: Real> Sweeps<'p, W> {
             problem.fidelity == Fidelity::Gaussian && matches!(problem.view, View::Direct);
         let reach = frame.weight() * array::norm(&gains);
         let (step, convexity) = match is_strongly_convex {
-            true => (knob("T0", 2.0), knob("G", 0.4)),
-            false => (knob("T", 0.05) / reach, 0.0),
+            true => (knob("T0", 0.7), knob("G", 0.3)),
+            false => (knob("T", 0.1) / reach, 0.0),
         };
-        Self { frame, layout, bands, batch, gains, step, convexity, iterations: 0, checked: None }
+        Self { frame, layout, bands, batch, gains, step, convexity, iterations: 0, tuning: (!is_strongly_convex).then(|| (Trail::default(), Balance::new(1, true))), checked: None }
     }
 
     fn next_steps(&mut self) -> Steps<W> {
@@ -135,6 +139,22 @@ impl<'p, W: Real> Sweeps<'p, W> {
         &plane[layout.row(channel, line)..][..layout.width]
     }
 
+    fn tune(&mut self) {
+        let Some((mut trail, mut balance)) = self.tuning.take() else { return };
+        let (size, width) = (self.frame.problem.size(), self.layout.width);
+        let entry = |field, i: usize| self.row(field, i / width)[i % width].to_f64();
+        let reach = knob("SB", 1.0) * 2.0 * self.frame.weight() * array::norm(&self.gains);
+        let dual = |i: usize| reach * entry(Some(i / size), i % size);
+        if let Some(movement) = trail.follow((size, &|i| entry(None, i)), (size * self.layout.axes, &dual)) {
+            balance.movements[0] = movement;
+            if balance.judge(&[self.step]) {
+                self.step *= balance.factors[0].clamp(1.0 / knob("SC", 3.0), knob("SC", 3.0));
+            }
+        }
+        if knob("V", 0.0) > 0.0 { eprintln!("k={} T={:.4}", self.iterations, self.step * reach / 2.0); }
+        self.tuning = Some((trail, balance));
+    }
+
     fn export<T: Real>(&self) -> Vec<T> {
         let (mut x, width) = (memory::zeros(self.frame.problem.size()), self.layout.width);
         threads::for_rows(&mut x, (width, (1 << 15) / width), 8, &|first, rows| {
@@ -181,7 +201,8 @@ impl<T: Real, W: Real> Stage<T> for Sweeps<'_, W> {
         Ok(())
     }
 
-    fn check(&mut self, _: Occasion, _: &Watch) -> Result<Verdict> {
+    fn check(&mut self, occasion: Occasion, _: &Watch) -> Result<Verdict> {
+ if matches!(occasion, Occasion::Due { .. }) { self.tune(); }
         let measure = |band| gap::measure(band, &self.layout, &self.frame, self.gains);
         let slabs = threads::map(&self.bands, usize::MAX, measure).concat();
         let [objective, lower] = [0, 1].map(|k| slabs.iter().map(|sums| sums[k]).sum());
