@@ -28,13 +28,11 @@ HOPELESS = 3  # a peer is cut off at this multiple of the fastest peer's time
 
 def main() -> None:
     options = _parse()
-    results = json.loads(options.results.read_text()) if options.results.exists() else {}
+    results = report.read(options.results)
     if not options.no_timing:
         _time(options, results)
     shown = {name: results[name] for name in options.rows if name in results}
-    print(report.tables(shown))
-    if options.chart:
-        write(options.chart, report.chart(shown))
+    report.show(shown, options.chart)
 
 
 def _parse() -> argparse.Namespace:

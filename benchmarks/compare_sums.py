@@ -30,7 +30,7 @@ CUTOFF = 60  # seconds for all of one contender's runs on a row
 def main() -> None:
     options = _parse()
     warnings.simplefilter("ignore")  # loose tolerances and long steps warn
-    tuned, results = _read(TUNED), _read(options.results)
+    tuned, results = report.read(TUNED), report.read(options.results)
     for name in [] if options.no_timing else options.rows:
         row, case = ROWS[name], ROWS[name].make()
         if options.retune:
@@ -45,10 +45,7 @@ def main() -> None:
                 print(f"{name}: {library} {report.describe(timings[library])}", file=sys.stderr)
         results[name] = {"title": row.title, "target": row.target, "timings": timings}
         write(options.results, json.dumps(results, indent=1).encode())
-    shown = {name: results[name] for name in options.rows if name in results}
-    print(report.tables(shown))
-    if options.chart:
-        write(options.chart, report.chart(shown))
+    report.show({name: results[name] for name in options.rows if name in results}, options.chart)
 
 
 def _parse() -> argparse.Namespace:
@@ -57,10 +54,6 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--retune", action="store_true", help="rewrite tuned.json; time nothing")
     parser.set_defaults(rows=list(ROWS), contenders=list(LIBRARIES))
     return parser.parse_args()
-
-
-def _read(path: Path) -> dict[str, Any]:
-    return json.loads(path.read_text()) if path.exists() else {}
 
 
 def _installed(peers: tuple[str, ...]) -> list[str]:

@@ -2,11 +2,13 @@
 
 import argparse
 import io
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from contenders import FENCHEL
+from rows import write
 
 FIELDS = {
     "step_size": "step {:g}",
@@ -26,6 +28,16 @@ def add_arguments(
     add("--results", type=Path, default=results, metavar="FILE.json")
     add("--chart", type=Path, metavar="FILE.svg", help="draw the times as a bar chart")
     add("--no-timing", action="store_true", help="print and draw the saved results")
+
+
+def read(path: Path) -> dict[str, Any]:
+    return json.loads(path.read_text()) if path.exists() else {}
+
+
+def show(results: dict[str, Any], chart_file: Path | None) -> None:
+    print(tables(results))
+    if chart_file:
+        write(chart_file, chart(results))
 
 
 def fastest_peer(timings: dict[str, Any]) -> str | None:
@@ -74,7 +86,7 @@ def chart(results: dict[str, Any]) -> bytes:
     axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    axes.set_title("Speed to 1e-6 of the optimum, Fenchel at its default tolerance", loc="left")
+    axes.set_title("Speed at equal accuracy, which only Fenchel also proves", loc="left")
     svg = io.BytesIO()
     with matplotlib.rc_context({"svg.hashsalt": FENCHEL}):  # the same results give the same file
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})

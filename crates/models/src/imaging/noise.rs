@@ -1,5 +1,6 @@
 //! How noisy an image is.
 
+use fenchel_kernels::array;
 use fenchel_kernels::transform::{Kind, Transform};
 use fenchel_kernels::vector::scattered;
 use fenchel_solvers::{Fidelity, Restoration};
@@ -7,14 +8,14 @@ use fenchel_solvers::{Fidelity, Restoration};
 use super::image::unravel;
 use super::window::{box_of, entries};
 
-const MOST_BLOCKS: usize = 1536;
+const MOST_BLOCKS: usize = 3072;
 const FEWEST_BLOCKS: usize = 12;
 /// The places that are tried, in search of blocks without holes.
 const MOST_TRIES: usize = 1 << 17;
 /// The share of the blocks that counts as smooth.
 const SMOOTH_SHARE: f64 = 0.2;
 /// A pixel is an impulse if it is this share of the range away from the median around it.
-const IMPULSE: f64 = 0.15;
+const IMPULSE: f64 = 0.2;
 
 /// The variance of the noise: of Poisson noise, per unit of the pixel's mean.
 ///
@@ -39,7 +40,7 @@ fn in_blocks(problem: &Restoration, block: &[usize]) -> Option<f64> {
     let offsets: Vec<usize> = entries(&box_of(&vec![0; block.len()], block), &problem.shape);
     let frequency = |k| unravel(k, block).iter().sum::<usize>();
     let is_high: Vec<bool> =
-        (0..offsets.len()).map(|k| 2 * frequency(k) > frequency(offsets.len() - 1)).collect();
+        (0..offsets.len()).map(|k| 4 * frequency(k) > 3 * frequency(offsets.len() - 1)).collect();
     let highs = is_high.iter().filter(|&&is_high| is_high).count() as f64;
 
     let corners: Vec<usize> =
@@ -96,12 +97,27 @@ fn is_clipped(pixels: &[f64], fidelity: Fidelity) -> bool {
 }
 
 /// y with the median around each impulse in its place, and the share of the pixels that are impulses.
-pub fn without_impulses(problem: &Restoration, y: &[f64], range: f64) -> (Vec<f64>, f64) {
+pub fn without_impulses(problem: &Restoration, y: &[f64]) -> (Vec<f64>, f64) {
+    let (medians, (low, high)) = (medians(problem, y), array::extremes(y));
+    let is_far = |i: &usize| (y[*i] - medians[*i]).abs() > IMPULSE * (high - low);
+    let is_extreme = |i: &usize| y[*i] == low || y[*i] == high;
+    let far: Vec<usize> = (0..y.len()).filter(is_far).collect();
+    // Fine detail is far from the median too, but is rarely salt or pepper.
+    let is_salted = 4 * far.iter().filter(|i| is_extreme(i)).count() > far.len();
+    let impulses = if is_salted { (0..y.len()).filter(is_extreme).collect() } else { far };
+    let mut mended = y.to_vec();
+    impulses.iter().for_each(|&i| mended[i] = medians[i]);
+    let changed = impulses.iter().filter(|&&i| y[i] != medians[i]).count();
+    (mended, changed as f64 / y.iter().filter(|y| !y.is_nan()).count().max(1) as f64)
+}
+
+/// The median of the pixels around each one.
+fn medians(problem: &Restoration, y: &[f64]) -> Vec<f64> {
     let (shape, mut around) = (&problem.shape, Vec::new());
     let radius = [4, 2, 1][shape.len() - 1];
     let sides: Vec<usize> = shape.iter().map(|&length| length.min(2 * radius + 1)).collect();
     let offsets = entries(&box_of(&vec![0; shape.len()], &sides), shape);
-    let mend = |i: usize| {
+    let median = |i: usize| {
         let place = unravel(i % problem.pixels(), shape);
         let axes = place.iter().zip(shape).zip(&sides);
         let first = axes.fold(i / problem.pixels(), |at, ((i, n), side)| {
@@ -110,15 +126,7 @@ pub fn without_impulses(problem: &Restoration, y: &[f64], range: f64) -> (Vec<f6
         around.clear();
         around.extend(offsets.iter().map(|offset| y[first + offset]).filter(|y| !y.is_nan()));
         let middle = around.len() / 2;
-        match y[i].is_nan() {
-            true => y[i],
-            false => Some(*around.select_nth_unstable_by(middle, f64::total_cmp).1)
-                .filter(|median| (y[i] - median).abs() > IMPULSE * range)
-                .unwrap_or(y[i]),
-        }
+        if y[i].is_nan() { y[i] } else { *around.select_nth_unstable_by(middle, f64::total_cmp).1 }
     };
-    let mended: Vec<f64> = (0..y.len()).map(mend).collect();
-    let seen = || y.iter().zip(&mended).filter(|(y, _)| !y.is_nan());
-    let share = seen().filter(|(y, mended)| y != mended).count() as f64 / seen().count() as f64;
-    (mended, share)
+    (0..y.len()).map(median).collect()
 }

@@ -14,8 +14,9 @@ use super::image::unravel;
 use super::{noise, window};
 
 /// The change of y, in standard deviations of the noise.
-const NUDGE: f64 = 0.5;
-const MOST_TRIALS: usize = 12;
+const NUDGE: f64 = 0.15;
+/// A search goes at most this factor from its guess. Under a wrong PSF it would go on to zero.
+const REACH: f64 = 30.0;
 /// Blurred data count as at least this noisy, relative to their range.
 const LEAST_NOISE: f64 = 2e-4;
 
@@ -32,7 +33,7 @@ pub fn choose(problem: &Restoration, watch: &Watch) -> Result<Choice> {
     let range =
         [high - low, high.abs(), 1.0].into_iter().find(|size| size.is_normal()).unwrap_or(1.0);
     let is_blurred = matches!(problem.view, View::Blurred { .. });
-    let trials = Trials { counts: inner_entries(problem, &sample, &y), sample, watch };
+    let trials = Trials { counts: inner_entries(problem, &sample, &y), sample, is_blurred, watch };
     // One in which differences and channels weigh as they do in a grey image.
     let unit = |size: f64| match problem.roughness {
         Roughness::Joint => problem.finest_step() * (problem.channels as f64).sqrt(),
@@ -42,7 +43,7 @@ pub fn choose(problem: &Restoration, watch: &Watch) -> Result<Choice> {
     let stride: f64 = if is_blurred { 2.5 } else { 1.5 };
 
     if problem.fidelity == Fidelity::Impulse {
-        let (mended, noise_level) = noise::without_impulses(&trials.sample, &y, range);
+        let (mended, noise_level) = noise::without_impulses(&trials.sample, &y);
         let guess = unit(range) * if is_blurred { 0.1 } else { 0.6 };
         let risk =
             |weight| Ok(trials.total(&trials.predict(&y, weight)?, |i, t| (t - mended[i]).powi(2)));
@@ -59,9 +60,11 @@ pub fn choose(problem: &Restoration, watch: &Watch) -> Result<Choice> {
     if sigma <= 1e-14 * range || mean <= 0.0 {
         return Ok(Choice { weight: 0.0, noise_level });
     }
+    // A few counts change by whole ones, which a small nudge would not show.
+    let reach = if is_counted { (sigma / mean).clamp(NUDGE, 0.7) } else { NUDGE };
     let mut random = Xoshiro256PlusPlus::seed_from_u64(watch.control.seed);
     let nudge = |&y: &f64| {
-        let size = NUDGE * sigma * if is_counted { (y / mean).sqrt() } else { 1.0 };
+        let size = reach * sigma * if is_counted { (y / mean).sqrt() } else { 1.0 };
         let moved = if random.random() { y + size } else { y - size };
         if is_counted { moved.max(0.0) } else { moved }
     };
@@ -70,7 +73,7 @@ pub fn choose(problem: &Restoration, watch: &Watch) -> Result<Choice> {
         let predict = |y| trials.predict(y, weight);
         let (plain, moved) = threads::join(usize::MAX, || predict(&y), || predict(&nudged));
         let (plain, moved) = (plain?, moved?);
-        let response = |i: usize| (nudged[i] - y[i]) * (moved[i] - plain[i]) / (NUDGE * NUDGE);
+        let response = |i: usize| (nudged[i] - y[i]) * (moved[i] - plain[i]) / (reach * reach);
         Ok(trials.total(&plain, |i, t| (t - y[i]).powi(2) + 2.0 * response(i)))
     };
     let guess =
@@ -101,6 +104,7 @@ struct Trials<'t> {
     sample: Restoration<'t>,
     /// The entries whose errors count.
     counts: Vec<usize>,
+    is_blurred: bool,
     watch: &'t Watch<'t>,
 }
 
@@ -110,8 +114,13 @@ impl Trials<'_> {
         let problem = Restoration { observed: y.into(), weight, ..self.sample.borrowed() };
         let Control { cancel, time_limit, .. } = self.watch.control;
         let time_limit = time_limit.map(|limit| (limit / 2).saturating_sub(self.watch.elapsed()));
-        let control =
-            Control { tol: 1e-3, max_iter: Some(400), time_limit, cancel, ..Control::default() };
+        let control = Control {
+            tol: if self.is_blurred { 1e-3 } else { 3e-4 },
+            max_iter: Some(if self.is_blurred { 150 } else { 600 }),
+            time_limit,
+            cancel,
+            ..Control::default()
+        };
         let x = restore::<f64>(&problem, &Settings { control, ..Settings::default() })?.x;
         let Some(view) = problem.view_operator()? else {
             return Ok(x);
@@ -139,7 +148,7 @@ fn least(
     if here >= behind {
         (weight, stride, behind, here) = (guess, stride.recip(), here, behind);
     }
-    for _ in 2..MOST_TRIALS {
+    while (weight * stride / guess).ln().abs() < REACH.ln() {
         let ahead = risk(weight * stride)?;
         let bend = behind - 2.0 * here + ahead;
         match is_late() {

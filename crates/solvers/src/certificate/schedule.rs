@@ -2,6 +2,7 @@
 //! expected to meet the tolerance, and often enough to notice if that comes early.
 
 use fenchel_core::{Certificate, Pace, Proof};
+use fenchel_kernels::Real;
 
 /// A method whose steps are costly gives way after this many.
 const MOST_COSTLY_STEPS: usize = 150;
@@ -110,7 +111,7 @@ impl Schedule {
         if let Some(hint) = hint {
             // A gap goes as the residual or as its square, and the last two readings tell which.
             let power = (before.error / error).ln() / (before.hint.unwrap_or(f64::NAN) / hint).ln();
-            self.awaited = hint / error.powf(1.0 / power.max(1.0).min(2.0));
+            self.awaited = hint / error.powf(1.0 / power.within(1.0, 2.0));
             let longest = (2 * iteration).min(LONGEST_WAIT) as f64;
             self.due = iteration + (1.5 * left).min(longest).max(wait) as usize;
         }

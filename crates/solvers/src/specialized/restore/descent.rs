@@ -9,8 +9,13 @@ use fenchel_operators::SharedOperator;
 use super::judge::Judge;
 use super::levels::Levels;
 use super::metric::Metric;
+use super::multipliers::{Admm, Proofs};
 use super::runner::{Occasion, Stage, Verdict};
-use super::{Restoration, Roughness, knob};
+use super::{Restoration, Roughness};
+
+/// The weights are this share of the majorant's, and the rest true curvature. Above a half, every step
+/// still descends.
+const MAJORANT_SHARE: f64 = 0.55;
 
 /// A change in x, with its products by HᵀH and by D.
 struct Direction<W> {
@@ -40,8 +45,7 @@ pub struct Descent<'p, W: Real> {
     /// P⁻¹∇F, and the last step.
     fresh: Direction<W>,
     last: Direction<W>,
-    /// ∇FᵀP⁻¹∇F
-    decrement: f64,
+    proofs: Proofs<W>,
     iterations: usize,
     /// The iterations and the excess at the last check.
     checked: Option<(usize, f64)>,
@@ -74,7 +78,7 @@ impl<'p, W: Real> Descent<'p, W> {
             fresh: direction(),
             last: direction(),
             stiffness: 0.0,
-            decrement: 0.0,
+            proofs: Proofs::default(),
             iterations: 0,
             checked: None,
             problem,
@@ -95,20 +99,23 @@ impl<'p, W: Real> Descent<'p, W> {
     fn survey(&mut self) -> Result<()> {
         self.differences.apply(&self.x, &mut self.slopes)?;
         let (weight, state) = (self.problem.weight, [&mut self.slopes[..], &mut self.weights]);
+        let [keep, rest] = [MAJORANT_SHARE, 1.0 - MAJORANT_SHARE].map(W::from_f64);
         match self.problem.roughness {
             Roughness::Cauchy(delta) => {
                 let [top, square] = [2.0 * weight, delta * delta].map(W::from_f64);
                 array::pass([], state, move |[], [t, w]| {
-                    *w = top / (square + *t * *t);
-                    *t = *w * *t;
+                    let inverse = W::from_f64(1.0) / (square + *t * *t);
+                    let bend = (square - *t * *t) * inverse;
+                    *t = top * inverse * *t;
+                    *w = top * inverse * (keep + rest * bend.within(W::default(), keep + rest));
                 });
             }
             Roughness::Hyperbolic(delta) => {
-                let keep = if self.iterations < knob("NI", 3.0) as usize { 1.0 } else { knob("TH", 1.0) };
-let [top, square, keep, rest] = [weight, delta * delta, keep, 1.0 - keep].map(W::from_f64);
+                let [top, square] = [weight, delta * delta].map(W::from_f64);
                 array::pass([], state, move |[], [t, w]| {
                     let inverse = W::from_f64(1.0) / (square + *t * *t).root();
- *t = top * inverse * *t; *w = top * inverse * (keep + rest * square * inverse * inverse);
+                    *t = top * inverse * *t;
+                    *w = top * inverse * (keep + rest * square * inverse * inverse);
                 });
             }
             Roughness::Joint | Roughness::Absolute => {
@@ -116,8 +123,7 @@ let [top, square, keep, rest] = [weight, delta * delta, keep, 1.0 - keep].map(W:
             }
         }
         if self.iterations < 2 || self.iterations == 4 {
-            let mean = array::sum([&self.weights], |[w]| w) / self.weights.len() as f64;
-            self.stiffness = knob("ST", 0.7) * mean;
+            self.stiffness = array::sum([&self.weights], |[w]| w) / self.weights.len() as f64;
             self.metric.set([1.0, self.stiffness], 0.0);
         }
         self.differences.apply_adjoint(&self.slopes, &mut self.force)?;
@@ -158,36 +164,39 @@ let [top, square, keep, rest] = [weight, delta * delta, keep, 1.0 - keep].map(W:
             *g = *g + *hl;
             array::add_exactly(*l, x, remainder);
         });
-        (self.decrement, self.iterations) = (rf, self.iterations + 1);
+        self.iterations += 1;
         self.survey()
     }
 
-    fn examine(&mut self, occasion: Occasion) -> Result<Verdict> {
+    fn examine(&mut self, occasion: Occasion, watch: &Watch) -> Result<Verdict> {
         array::widen(&mut self.judge.trial, [&self.x, &self.remainder], |[x, remainder]| {
             x + remainder
         });
-        let objective = self.judge.evaluate(true)?;
-        self.decrement = array::dot(&self.force, &self.fresh.x).max(0.0);
-        self.judge.subtract_data();
-        array::convert(&mut self.judge.duals[1], &self.slopes);
-        if matches!(self.problem.roughness, Roughness::Cauchy(_)) {
-            let residual = (self.decrement / objective.max(f64::MIN_POSITIVE)).sqrt().min(1.0);
-            return Ok(Verdict { objective, lower: 0.0, residual: Some(residual) });
+        let (objective, mut lower) = (self.judge.evaluate(true)?, 0.0);
+        if !self.is_convex() {
+            let decrement = array::dot(&self.force, &self.fresh.x).max(0.0);
+            let residual = (decrement / objective.max(f64::MIN_POSITIVE)).sqrt().min(1.0);
+            self.judge.subtract_data();
+            array::convert(&mut self.judge.duals[1], &self.slopes);
+            return Ok(Verdict { objective, lower, residual: Some(residual) });
         }
-        let is_worth_it = match occasion {
-            Occasion::Glance => self.iterations > 0,
-            _ => true,
-        };
-        if knob("V", 0.0) > 0.0 {
-            eprintln!(
-                "k={} F={:.8} dec={:.2e}",
-                self.iterations,
-                objective,
-                self.decrement / objective
-            );
+        if let Some(allowance) = self.proofs.allowance(occasion, self.iterations, [objective; 2]) {
+            let mut admm = Admm::new(self.problem, self.judge.levels)?;
+            let mut copy = admm.iterate(self.x.clone());
+            copy.duals[0].copy_from_slice(&self.slopes);
+            if let Some(residual) = copy.duals.get_mut(1) {
+                self.judge.subtract_data();
+                array::convert(residual, &self.judge.duals[0]);
+            }
+            admm.look(&copy)?;
+            admm.blocks[0].anchor();
+            lower = self.proofs.prove(&mut admm, copy, &mut self.judge, allowance, watch)?;
         }
-        let lower = if is_worth_it { self.judge.bound()? } else { 0.0 };
         Ok(Verdict { objective, lower, residual: None })
+    }
+
+    fn is_convex(&self) -> bool {
+        matches!(self.problem.roughness, Roughness::Hyperbolic(_))
     }
 }
 
@@ -208,15 +217,15 @@ impl<T: Real, W: Real> Stage<T> for Descent<'_, W> {
         (0..iterations).try_for_each(|_| self.iterate())
     }
 
-    fn check(&mut self, occasion: Occasion, _: &Watch) -> Result<Verdict> {
-        self.examine(occasion)
+    fn check(&mut self, occasion: Occasion, watch: &Watch) -> Result<Verdict> {
+        self.examine(occasion, watch)
     }
 
-    /// The error falls by a steady factor.
+    /// A residual falls by a steady factor.
     fn wait(&mut self, excess: f64) -> usize {
         let done = self.iterations;
-        if done == 0 {
-            return knob("D0", 12.0) as usize;
+        if self.is_convex() || done == 0 {
+            return self.proofs.wait(done, excess);
         }
         let rate = self
             .checked
@@ -233,6 +242,6 @@ impl<T: Real, W: Real> Stage<T> for Descent<'_, W> {
     }
 
     fn duals(&self) -> Result<Vec<Vec<f64>>> {
-        Ok(self.judge.duals.clone())
+        Ok(if self.is_convex() { self.proofs.duals() } else { self.judge.duals.clone() })
     }
 }

@@ -12,8 +12,8 @@ use super::metric::Metric;
 use super::{Fidelity, Restoration, View};
 
 pub struct Judge<'p> {
-    problem: &'p Restoration<'p>,
-    levels: Levels,
+    pub problem: &'p Restoration<'p>,
+    pub levels: Levels,
     sum: Problem<'p, f64>,
     /// The best point so far, and its objective.
     pub best: Vec<f64>,
@@ -183,9 +183,7 @@ impl<'p> Judge<'p> {
         }
         let sizes = array::sum([&self.duals[0]], |[u]| u.abs()) * self.levels.peak();
         let bound = bound - 8.0 * f64::EPSILON * sizes;
-        if super::knob("V", 0.0) > 0.0 {
-            eprintln!("   gauge {:.2e} gap {:.2e}", gauge - 1.0, 1.0 - bound / self.objective);
-        }
+
         Ok(if bound.is_nan() { 0.0 } else { bound })
     }
 }

@@ -24,10 +24,6 @@ pub use problem::{Analysis, Restoration, Roughness, View};
 use runner::{Runner, Units};
 pub use typed::TypedRestoration;
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(format!("K_{name}")).map_or(default, |text| text.parse().unwrap())
-}
-
 impl Restoration<'_> {
     /// By the general methods, in `f64`.
     pub(crate) fn solve_generally<T: Real>(&self, settings: &Settings<T>) -> Result<Solution<T>> {

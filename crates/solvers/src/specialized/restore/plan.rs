@@ -9,7 +9,7 @@ use super::levels::Levels;
 use super::multipliers::Multipliers;
 use super::runner::Stage;
 use super::sweeps::Sweeps;
-use super::{Fidelity, Restoration, Roughness, View, knob};
+use super::{Fidelity, Restoration, Roughness, View};
 use crate::Method;
 
 /// Below this tolerance, a small image is better off with the general methods.
@@ -98,9 +98,13 @@ pub fn legs(problem: &Restoration, levels: Levels, control: &Control) -> Vec<Leg
     // Single precision is twice as fast, and the certificate is in double either way.
     let is_moderate = |size: f64| (1e-9..1e9).contains(&size);
     let fits = |kind| match kind {
-        Kind::Sweeps => tol >= knob("TS", 1e-5) && is_moderate(problem.weight / levels.spread),
+        // A hidden pixel's share of the gap is linear in its rounding error.
+        Kind::Sweeps => {
+            tol >= if matches!(problem.view, View::Kept(_)) { 1e-3 } else { 1e-5 }
+                && is_moderate(problem.weight / levels.spread)
+        }
         _ => {
-            tol >= knob("TM", 1e-5)
+            tol >= 1e-5
                 && levels.peak() <= 300.0 * levels.spread
                 && [levels.spread, problem.weight, problem.gain().abs()]
                     .into_iter()
@@ -113,15 +117,14 @@ pub fn legs(problem: &Restoration, levels: Levels, control: &Control) -> Vec<Leg
     };
     let mut sizes = problem.spacing().unwrap_or_default().iter().copied().chain([delta]);
     let is_plain = sizes.all(|size| (1e-6..1e6).contains(&size));
-    let leg = |kind, is_single| {
-        let iterations = if kind == Kind::Sweeps {
-            knob("LS", 4000.0)
-        } else if kind == Kind::Descent {
-            200.0
-        } else {
-            1000.0
-        };
-        Leg { kind, is_single, iterations: iterations as usize }
+    let leg = |kind, is_single| Leg {
+        kind,
+        is_single,
+        iterations: match kind {
+            Kind::Sweeps => 4000,
+            Kind::Descent => 200,
+            _ => 1000,
+        },
     };
     let mut legs = Vec::new();
     for kind in kinds {
@@ -168,12 +171,10 @@ fn kinds(problem: &Restoration, levels: Levels) -> Vec<Kind> {
     match problem.roughness {
         Roughness::Cauchy(_) if is_smooth => vec![Kind::Descent],
         Roughness::Cauchy(_) => Vec::new(),
-        Roughness::Hyperbolic(_) if is_smooth && knob("NOD", 0.0) == 0.0 => {
+        Roughness::Hyperbolic(_) if is_smooth => {
             vec![Kind::Descent, Kind::Multipliers]
         }
-        Roughness::Joint | Roughness::Absolute
-            if is_pixelwise && problem.spacing().is_some() && knob("NOS", 0.0) == 0.0 =>
-        {
+        Roughness::Joint | Roughness::Absolute if is_pixelwise && problem.spacing().is_some() => {
             match problem.shape.len() {
                 // The prox of a signal's variation is exact.
                 1 if is_smooth

@@ -20,9 +20,11 @@ impl Trail {
         let mut distance = |k: usize, (length, entry): Probe| {
             self.0[k].resize(length.min(SAMPLES), 0.0);
             let pairs = self.0[k].iter_mut().zip(scattered(length, SAMPLES).map(entry));
-            let squares: f64 = pairs.map(|(kept, now)| (now - std::mem::replace(kept, now)).powi(2)).sum();
+            let squares: f64 =
+                pairs.map(|(kept, now)| (now - std::mem::replace(kept, now)).powi(2)).sum();
             (squares * length as f64 / length.min(SAMPLES) as f64).sqrt()
         };
-        Some(Movement { primal: distance(0, primal), dual: distance(1, dual) }).filter(|_| !is_first)
+        Some(Movement { primal: distance(0, primal), dual: distance(1, dual) })
+            .filter(|_| !is_first)
     }
 }

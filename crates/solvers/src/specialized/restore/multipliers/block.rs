@@ -7,11 +7,9 @@ use fenchel_kernels::{Real, array, memory};
 use fenchel_operators::SharedOperator;
 
 use crate::specialized::restore::sweeps::share_in_ball;
-use crate::specialized::restore::{Fidelity, Restoration, Roughness};
 use crate::specialized::restore::trail::Trail;
+use crate::specialized::restore::{Fidelity, Restoration, Roughness};
 use crate::splitting::Movement;
-
-
 
 /// What f is.
 pub enum Rule<W: Real> {
@@ -22,6 +20,8 @@ pub enum Rule<W: Real> {
     /// λ times the norms across this many planes, which are two or three.
     Joint(W, usize),
     Bounds(W, W),
+    /// λ and δ, and the last prox, from which Newton's method sets out.
+    Hyperbolic(W, W, Vec<W>),
     /// Any other function with a prox, and room for its argument.
     Other(SharedFunction<'static, W>, Vec<W>),
 }
@@ -32,6 +32,9 @@ impl<W: Real> Rule<W> {
         Ok(match (problem.roughness, problem.coefficients() / problem.pixels()) {
             (Roughness::Absolute, _) | (Roughness::Joint, 1) => Self::Absolute(weight),
             (Roughness::Joint, planes @ 2..=3) => Self::Joint(weight, planes),
+            (Roughness::Hyperbolic(delta), _) => {
+                Self::Hyperbolic(weight, W::from_f64(delta), memory::zeros(problem.coefficients()))
+            }
             _ => Self::Other(problem.penalty()?, memory::zeros(problem.coefficients())),
         })
     }
@@ -63,7 +66,6 @@ impl<W: Real> Block<W> {
         rule: Rule<W>,
         length: usize,
     ) -> Self {
-        
         Self { term, operator, rule, image: memory::zeros(length), trail: Trail::default() }
     }
 
@@ -76,10 +78,18 @@ impl<W: Real> Block<W> {
         Ok(())
     }
 
+    /// Starts Newton's method at Lx, which the image holds.
+    pub fn anchor(&mut self) {
+        if let Rule::Hyperbolic(.., split) = &mut self.rule {
+            split.copy_from_slice(&self.image);
+        }
+    }
+
     /// How far Lx, which the image holds, and the `dual` have moved since the last call.
-pub fn movement(&mut self, dual: &[W]) -> Option<Movement> {
-self.trail.follow((dual.len(), &|i| self.image[i].to_f64()), (dual.len(), &|i| dual[i].to_f64()))
-}
+    pub fn movement(&mut self, dual: &[W]) -> Option<Movement> {
+        self.trail
+            .follow((dual.len(), &|i| self.image[i].to_f64()), (dual.len(), &|i| dual[i].to_f64()))
+    }
 
     /// w = prox of ρf* at e + ρLx, and d = change·(w − e). The image becomes w + d, and e becomes
     /// w + (α − 1)d. The factor on d keeps w and the split variable as they are while ρ changes.
@@ -105,6 +115,13 @@ self.trail.follow((dual.len(), &|i| self.image[i].to_f64()), (dual.len(), &|i| d
                 let w = W::default().within(*e + rho * (*t - high), *e + rho * (*t - low));
                 settle(w, t, e);
             }),
+            Rule::Hyperbolic(weight, delta, ref mut split) => {
+                let [image, dual] = state;
+                array::pass([], [image, dual, split], move |[], [t, e, z]| {
+                    let slope = approach_hyperbola(*t + step * *e, step * weight, delta, z);
+                    settle(weight * slope, t, e);
+                });
+            }
             Rule::Data(fidelity, ref y) => fidelity.specialize_each(y, state, rho, step, settle),
             Rule::Other(ref function, ref mut split) => {
                 let [image, dual] = state;
@@ -119,6 +136,25 @@ self.trail.follow((dual.len(), &|i| self.image[i].to_f64()), (dual.len(), &|i| d
         }
         Ok(())
     }
+}
+
+/// Two Newton steps on z + reach·φ′(z) = v, for φ = √(z² + δ²) and from the last root. Returns φ′(z).
+/// They are exact once the iteration settles, at a tenth of the cost of a prox from scratch.
+#[inline(always)]
+fn approach_hyperbola<W: Real>(v: W, reach: W, delta: W, z: &mut W) -> W {
+    let (one, shrunk) = (W::from_f64(1.0), v * (delta / (delta + reach)));
+    let past = v - v.within(-reach, reach);
+    let nearest = if past * past > shrunk * shrunk { past } else { shrunk };
+    let (low, high) = if v > nearest { (nearest, v) } else { (v, nearest) };
+    let mut slope = one;
+    *z = z.within(low, high);
+    for _ in 0..2 {
+        let inverse = one / (*z * *z + delta * delta).root();
+        let bend = (delta * inverse) * (delta * inverse) * inverse;
+        let next = (*z - (*z - v + reach * *z * inverse) / (one + reach * bend)).within(low, high);
+        (slope, *z) = (*z * inverse + bend * (next - *z), next);
+    }
+    slope.within(-one, one)
 }
 
 impl Fidelity {

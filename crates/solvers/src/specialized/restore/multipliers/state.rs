@@ -14,7 +14,7 @@ use super::block::{Ascent, Block, Rule};
 use crate::specialized::restore::judge::Judge;
 use crate::specialized::restore::levels::Levels;
 use crate::specialized::restore::metric::Metric;
-use crate::specialized::restore::{Fidelity, Restoration, knob};
+use crate::specialized::restore::{Fidelity, Restoration, Roughness};
 
 /// The terms' places.
 pub const DATA: usize = 0;
@@ -25,8 +25,8 @@ pub const BOUNDS: usize = 2;
 #[derive(Clone)]
 pub struct Iterate<W> {
     /// x, and what rounding has left out of it.
-    x: Vec<W>,
-    remainder: Vec<W>,
+    pub x: Vec<W>,
+    pub remainder: Vec<W>,
     /// ∇q(x), if there is a q.
     pub gradient: Vec<W>,
     /// e, for each block.
@@ -40,6 +40,7 @@ pub struct Iterate<W> {
 pub struct Admm<W: Real> {
     pub blocks: Vec<Block<W>>,
     metric: Metric<W>,
+    first_rho: [f64; 3],
     /// The ρ that the metric has.
     rho: [f64; 3],
     is_orthonormal: bool,
@@ -53,22 +54,24 @@ pub struct Admm<W: Real> {
 fn first_rho(problem: &Restoration, levels: Levels, is_folded: bool) -> [f64; 3] {
     let spread = levels.spread / problem.gain().abs();
     let finest = problem.finest_step();
-    let factor = if problem.spacing().is_some() { knob("RP", 6.0) } else { knob("RO", 6.0) };
+    let factor = match problem.roughness {
+        Roughness::Hyperbolic(_) => 3.0,
+        _ if problem.spacing().is_some() => 6.0,
+        _ => 3.0,
+    };
     let penalty = factor * problem.weight * finest / spread;
-    let data = knob("RD", 1.0)
-        * match problem.fidelity {
-            _ if is_folded => 0.0,
-            Fidelity::Gaussian => 0.2,
-            Fidelity::Poisson => 1.0 / levels.mean.max(levels.spread),
-            Fidelity::Impulse | Fidelity::Exact => 50.0 / levels.spread,
-        };
-    let bounds =
-        if problem.is_bounded() { knob("RB", 0.3) * penalty / (finest * finest) } else { 0.0 };
+    let data = match problem.fidelity {
+        _ if is_folded => 0.0,
+        Fidelity::Gaussian => 0.2,
+        Fidelity::Poisson => 1.0 / levels.mean.max(levels.spread),
+        Fidelity::Impulse | Fidelity::Exact => 8.0 / levels.spread,
+    };
+    let bounds = if problem.is_bounded() { 0.3 * penalty / (finest * finest) } else { 0.0 };
     [data, penalty, bounds]
 }
 
 impl<W: Real> Admm<W> {
-    pub fn new(problem: &Restoration, levels: Levels, x: Vec<W>) -> Result<(Self, Iterate<W>)> {
+    pub fn new(problem: &Restoration, levels: Levels) -> Result<Self> {
         let (metric, size) = (Metric::new(problem)?, problem.size());
         let is_folded = problem.fidelity == Fidelity::Gaussian && metric.is_exact;
         let (analysis, rule) = (problem.analysis_operator()?, Rule::penalty(problem)?);
@@ -81,20 +84,33 @@ impl<W: Real> Admm<W> {
             let rule = Rule::Bounds(W::from_f64(problem.bounds.0), W::from_f64(problem.bounds.1));
             blocks.push(Block::new(BOUNDS, None, rule, size));
         }
-        let [remainder, force, shift, spare] = [(); 4].map(|()| memory::zeros(size));
-        let iterate = Iterate {
+        let [force, shift, spare] = [(); 3].map(|()| memory::zeros(size));
+        let (first_rho, is_orthonormal) =
+            (first_rho(problem, levels, is_folded), problem.spacing().is_none());
+        Ok(Self { blocks, metric, first_rho, rho: [0.0; 3], is_orthonormal, force, shift, spare })
+    }
+
+    /// An iterate at x, with dual variables of zero. It needs a [`Self::refresh`].
+    pub fn iterate(&self, x: Vec<W>) -> Iterate<W> {
+        Iterate {
+            remainder: memory::zeros(x.len()),
+            gradient: memory::zeros(if self.first_rho[DATA] == 0.0 { x.len() } else { 0 }),
+            duals: self.blocks.iter().map(|block| memory::zeros(block.image.len())).collect(),
+            rho: self.first_rho,
+            relaxation: 1.0,
             x,
-            remainder,
-            gradient: memory::zeros(if is_folded { size } else { 0 }),
-            duals: blocks.iter().map(|block| memory::zeros(block.image.len())).collect(),
-            rho: first_rho(problem, levels, is_folded), relaxation: 1.0,
-        };
-        let is_orthonormal = problem.spacing().is_none();
-        Ok((Self { blocks, metric, rho: [0.0; 3], is_orthonormal, force, shift, spare }, iterate))
+        }
     }
 
     /// Whether the transform diagonalizes HᵀH.
-    pub fn is_exact(&self) -> bool { self.metric.is_exact }
+    pub fn is_exact(&self) -> bool {
+        self.metric.is_exact
+    }
+
+    /// Whether it has yet to take a step.
+    pub fn is_new(&self) -> bool {
+        self.rho == [0.0; 3]
+    }
 
     /// Computes ∇q afresh, in `f64`.
     pub fn refresh(&mut self, now: &mut Iterate<W>, judge: &mut Judge) -> Result<()> {
@@ -106,7 +122,8 @@ impl<W: Real> Admm<W> {
     }
 
     /// The last solve's own x, which relaxation went past.
-    pub fn unrelaxed(&self, now: &Iterate<W>, out: &mut [f64]) { let relaxation = now.relaxation;
+    pub fn unrelaxed(&self, now: &Iterate<W>, out: &mut [f64]) {
+        let relaxation = now.relaxation;
         array::widen(out, [&now.x, &now.remainder, &self.shift], move |[x, remainder, shift]| {
             x + remainder + (relaxation - 1.0) * shift
         });
@@ -142,7 +159,8 @@ impl<W: Real> Admm<W> {
         }
         self.gather(&now.gradient)?;
         self.metric.solve(&self.force, &mut self.shift);
-        now.relaxation = relaxation; let alpha = W::from_f64(relaxation);
+        now.relaxation = relaxation;
+        let alpha = W::from_f64(relaxation);
         array::pass(
             [&self.shift],
             [&mut now.x, &mut now.remainder],

@@ -90,8 +90,13 @@ impl<W: Real> Band<W> {
         self.memory.copy_within(from..from + entries, to);
     }
 
-    /// Runs an iteration for each of the `steps`.
-    pub fn sweep(&mut self, layout: &Layout, kinds: (Fidelity, Projection), steps: &[Steps<W>]) {
+    /// Runs an iteration for each of the `steps`. No fidelity stands for plain Gaussian denoising.
+    pub fn sweep(
+        &mut self,
+        layout: &Layout,
+        kinds: (Option<Fidelity>, Projection),
+        steps: &[Steps<W>],
+    ) {
         let (length, slab, plane) = (self.length(), layout.slab(), layout.plane());
         let (slabs, rest) = self.memory[self.skip..].split_at_mut(length * slab);
         let (zeros, rest) = rest.split_at_mut(plane);
@@ -123,28 +128,55 @@ impl<W: Real> Band<W> {
 /// The primal step on a slab.
 fn descend<W: Real>(
     layout: &Layout,
-    fidelity: Fidelity,
+    fidelity: Option<Fidelity>,
     steps: Steps<W>,
     slab: &mut [W],
     earlier: &[W],
     ahead: &mut [W],
 ) {
-    let (plane, lanes) = (layout.plane(), layout.lanes());
-    let (p, rest) = slab.split_at_mut(layout.axes * plane);
-    let (x, y) = rest.split_at_mut(plane);
-    vectorized!(_simd => fidelity.specialize(#[inline(always)] |fidelity| {
-        for channel in 0..layout.channels {
-            for line in 0..layout.lines {
-                let (place, start) = ((channel, line), layout.row(channel, line));
-                let (x, y, out) = (&mut x[start..][..lanes], &y[start..], &mut ahead[start..]);
-                match layout.axes {
-                    2 => rows::descend::<W, 2>(fidelity, steps, x, out, y, layout.duals(p, earlier, place)),
-                    _ => rows::descend::<W, 3>(fidelity, steps, x, out, y, layout.duals(p, earlier, place)),
-                }
-                layout.extend(ahead, start);
-            }
+    // The common loop is compiled apart, so that its constants stay in registers.
+    match (layout.axes, fidelity) {
+        (2, None) => {
+            vectorized!(_simd => descend_on::<W, 2>(layout, None, steps, slab, earlier, ahead))
         }
-    }));
+        (_, None) => {
+            vectorized!(_simd => descend_on::<W, 3>(layout, None, steps, slab, earlier, ahead))
+        }
+        (2, _) => {
+            vectorized!(_simd => descend_on::<W, 2>(layout, fidelity, steps, slab, earlier, ahead))
+        }
+        _ => {
+            vectorized!(_simd => descend_on::<W, 3>(layout, fidelity, steps, slab, earlier, ahead))
+        }
+    }
+}
+
+#[inline(always)]
+fn descend_on<W: Real, const A: usize>(
+    layout: &Layout,
+    fidelity: Option<Fidelity>,
+    steps: Steps<W>,
+    slab: &mut [W],
+    earlier: &[W],
+    ahead: &mut [W],
+) {
+    let (p, rest) = slab.split_at_mut(A * layout.plane());
+    let (x, y) = rest.split_at_mut(layout.plane());
+    for channel in 0..layout.channels {
+        for line in 0..layout.lines {
+            let (start, p) =
+                (layout.row(channel, line), layout.duals::<W, A>(p, earlier, (channel, line)));
+            let (x, y, out) = (&mut x[start..][..layout.lanes()], &y[start..], &mut ahead[start..]);
+            match fidelity {
+                None => rows::descend_freely(steps, x, out, y, p),
+                Some(kind) => kind.specialize(
+                    #[inline(always)]
+                    |kind| rows::descend(kind, steps, x, out, y, p),
+                ),
+            }
+            layout.extend(ahead, start);
+        }
+    }
 }
 
 /// The dual step on a slab, from x̄ there and on the next.

@@ -15,8 +15,8 @@ use fenchel_kernels::{Real, Values, array, memory, threads, vectorized};
 
 use super::levels::Levels;
 use super::runner::{Occasion, Stage, Verdict};
-use super::{Fidelity, Restoration, Roughness, View, knob};
 use super::trail::Trail;
+use super::{Fidelity, Restoration, Roughness, View};
 use crate::splitting::Balance;
 use band::Band;
 use frame::Frame;
@@ -52,8 +52,7 @@ impl<'p, W: Real> Sweeps<'p, W> {
         for (gain, &axis) in gains.iter_mut().zip(&layout.order) {
             *gain = problem.spacing().map_or(1.0, |spacing| spacing[axis].recip());
         }
-        let batch = (layout.slabs / (4 * SLABS_FOR_A_COPY))
-            .clamp(1, knob("K", LONGEST_BATCH as f64) as usize);
+        let batch = (layout.slabs / (4 * SLABS_FOR_A_COPY)).clamp(1, LONGEST_BATCH);
         let most = (layout.slabs / (SLABS_FOR_A_COPY * batch)).min(problem.size() >> 13);
         let count = threads::available().min(most).max(1);
         let bands = threads::map(0..count, usize::MAX, |k| {
@@ -66,10 +65,22 @@ impl<'p, W: Real> Sweeps<'p, W> {
             problem.fidelity == Fidelity::Gaussian && matches!(problem.view, View::Direct);
         let reach = frame.weight() * array::norm(&gains);
         let (step, convexity) = match is_strongly_convex {
-            true => (knob("T0", 0.7), knob("G", 0.3)),
-            false => (knob("T", 0.1) / reach, 0.0),
+            // Under a heavy weight p has far to go, and τ must shrink slowly.
+            true => (0.7, 0.5 / (1.0 + 0.4 * reach.min(20.0))),
+            false => (0.1 / reach, 0.0),
         };
-        Self { frame, layout, bands, batch, gains, step, convexity, iterations: 0, tuning: (!is_strongly_convex).then(|| (Trail::default(), Balance::new(1, true))), checked: None }
+        Self {
+            frame,
+            layout,
+            bands,
+            batch,
+            gains,
+            step,
+            convexity,
+            iterations: 0,
+            tuning: (!is_strongly_convex).then(|| (Trail::default(), Balance::new(1, true))),
+            checked: None,
+        }
     }
 
     fn next_steps(&mut self) -> Steps<W> {
@@ -119,7 +130,9 @@ impl<'p, W: Real> Sweeps<'p, W> {
             Roughness::Joint => Projection::Deferred,
             _ => Projection::Interval,
         };
-        let (layout, kinds) = (&self.layout, (self.frame.problem.fidelity, projection));
+        let is_plain = self.convexity > 0.0 && !self.frame.problem.is_bounded();
+        let (layout, kinds) =
+            (&self.layout, ((!is_plain).then_some(self.frame.problem.fidelity), projection));
         threads::for_rows(&mut self.bands, (1, 1), threads::SERIAL_BELOW, &|_, bands| {
             bands[0].sweep(layout, kinds, &steps[..iterations]);
         });
@@ -143,15 +156,16 @@ impl<'p, W: Real> Sweeps<'p, W> {
         let Some((mut trail, mut balance)) = self.tuning.take() else { return };
         let (size, width) = (self.frame.problem.size(), self.layout.width);
         let entry = |field, i: usize| self.row(field, i / width)[i % width].to_f64();
-        let reach = knob("SB", 1.0) * 2.0 * self.frame.weight() * array::norm(&self.gains);
+        let reach = 2.0 * self.frame.weight() * array::norm(&self.gains);
         let dual = |i: usize| reach * entry(Some(i / size), i % size);
-        if let Some(movement) = trail.follow((size, &|i| entry(None, i)), (size * self.layout.axes, &dual)) {
+        if let Some(movement) =
+            trail.follow((size, &|i| entry(None, i)), (size * self.layout.axes, &dual))
+        {
             balance.movements[0] = movement;
             if balance.judge(&[self.step]) {
-                self.step *= balance.factors[0].clamp(1.0 / knob("SC", 3.0), knob("SC", 3.0));
+                self.step *= balance.factors[0].clamp(1.0 / 3.0, 3.0);
             }
         }
-        if knob("V", 0.0) > 0.0 { eprintln!("k={} T={:.4}", self.iterations, self.step * reach / 2.0); }
         self.tuning = Some((trail, balance));
     }
 
@@ -202,7 +216,9 @@ impl<T: Real, W: Real> Stage<T> for Sweeps<'_, W> {
     }
 
     fn check(&mut self, occasion: Occasion, _: &Watch) -> Result<Verdict> {
- if matches!(occasion, Occasion::Due { .. }) { self.tune(); }
+        if matches!(occasion, Occasion::Due { .. }) {
+            self.tune();
+        }
         let measure = |band| gap::measure(band, &self.layout, &self.frame, self.gains);
         let slabs = threads::map(&self.bands, usize::MAX, measure).concat();
         let [objective, lower] = [0, 1].map(|k| slabs.iter().map(|sums| sums[k]).sum());
@@ -218,7 +234,8 @@ impl<T: Real, W: Real> Stage<T> for Sweeps<'_, W> {
         let power = self.checked.replace((done, excess)).map_or(3.0, |(then, earlier)| {
             ((earlier / excess).ln() / (done as f64 / then as f64).ln()).max(1.5)
         });
-        let growth = (1.02 * excess.powf(power.recip())).max(1.04);
+        // The power creeps up, and a check costs less than overshooting.
+        let growth = excess.powf(1.0 / (1.25 * power)).max(1.05);
         ((growth.min(if done < 100 { 4.0 } else { 2.0 }) - 1.0) * done as f64).ceil() as usize
     }
 
@@ -227,7 +244,9 @@ impl<T: Real, W: Real> Stage<T> for Sweeps<'_, W> {
     }
 
     fn final_point(&mut self) -> Vec<T> {
-        threads::map(&mut self.bands, usize::MAX, |band| band.strip(&self.layout));
+        if size_of::<W>() >= size_of::<T>() {
+            threads::map(&mut self.bands, usize::MAX, |band| band.strip(&self.layout));
+        }
         self.export()
     }
 

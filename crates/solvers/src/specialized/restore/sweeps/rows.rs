@@ -47,6 +47,31 @@ pub fn descend<W: Real, const A: usize>(
     }
 }
 
+/// [`descend`] for a squared data term on all pixels and no bounds, in half the operations.
+#[inline(always)]
+pub fn descend_freely<W: Real, const A: usize>(
+    steps: Steps<W>,
+    x: &mut [W],
+    ahead: &mut [W],
+    y: &[W],
+    [mut here, mut before]: [[&[W]; A]; 2],
+) {
+    let (count, one) = (x.len(), W::from_f64(1.0));
+    let (ahead, y) = (&mut ahead[..count], &y[..count]);
+    shorten(&mut here, &mut [], count);
+    shorten(&mut before, &mut [], count);
+    let damping = one / (one + steps.primal);
+    let (share, pulls) = (damping * steps.primal, steps.pulls.map(|pull| damping * pull));
+    for i in 0..count {
+        let mut change = share * (y[i] - x[i]);
+        for a in 0..A {
+            change = change + pulls[a] * (here[a][i] - before[a][i]);
+        }
+        ahead[i] = x[i] + (one + steps.lead) * change;
+        x[i] = x[i] + change;
+    }
+}
+
 /// What brings p back into its set.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Projection {
