@@ -59,7 +59,11 @@ def _keep_freed_memory() -> None:
     """For the peers alone. They allocate in every iteration, and page faults can triple their time."""
     if sys.platform == "linux":
         trim_threshold, top_pad, mmap_threshold = -1, -2, -3
-        for option, size in [(trim_threshold, 1 << 30), (top_pad, 1 << 26), (mmap_threshold, 1 << 25)]:
+        for option, size in [
+            (trim_threshold, 1 << 30),
+            (top_pad, 1 << 26),
+            (mmap_threshold, 1 << 25),
+        ]:
             ctypes.CDLL(None).mallopt(option, size)
 
 
@@ -95,10 +99,14 @@ def _tune(row: Row, scene: Scene) -> dict[str, Any]:
     optimum, peers = scene.value(_restore(scene, 1e-6).x), {}
     is_close = partial(_is_close, scene, optimum, row.goal)
     for library in _installed(row):
-        counts = {step: _fewest(PEERS[library](scene, step), is_close) for step in row.peers[library]}
+        counts = {
+            step: _fewest(PEERS[library](scene, step), is_close) for step in row.peers[library]
+        }
         print(f"{row.title}: {library} needs {counts}", file=sys.stderr)
         step = min(counts, key=counts.__getitem__)
-        peers[library] = {"step_size": step, "iterations": counts[step]} if counts[step] < math.inf else None
+        peers[library] = (
+            {"step_size": step, "iterations": counts[step]} if counts[step] < math.inf else None
+        )
     return {"optimum": optimum, "peers": peers}
 
 
@@ -118,7 +126,9 @@ def _fewest(iterate: Iterate, is_close: Callable[[Any], bool]) -> float:
     return enough
 
 
-def _time_peer(library: str, scene: Scene, tuned: Any, is_close: Callable[[Any], bool]) -> dict[str, Any]:
+def _time_peer(
+    library: str, scene: Scene, tuned: Any, is_close: Callable[[Any], bool]
+) -> dict[str, Any]:
     if tuned is None:
         return {}
     run, times = partial(PEERS[library](scene, tuned["step_size"]), tuned["iterations"]), {}
@@ -127,16 +137,28 @@ def _time_peer(library: str, scene: Scene, tuned: Any, is_close: Callable[[Any],
     if not is_close(points[0]):
         raise ArithmeticError(f"{library} falls short of the goal: retune")
     # JAX and prox_tv keep their own threads, on every core.
-    for threads in sorted({os.cpu_count() or 1} | (set() if library in ("SCICO", "prox_tv") else {1})):
+    for threads in sorted(
+        {os.cpu_count() or 1} | (set() if library in ("SCICO", "prox_tv") else {1})
+    ):
         with threadpool_limits(threads):
             times[threads] = best_time(run, 1)
     threads = min(times, key=times.__getitem__)
     variant = "compiled loop" if library == "SCICO" else "fixed count"
-    return {**tuned, "variant": variant, "threads": threads, "seconds": times[threads], "memory": memory}
+    return {
+        **tuned,
+        "variant": variant,
+        "threads": threads,
+        "seconds": times[threads],
+        "memory": memory,
+    }
 
 
 def _time_fenchel(scene: Scene, goal: float, is_close: Callable[[Any], bool]) -> dict[str, Any]:
-    tol = next(goal * factor for factor in (10, 5, 3, 2, 1.5, 1) if is_close(_restore(scene, goal * factor).x))
+    tol = next(
+        goal * factor
+        for factor in (10, 5, 3, 2, 1.5, 1)
+        if is_close(_restore(scene, goal * factor).x)
+    )
     return {
         "variant": _restore(scene, tol).method,
         "tol": tol,

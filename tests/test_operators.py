@@ -57,6 +57,8 @@ CASES = [
     (sp.csr_array(A) @ C, lambda x: A @ cosine(x).ravel()),
     (C @ A.T, lambda x: cosine((A.T @ x).reshape(SHAPE))),
     (C @ fc.as_operator(A[:4, :3]), lambda x: cosine(A[:4, :3] @ x)),
+    (fc.Gradient(SHAPE, spacing=(2, 0.5)), lambda x: differences(x) / [[[2]], [[0.5]]]),
+    (fc.PerChannel(fc.Dct(SHAPE[1]), SHAPE[0]), lambda x: fft.dct(x, norm="ortho")),
     (fc.Stack([C, D]), lambda x: [cosine(x), d * x]),
     (fc.Stack([A, G]), lambda x: np.concatenate([A @ x.ravel(), differences(x).ravel()])),
 ]

@@ -74,7 +74,9 @@ def pyproximal(scene: Scene, step: float) -> Iterate:
         return pylops.FunctionOperator(flat(forward), flat(adjoint), size)
 
     if scene.penalty in ("dct", "wavelet"):
-        view = operator(lambda c: scene.blur(scene.synthesize(c)), lambda r: scene.analyse(scene.blur(r)))
+        view = operator(
+            lambda c: scene.blur(scene.synthesize(c)), lambda r: scene.analyse(scene.blur(r))
+        )
         terms = prox.L2(view, y), prox.L1(scene.weight), scene.analyse(scene.y).ravel()
         fista = prox.optimization.primal.ProximalGradient
         return lambda count: scene.synthesize(
@@ -89,7 +91,9 @@ def pyproximal(scene: Scene, step: float) -> Iterate:
         norm = prox.VStack([own, prox.L21(2, 5 * scene.weight)], nn=[size, 2 * size])
         own, squared_norm = prox.Box(0, 1), 1.0
     solve = prox.optimization.primaldual.PrimalDual
-    return lambda count: solve(own, norm, gradient, y.copy(), step, 1 / (squared_norm * step), niter=count)
+    return lambda count: solve(
+        own, norm, gradient, y.copy(), step, 1 / (squared_norm * step), niter=count
+    )
 
 
 def scikit_image(scene: Scene, step: float) -> Iterate:
@@ -117,7 +121,9 @@ def scipy(scene: Scene, step: float) -> Iterate:
 
     def iterate(count: int) -> Any:
         options = {"maxiter": count, "maxcor": int(step), "ftol": 0, "gtol": 0}
-        return minimize(value_and_gradient, scene.y.ravel(), jac=True, method="L-BFGS-B", options=options).x
+        return minimize(
+            value_and_gradient, scene.y.ravel(), jac=True, method="L-BFGS-B", options=options
+        ).x
 
     return iterate
 

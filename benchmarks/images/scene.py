@@ -47,7 +47,9 @@ class Scene:
 
     def blur(self, x: Array) -> Array:
         if self.boundary == "periodic":
-            return np.asarray(fft.irfft2(fft.rfft2(x, workers=-1) * self.gains, x.shape, workers=-1))
+            return np.asarray(
+                fft.irfft2(fft.rfft2(x, workers=-1) * self.gains, x.shape, workers=-1)
+            )
         return np.asarray(ndimage.gaussian_filter(x, self.sigma, truncate=6))
 
     def differences(self, x: Array) -> Array:

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from scenes import MODES, Reference, scene, spoil
 from scipy import ndimage
 
 import fenchel as fc
 from fenchel.imaging import deblur, denoise, inpaint
+from scenes import MODES, Reference, scene, spoil
 
 PENALTIES = [
     {"penalty": "tv"},

@@ -90,6 +90,7 @@ conforming! {
     shifts_conform: |f| f.shifted(offsets())?.scaled(2.5)?.shifted(0.1);
     precomposition_conforms: |f| f.precomposed(-0.7)?.scaled(3.0)?.shifted(offsets());
     stretching_conforms: |f| f.precomposed(3.0);
+    constants_conform: |f| f.plus_constant(-2.5);
     linear_terms_conform: |f| f.plus_linear(vec![0.9, -0.2, 2.1, 0.0, -1.7, 0.3]);
     squared_distances_conform: |f| f.plus_squared_distance(0.7, offsets());
     envelopes_conform: |f| f.moreau_envelope(0.5);

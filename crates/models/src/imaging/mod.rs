@@ -31,6 +31,9 @@ pub use options::{Noise, Options, Penalty};
 pub use psf::Psf;
 use setup::Damage;
 
+/// Without a penalty, deblurring fits the noise ever more closely and may never settle.
+const UNPENALIZED_ITERATIONS: usize = 5000;
+
 /// A restored image.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Restored<T> {
@@ -82,9 +85,12 @@ fn run<T: Precision>(image: &Image<T>, damage: Damage, options: &Options) -> Res
         });
         let time_limit =
             options.control.time_limit.map(|limit| limit.saturating_sub(watch.elapsed()));
+        let is_ill_posed =
+            weight == 0.0 && matches!(problem.view, View::Blurred { .. }) && time_limit.is_none();
+        let max_iter = options.control.max_iter.or(is_ill_posed.then_some(UNPENALIZED_ITERATIONS));
         let settings = Settings {
             method,
-            control: Control { time_limit, ..options.control },
+            control: Control { time_limit, max_iter, ..options.control },
             observer: observer.as_ref().map(|observer| observer as _),
             monitor: options.monitor,
             ..Settings::default()

@@ -47,7 +47,10 @@ pub fn choose(problem: &Restoration, watch: &Watch) -> Result<Choice> {
         let guess = unit(range) * if is_blurred { 0.1 } else { 0.6 };
         let risk =
             |weight| Ok(trials.total(&trials.predict(&y, weight)?, |i, t| (t - mended[i]).powi(2)));
-        return Ok(Choice { weight: least(risk, guess, stride.sqrt(), watch)?, noise_level });
+        return Ok(Choice {
+            weight: least(risk, guess, [stride.sqrt(), REACH], watch)?,
+            noise_level,
+        });
     }
     let is_counted = problem.fidelity == Fidelity::Poisson;
     let mean = if is_counted {
@@ -76,9 +79,11 @@ pub fn choose(problem: &Restoration, watch: &Watch) -> Result<Choice> {
         let response = |i: usize| (nudged[i] - y[i]) * (moved[i] - plain[i]) / (reach * reach);
         Ok(trials.total(&plain, |i, t| (t - y[i]).powi(2) + 2.0 * response(i)))
     };
+    // Next to holes the error hardly depends on a small weight, but the time does.
+    let farthest = if matches!(problem.view, View::Kept(_)) { 3.0 } else { REACH };
     let guess =
         unit(sigma) * sigma / mean * if is_blurred { 0.5 * (sigma / range).sqrt() } else { 0.7 };
-    Ok(Choice { weight: least(risk, guess, stride, watch)?, noise_level })
+    Ok(Choice { weight: least(risk, guess, [stride, farthest], watch)?, noise_level })
 }
 
 /// The entries that were observed, but for those into which the blur reaches from outside the sample.
@@ -140,7 +145,7 @@ impl Trials<'_> {
 fn least(
     risk: impl Fn(f64) -> Result<f64>,
     guess: f64,
-    mut stride: f64,
+    [mut stride, reach]: [f64; 2],
     watch: &Watch,
 ) -> Result<f64> {
     let is_late = || watch.control.time_limit.is_some_and(|limit| 2 * watch.elapsed() >= limit);
@@ -148,7 +153,7 @@ fn least(
     if here >= behind {
         (weight, stride, behind, here) = (guess, stride.recip(), here, behind);
     }
-    while (weight * stride / guess).ln().abs() < REACH.ln() {
+    while (weight * stride / guess).ln().abs() < reach.ln() {
         let ahead = risk(weight * stride)?;
         let bend = behind - 2.0 * here + ahead;
         match is_late() {

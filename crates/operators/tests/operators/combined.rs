@@ -26,7 +26,7 @@ fn image<T: Real>(operator: &Shared<T>, x: &[f64]) -> Vec<f64> {
 /// Operators with every kind of structure, and the adjoints and multiples of each.
 fn catalogue<T: Real>(values: &[f64]) -> Vec<Shared<'_, T>> {
     let matrix = |rows| Matrix::dense(&values[..rows * N], rows, N, Order::RowMajor).unwrap();
-    let plain: [Shared<T>; 16] = [
+    let plain: [Shared<T>; 19] = [
         shared(Identity::new(N)),
         shared(Diagonal::new(random(N, 0))),
         shared(Diagonal::new([2.0, -2.0].map(T::from_f64).repeat(N / 2))),
@@ -38,6 +38,9 @@ fn catalogue<T: Real>(values: &[f64]) -> Vec<Shared<'_, T>> {
         shared(Gradient::new(&[3, 4], Boundary::Periodic)),
         blur([0.5, 0.25, -1.0], Boundary::Periodic),
         blur([0.25, -1.0, 0.25], Boundary::Reflect),
+        shared(Gradient::new(&[3, 4], Boundary::Reflect).unwrap().with_spacing(&[2.0, 0.5])),
+        shared(PerChannel::new(shared(Gradient::new(&[4], Boundary::Periodic)), 3)),
+        shared(PerChannel::new(shared(Dct::new(&[6])), 2)),
         shared(Dct::new(&[N])),
         shared(Fourier::new(&[N])),
         shared(Wavelet::new(&[N], WaveletKind::Haar, None)),

@@ -173,12 +173,12 @@ impl<'p, W: Real> Descent<'p, W> {
             x + remainder
         });
         let (objective, mut lower) = (self.judge.evaluate(true)?, 0.0);
-        if !self.is_convex() {
+        if !self.problem.is_convex() {
             let decrement = array::dot(&self.force, &self.fresh.x).max(0.0);
-            let residual = (decrement / objective.max(f64::MIN_POSITIVE)).sqrt().min(1.0);
+
             self.judge.subtract_data();
             array::convert(&mut self.judge.duals[1], &self.slopes);
-            return Ok(Verdict { objective, lower, residual: Some(residual) });
+            return Ok(Verdict::stationarity(objective, decrement));
         }
         if let Some(allowance) = self.proofs.allowance(occasion, self.iterations, [objective; 2]) {
             let mut admm = Admm::new(self.problem, self.judge.levels)?;
@@ -193,10 +193,6 @@ impl<'p, W: Real> Descent<'p, W> {
             lower = self.proofs.prove(&mut admm, copy, &mut self.judge, allowance, watch)?;
         }
         Ok(Verdict { objective, lower, residual: None })
-    }
-
-    fn is_convex(&self) -> bool {
-        matches!(self.problem.roughness, Roughness::Hyperbolic(_))
     }
 }
 
@@ -224,7 +220,7 @@ impl<T: Real, W: Real> Stage<T> for Descent<'_, W> {
     /// A residual falls by a steady factor.
     fn wait(&mut self, excess: f64) -> usize {
         let done = self.iterations;
-        if self.is_convex() || done == 0 {
+        if self.problem.is_convex() || done == 0 {
             return self.proofs.wait(done, excess);
         }
         let rate = self
@@ -242,6 +238,6 @@ impl<T: Real, W: Real> Stage<T> for Descent<'_, W> {
     }
 
     fn duals(&self) -> Result<Vec<Vec<f64>>> {
-        Ok(if self.is_convex() { self.proofs.duals() } else { self.judge.duals.clone() })
+        Ok(if self.problem.is_convex() { self.proofs.duals() } else { self.judge.duals.clone() })
     }
 }

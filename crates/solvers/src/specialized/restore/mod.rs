@@ -14,7 +14,7 @@ mod sweeps;
 mod trail;
 mod typed;
 
-use fenchel_core::{Progress, Result, Solution, Watch, drive_observed};
+use fenchel_core::{Progress, Result, Solution, Status, Watch, drive_observed};
 use fenchel_kernels::{Real, array, memory};
 
 use crate::{Settings, minimize_with};
@@ -64,6 +64,9 @@ impl Restoration<'_> {
         let given = (settings.start, units);
         let mut runner = Runner::new(self, levels, legs, given, settings.is_observed(), watch)?;
         let solution = drive_observed(&mut runner, watch, settings.observer, settings.monitor)?;
+        if solution.status == Status::Stalled && self.size() < plan::SMALL {
+            return Ok(None);
+        }
         Ok(Some(Solution { reason: plan::reason(solution.method).into(), ..solution }))
     }
 }

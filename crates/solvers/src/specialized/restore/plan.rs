@@ -14,9 +14,12 @@ use crate::Method;
 
 /// Below this tolerance, a small image is better off with the general methods.
 const TIGHT: f64 = 1e-7;
-const SMALL: usize = 1 << 14;
+pub const SMALL: usize = 1 << 14;
 /// Above this size, the sweeps never give way to a method that needs more memory.
 const LARGE: usize = 1 << 24;
+
+/// A weight of so many spreads flattens regions that a sweep takes too long to cross.
+const HEAVY: f64 = 40.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -29,7 +32,7 @@ pub enum Kind {
 /// A stage, and the iterations after which the next takes over.
 #[derive(Clone, Copy, Debug)]
 pub struct Leg {
-    kind: Kind,
+    pub kind: Kind,
     pub is_single: bool,
     pub iterations: usize,
 }
@@ -106,6 +109,7 @@ pub fn legs(problem: &Restoration, levels: Levels, control: &Control) -> Vec<Leg
         _ => {
             tol >= 1e-5
                 && levels.peak() <= 300.0 * levels.spread
+                && problem.weight > 1e-6 * levels.spread * problem.gain().abs()
                 && [levels.spread, problem.weight, problem.gain().abs()]
                     .into_iter()
                     .all(is_moderate)
@@ -121,9 +125,9 @@ pub fn legs(problem: &Restoration, levels: Levels, control: &Control) -> Vec<Leg
         kind,
         is_single,
         iterations: match kind {
-            Kind::Sweeps => 4000,
+            Kind::Sweeps => 3000,
             Kind::Descent => 200,
-            _ => 1000,
+            _ => 1500,
         },
     };
     let mut legs = Vec::new();
@@ -167,10 +171,13 @@ fn kinds(problem: &Restoration, levels: Levels) -> Vec<Kind> {
     if !(is_usable && is_feasible && is_sane && levels.stored(low) < levels.stored(high)) {
         return Vec::new();
     }
+    if !problem.is_convex() && problem.spacing().is_none() {
+        return Vec::new();
+    }
     let is_smooth = is_gaussian && !problem.is_bounded() && problem.spacing().is_some();
     match problem.roughness {
         Roughness::Cauchy(_) if is_smooth => vec![Kind::Descent],
-        Roughness::Cauchy(_) => Vec::new(),
+
         Roughness::Hyperbolic(_) if is_smooth => {
             vec![Kind::Descent, Kind::Multipliers]
         }
@@ -185,7 +192,12 @@ fn kinds(problem: &Restoration, levels: Levels) -> Vec<Kind> {
                     Vec::new()
                 }
                 2 | 3 if problem.size() > LARGE => vec![Kind::Sweeps],
-                2 | 3 => vec![Kind::Sweeps, Kind::Multipliers],
+                2 | 3
+                    if !(is_gaussian
+                        && problem.weight > HEAVY * levels.spread * problem.finest_step()) =>
+                {
+                    vec![Kind::Sweeps, Kind::Multipliers]
+                }
                 _ => vec![Kind::Multipliers],
             }
         }

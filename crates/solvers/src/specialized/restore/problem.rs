@@ -129,6 +129,10 @@ impl Restoration<'_> {
         y
     }
 
+    pub(super) fn is_convex(&self) -> bool {
+        !matches!(self.roughness, Roughness::Cauchy(_))
+    }
+
     pub(super) fn is_bounded(&self) -> bool {
         self.bounds != (f64::NEG_INFINITY, f64::INFINITY)
     }
@@ -157,6 +161,15 @@ impl Restoration<'_> {
             for (y, &is_kept) in out.iter_mut().zip(&kept[first..]) {
                 *y = if is_kept { *y } else { f64::NAN };
             }
+        }
+    }
+
+    /// The same for entries that lie `stride` apart.
+    #[inline(always)]
+    pub(super) fn read_along(&self, (first, stride): (usize, usize), out: &mut [f64]) {
+        match stride {
+            1 => self.read(first, out),
+            _ => (0..out.len()).for_each(|k| out[k] = self.pixel(first + k * stride)),
         }
     }
 

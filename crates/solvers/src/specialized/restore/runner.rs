@@ -5,7 +5,7 @@ use fenchel_kernels::{Real, array};
 
 use super::Restoration;
 use super::levels::Levels;
-use super::plan::Leg;
+use super::plan::{Kind, Leg};
 
 /// What a stage has found out about its point.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +15,14 @@ pub struct Verdict {
     pub lower: f64,
     /// For a problem that is not convex.
     pub residual: Option<f64>,
+}
+
+impl Verdict {
+    /// For a point from which a step would gain about this `energy`.
+    pub fn stationarity(objective: f64, energy: f64) -> Self {
+        let residual = (energy / objective.max(f64::MIN_POSITIVE)).sqrt().min(1.0);
+        Self { objective, lower: 0.0, residual: Some(residual) }
+    }
 }
 
 /// What a check is for.
@@ -75,10 +83,11 @@ pub struct Runner<'p, T> {
     /// The current one comes last.
     legs: Vec<Leg>,
     stage: Option<Box<dyn Stage<T> + 'p>>,
-    /// The stage's iterations: those asked for, those yet to run, and those at its next check.
+    /// The stage's iterations: those asked for, those yet to run, and those at its next check and its last gain.
     count: usize,
     pending: usize,
     due: usize,
+    gained: usize,
     verdict: Verdict,
     is_current: bool,
 }
@@ -106,6 +115,7 @@ impl<'p, T: Real> Runner<'p, T> {
             count,
             pending,
             due,
+            gained: 0,
             verdict,
             is_current,
         };
@@ -125,7 +135,7 @@ impl<'p, T: Real> Runner<'p, T> {
         // The last stage's memory goes first.
         self.stage = None;
         self.stage = Some(self.leg().begin(self.problem, self.levels, start)?);
-        self.count = 0;
+        (self.count, self.gained) = (0, 0);
         self.check(Occasion::Glance, watch)?;
         self.due = self.stage().wait(f64::INFINITY);
         Ok(())
@@ -141,6 +151,9 @@ impl<'p, T: Real> Runner<'p, T> {
     fn check(&mut self, occasion: Occasion, watch: &Watch) -> Result<()> {
         self.catch_up()?;
         let verdict = self.stage().check(occasion, watch)?;
+        if verdict.objective < self.verdict.objective || verdict.lower > self.verdict.lower {
+            self.gained = self.count;
+        }
         self.verdict = Verdict { lower: verdict.lower.max(self.verdict.lower), ..verdict };
         self.is_current = true;
         Ok(())
@@ -153,12 +166,21 @@ impl<'p, T: Real> Runner<'p, T> {
 
     /// Whether the stage has had its turn, or rounding in single precision blocks the way.
     fn is_spent(&self, watch: &Watch) -> bool {
-        let jitter = self.problem.weight * self.problem.coefficients() as f64 * self.levels.spread;
-        let is_blocked = 0.25 * f64::from(f32::EPSILON) * jitter / self.problem.finest_step()
-            > self.target(watch);
+        let Self { problem, levels, .. } = *self;
+        let size = if self.leg().kind == Kind::Sweeps {
+            levels.spread
+        } else {
+            levels.peak() / problem.gain().abs()
+        };
+        let jitter = 0.25 * f64::from(f32::EPSILON) * size / problem.finest_step();
+        let is_blocked =
+            problem.weight * jitter * problem.coefficients() as f64 > self.target(watch);
+        // Well before the driver would call it a stall.
+        let is_stuck = self.count - self.gained > Pace::FirstOrder.patience(self.gained) / 4;
         self.legs.len() > 1
             && !watch.control.runs_to_limit()
-            && (self.count >= self.leg().iterations || (self.leg().is_single && is_blocked))
+            && (self.count >= self.leg().iterations
+                || (self.leg().is_single && (is_blocked || is_stuck)))
     }
 }
 
@@ -170,7 +192,15 @@ impl<T: Real> Solver<T> for Runner<'_, T> {
     fn step(&mut self, watch: &Watch) -> Result<Step> {
         if self.is_current && self.is_spent(watch) {
             let start = self.point();
+            // A method that ran long would run as long again in double precision.
+            let spent = self.leg();
             self.legs.pop();
+            if self.count >= spent.iterations
+                && self.leg().kind == spent.kind
+                && self.legs.len() > 1
+            {
+                self.legs.pop();
+            }
             self.begin(Some(&start), watch)?;
         }
         (self.count, self.pending, self.is_current) = (self.count + 1, self.pending + 1, false);

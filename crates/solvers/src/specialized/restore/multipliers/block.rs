@@ -22,6 +22,8 @@ pub enum Rule<W: Real> {
     Bounds(W, W),
     /// λ and δ, and the last prox, from which Newton's method sets out.
     Hyperbolic(W, W, Vec<W>),
+    /// λ and δ. It enters by its gradient, and ρ bounds its curvature.
+    Cauchy(W, W),
     /// Any other function with a prox, and room for its argument.
     Other(SharedFunction<'static, W>, Vec<W>),
 }
@@ -35,6 +37,7 @@ impl<W: Real> Rule<W> {
             (Roughness::Hyperbolic(delta), _) => {
                 Self::Hyperbolic(weight, W::from_f64(delta), memory::zeros(problem.coefficients()))
             }
+            (Roughness::Cauchy(delta), _) => Self::Cauchy(weight, W::from_f64(delta)),
             _ => Self::Other(problem.penalty()?, memory::zeros(problem.coefficients())),
         })
     }
@@ -122,6 +125,10 @@ impl<W: Real> Block<W> {
                     settle(weight * slope, t, e);
                 });
             }
+            Rule::Cauchy(weight, delta) => array::pass([], state, move |[], [t, e]| {
+                *t = (weight + weight) * *t / (delta * delta + *t * *t);
+                *e = *t;
+            }),
             Rule::Data(fidelity, ref y) => fidelity.specialize_each(y, state, rho, step, settle),
             Rule::Other(ref function, ref mut split) => {
                 let [image, dual] = state;

@@ -11,7 +11,7 @@ use super::forecast::Forecast;
 use super::state::{Admm, DATA, Iterate};
 use crate::specialized::restore::judge::Judge;
 use crate::specialized::restore::runner::Occasion;
-use crate::specialized::restore::{Analysis, Restoration, Roughness, View};
+use crate::specialized::restore::{Analysis, Restoration, Roughness};
 
 const RELAXATION: f64 = 1.8;
 /// A proof is tried once the objective's likely excess is this share of the tolerance.
@@ -22,8 +22,9 @@ pub struct Proofs<W> {
     forecast: Forecast,
     /// The objective's likely excess, over the tolerance.
     excess: f64,
-    /// The iterations at the last proof, and the number of proofs.
+    /// The iterations and the objective at the last proof, and the number of proofs.
     proved_at: usize,
+    proved_objective: Option<f64>,
     count: usize,
     /// The dual variables of the last one.
     duals: Vec<Vec<W>>,
@@ -52,6 +53,16 @@ impl<W: Real> Proofs<W> {
         })
     }
 
+    /// Whether the proof just made misses its target, and mostly through the dual variables.
+    pub fn is_lagging(&mut self, occasion: Occasion, objective: f64, lower: f64) -> bool {
+        let Occasion::Due { target, .. } = occasion else { return false };
+        let fall = self
+            .proved_objective
+            .replace(objective)
+            .map_or(10.0 * self.excess * target, |earlier| earlier - objective);
+        objective - lower > (3.0 * fall).max(2.0 * target)
+    }
+
     /// The iterations until the next check, when the proven gap is `excess` times the tolerance.
     pub fn wait(&self, iterations: usize, excess: f64) -> usize {
         if iterations == 0 {
@@ -67,14 +78,10 @@ impl<W: Real> Proofs<W> {
     /// The factor on ρ in each iteration, and their number. Each proof that fell short makes the
     /// next one slower and deeper.
     fn cooling(&self, problem: &Restoration, admm: &Admm<W>) -> (f64, usize) {
-        let (factor, iterations) = match (&problem.analysis, &problem.view) {
-            (_, View::Blurred { .. }) if !admm.is_exact() => (0.75, 36.0),
+        let (factor, iterations) = match (&problem.analysis, problem.roughness) {
+            _ if admm.is_majorized => (0.75, 36.0),
+            (_, Roughness::Hyperbolic(_)) => (0.55, 16.0),
             (Analysis::Cosine, _) if admm.blocks.len() == 1 => (0.55, 7.0),
-            (Analysis::Differences(_), _)
-                if matches!(problem.roughness, Roughness::Hyperbolic(_)) =>
-            {
-                (0.55, 16.0)
-            }
             (Analysis::Wavelet(..), _) => (0.66, 21.0),
             _ => (0.6, 22.0),
         };

@@ -14,7 +14,7 @@ use super::block::{Ascent, Block, Rule};
 use crate::specialized::restore::judge::Judge;
 use crate::specialized::restore::levels::Levels;
 use crate::specialized::restore::metric::Metric;
-use crate::specialized::restore::{Fidelity, Restoration, Roughness};
+use crate::specialized::restore::{Fidelity, Restoration, Roughness, View};
 
 /// The terms' places.
 pub const DATA: usize = 0;
@@ -26,7 +26,7 @@ pub const BOUNDS: usize = 2;
 pub struct Iterate<W> {
     /// x, and what rounding has left out of it.
     pub x: Vec<W>,
-    pub remainder: Vec<W>,
+    remainder: Vec<W>,
     /// ∇q(x), if there is a q.
     pub gradient: Vec<W>,
     /// e, for each block.
@@ -37,12 +37,21 @@ pub struct Iterate<W> {
     relaxation: f64,
 }
 
+impl<W: Real> Iterate<W> {
+    /// out ← x
+    fn write(&self, out: &mut [f64]) {
+        array::widen(out, [&self.x, &self.remainder], |[x, remainder]| x + remainder);
+    }
+}
+
 pub struct Admm<W: Real> {
     pub blocks: Vec<Block<W>>,
     metric: Metric<W>,
     first_rho: [f64; 3],
     /// The ρ that the metric has.
     rho: [f64; 3],
+    /// Whether the metric only bounds a blur.
+    pub is_majorized: bool,
     is_orthonormal: bool,
     force: Vec<W>,
     /// M⁻¹force
@@ -55,11 +64,13 @@ fn first_rho(problem: &Restoration, levels: Levels, is_folded: bool) -> [f64; 3]
     let spread = levels.spread / problem.gain().abs();
     let finest = problem.finest_step();
     let factor = match problem.roughness {
-        Roughness::Hyperbolic(_) => 3.0,
-        _ if problem.spacing().is_some() => 6.0,
+        Roughness::Joint | Roughness::Absolute if problem.spacing().is_some() => 6.0,
         _ => 3.0,
     };
-    let penalty = factor * problem.weight * finest / spread;
+    let penalty = match problem.roughness {
+        Roughness::Cauchy(delta) => 2.0 * problem.weight / (delta * delta),
+        _ => factor * problem.weight * finest / spread,
+    };
     let data = match problem.fidelity {
         _ if is_folded => 0.0,
         Fidelity::Gaussian => 0.2,
@@ -87,7 +98,18 @@ impl<W: Real> Admm<W> {
         let [force, shift, spare] = [(); 3].map(|()| memory::zeros(size));
         let (first_rho, is_orthonormal) =
             (first_rho(problem, levels, is_folded), problem.spacing().is_none());
-        Ok(Self { blocks, metric, first_rho, rho: [0.0; 3], is_orthonormal, force, shift, spare })
+        let is_majorized = !metric.is_exact && matches!(problem.view, View::Blurred { .. });
+        Ok(Self {
+            blocks,
+            metric,
+            is_majorized,
+            first_rho,
+            rho: [0.0; 3],
+            is_orthonormal,
+            force,
+            shift,
+            spare,
+        })
     }
 
     /// An iterate at x, with dual variables of zero. It needs a [`Self::refresh`].
@@ -102,9 +124,14 @@ impl<W: Real> Admm<W> {
         }
     }
 
-    /// Whether the transform diagonalizes HᵀH.
-    pub fn is_exact(&self) -> bool {
-        self.metric.is_exact
+    /// out ← x, pushed on by the bounds' dual variable, so that it is clipped where they bind.
+    pub fn write_bounded(&self, now: &Iterate<W>, out: &mut [f64]) {
+        match (now.duals.last(), now.rho[BOUNDS]) {
+            (Some(dual), rho) if rho > 0.0 => {
+                array::widen(out, [&now.x, dual], move |[x, e]| x + e / rho)
+            }
+            _ => now.write(out),
+        }
     }
 
     /// Whether it has yet to take a step.
@@ -117,7 +144,7 @@ impl<W: Real> Admm<W> {
         if now.gradient.is_empty() {
             return Ok(());
         }
-        array::widen(&mut judge.trial, [&now.x, &now.remainder], |[x, remainder]| x + remainder);
+        now.write(&mut judge.trial);
         judge.data_gradient(&mut now.gradient)
     }
 
@@ -189,6 +216,18 @@ impl<W: Real> Admm<W> {
             },
         );
         Ok(())
+    }
+
+    /// The squared length of a step from `now` in the method's metric, which is zero at a stationary point.
+    pub fn energy(&mut self, now: &Iterate<W>) -> Result<f64> {
+        let mut next = now.clone();
+        self.look(now)?;
+        self.ascend(&mut next, [1.0; 3], 1.0)?;
+        self.descend(&mut next, 1.0)?;
+        let duals = self.blocks.iter().zip(now.duals.iter().zip(&next.duals)).skip(1);
+        let moves =
+            duals.map(|(block, (a, b))| array::distance(a, b).powi(2) / now.rho[block.term]);
+        Ok(array::dot(&self.force, &self.shift).max(0.0) + moves.sum::<f64>())
     }
 
     /// force ← ∇q + Σ Lᵀ(image)

@@ -39,13 +39,13 @@ impl<'p> Frame<'p> {
         W::from_f64((x - self.origin) * self.unit.recip())
     }
 
-    /// Writes the pixels that the result will hold, for a row `x` that starts at entry `first`.
+    /// Writes the pixels that the result will hold, for a row `x` of the image's `entries`.
     #[inline(always)]
-    pub fn outward<W: Real>(&self, x: &[W], first: usize, out: &mut [f64]) {
+    pub fn outward<W: Real>(&self, x: &[W], entries: (usize, usize), out: &mut [f64]) {
         let Self { origin, unit, levels, limits: (low, high), .. } = *self;
         let pixel = |x: &W| (origin + unit * x.to_f64()).within(low, high);
         if self.problem.fidelity == Fidelity::Exact {
-            self.problem.read(first, out);
+            self.problem.read_along(entries, out);
             for (y, x) in out.iter_mut().zip(x) {
                 *y = levels.stored(if y.is_nan() { pixel(x) } else { *y });
             }

@@ -22,8 +22,8 @@ pub fn measure<W: Real>(
     let export = |slab: usize, place: usize, pixels: &mut [f64]| {
         let x = band.pixels(layout, place);
         vectorized!(_simd => for row in layout.rows() {
-            let (start, first) = (layout.row(row.0, row.1), layout.entries(slab, row).start);
-            frame.outward(&x[start..], first, &mut pixels[start..][..layout.width]);
+            let (start, entries) = (layout.row(row.0, row.1), layout.entries(slab, row));
+            frame.outward(&x[start..], entries, &mut pixels[start..][..layout.width]);
             layout.extend(pixels, start);
         });
     };
@@ -87,7 +87,7 @@ impl Sums {
                 let after = layout.successors::<f64, A>(pixels, next, row);
                 add_jumps(&mut self.jumps, x, after, gains, is_joint);
                 pull(&mut self.slopes, layout.duals::<W, A>(p, earlier, row), gains, radius);
-                frame.problem.read(layout.entries(slab, row).start, &mut self.y);
+                frame.problem.read_along(layout.entries(slab, row), &mut self.y);
                 frame.problem.fidelity.specialize(
                     #[inline(always)]
                     |fidelity| {

@@ -1,9 +1,7 @@
 //! Where pixels lie in memory while they are swept.
 //!
-//! An image is a stack of slabs, along its longest axis but the last. A slab has a plane for each
-//! field, and a plane has a padded row for each line of each channel. Images have one line.
-
-use std::ops::Range;
+//! An image is a stack of slabs. A slab has a plane for each field, and a plane has a padded row for
+//! each line of each channel. Pictures have one line. Axes change places if rows or slabs would be few.
 
 use crate::specialized::restore::Restoration;
 
@@ -21,25 +19,33 @@ pub struct Layout {
     pub periodic: bool,
     /// The image's axis that each of these is.
     pub order: Vec<usize>,
+    /// The distances in the image between slabs, between lines, and within a row.
+    strides: [usize; 3],
 }
 
 impl Layout {
     pub fn of(problem: &Restoration) -> Self {
         let Restoration { ref shape, channels, periodic, .. } = *problem;
         let axes = shape.len();
-        let order = match shape[..] {
-            [first, second, _] if 2 * first < second => vec![1, 0, 2],
-            _ => (0..axes).collect(),
-        };
-        let lines = if axes == 3 { shape[order[1]] } else { 1 };
+        let mut order: Vec<usize> = (0..axes).collect();
+        let longest = (0..axes).max_by_key(|&axis| shape[axis]).unwrap_or(0);
+        if shape[axes - 1] < 2 * PAD && shape[longest] > 2 * shape[axes - 1] {
+            order.swap(longest, axes - 1);
+        }
+        if axes == 3 && 2 * shape[order[0]] < shape[order[1]] {
+            order.swap(0, 1);
+        }
+        let [slabs, lines, width] = [0, 1, axes - 1].map(|k| shape[order[k]]);
+        let strides = [0, 1, axes - 1].map(|k| shape[order[k] + 1..].iter().product());
         Self {
             axes,
-            slabs: shape[order[0]],
-            lines,
-            width: shape[axes - 1],
+            slabs,
+            lines: if axes == 3 { lines } else { 1 },
+            width,
             channels,
             periodic,
             order,
+            strides,
         }
     }
 
@@ -129,23 +135,21 @@ impl Layout {
         after
     }
 
-    /// The entries of the image that a row holds.
-    pub fn entries(&self, slab: usize, (channel, line): (usize, usize)) -> Range<usize> {
-        let within = match self.order[0] {
-            0 => slab * self.lines + line,
-            _ => line * self.slabs + slab,
-        };
-        let first = (channel * self.slabs * self.lines + within) * self.width;
-        first..first + self.width
+    /// The first entry of the image that a row holds, and the distance to the next.
+    pub fn entries(&self, slab: usize, (channel, line): (usize, usize)) -> (usize, usize) {
+        let pixels = self.slabs * self.lines * self.width;
+        (channel * pixels + slab * self.strides[0] + line * self.strides[1], self.strides[2])
     }
 
-    /// The slab and the place of the image's row of this `index`.
+    /// The rows of all slabs.
+    pub fn count(&self) -> usize {
+        self.channels * self.slabs * self.lines
+    }
+
+    /// The slab and the place of one of those, counted by channel, slab and line.
     pub fn locate(&self, index: usize) -> (usize, (usize, usize)) {
-        let rows = self.slabs * self.lines;
-        let (channel, within) = (index / rows, index % rows);
-        match self.order[0] {
-            0 => (within / self.lines, (channel, within % self.lines)),
-            _ => (within % self.slabs, (channel, within / self.slabs)),
-        }
+        let (channel, within) =
+            (index / (self.slabs * self.lines), index % (self.slabs * self.lines));
+        (within / self.lines, (channel, within % self.lines))
     }
 }

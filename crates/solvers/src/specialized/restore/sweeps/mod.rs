@@ -9,9 +9,10 @@ mod frame;
 mod gap;
 mod layout;
 mod rows;
+mod transfer;
 
 use fenchel_core::{Result, Watch};
-use fenchel_kernels::{Real, Values, array, memory, threads, vectorized};
+use fenchel_kernels::{Real, Values, array, threads};
 
 use super::levels::Levels;
 use super::runner::{Occasion, Stage, Verdict};
@@ -58,7 +59,7 @@ impl<'p, W: Real> Sweeps<'p, W> {
         let bands = threads::map(0..count, usize::MAX, |k| {
             let own = k * layout.slabs / count..(k + 1) * layout.slabs / count;
             let mut band = Band::new(&layout, own, batch);
-            load(&mut band, &layout, &frame, start.as_ref());
+            transfer::load(&mut band, &layout, &frame, start.as_ref());
             band
         });
         let is_strongly_convex =
@@ -140,7 +141,7 @@ impl<'p, W: Real> Sweeps<'p, W> {
         self.iterations += iterations;
     }
 
-    /// A field of p, or else x, on the image's row of this `index`.
+    /// A field of p, or else x, on the layout's row of this `index`.
     fn row(&self, field: Option<usize>, index: usize) -> &[W] {
         let (slab, (channel, line)) = self.layout.locate(index);
         let (owner, place) = self.owner(slab);
@@ -167,41 +168,6 @@ impl<'p, W: Real> Sweeps<'p, W> {
             }
         }
         self.tuning = Some((trail, balance));
-    }
-
-    fn export<T: Real>(&self) -> Vec<T> {
-        let (mut x, width) = (memory::zeros(self.frame.problem.size()), self.layout.width);
-        threads::for_rows(&mut x, (width, (1 << 15) / width), 8, &|first, rows| {
-            let mut pixels = vec![0.0; width];
-            vectorized!(_ => for (index, out) in (first..).zip(rows.chunks_exact_mut(width)) {
-                self.frame.outward(self.row(None, index), index * width, &mut pixels);
-                out.iter_mut().zip(&pixels).for_each(|(out, &pixel)| *out = T::from_f64(pixel));
-            });
-        });
-        x
-    }
-}
-
-/// Fills in y and x. Hidden pixels start at the mean, and the padding away from zero.
-fn load<W: Real>(band: &mut Band<W>, layout: &Layout, frame: &Frame, start: Option<&Values>) {
-    let (mut pixels, (low, high)) = (vec![0.0; layout.width], frame.limits);
-    let mean = frame.levels.mean;
-    for place in 0..band.length() {
-        let source = band.source(layout, place);
-        let fields = &mut band.slab_mut(layout, place)[layout.axes * layout.plane()..];
-        fields.fill(W::from_f64(1.0));
-        let (x, y) = fields.split_at_mut(layout.plane());
-        vectorized!(_ => for row in layout.rows() {
-            let (at, first) = (layout.row(row.0, row.1), layout.entries(source, row).start);
-            frame.problem.read(first, &mut pixels);
-            y[at..].iter_mut().zip(&pixels).for_each(|(y, &pixel)| *y = frame.inward(pixel));
-            if let Some(start) = start {
-                start.read(first, &mut pixels);
-            }
-            for (x, &pixel) in x[at..].iter_mut().zip(&pixels) {
-                *x = frame.inward(if pixel.is_nan() { mean } else { pixel }.within(low, high));
-            }
-        });
     }
 }
 
@@ -251,38 +217,6 @@ impl<T: Real, W: Real> Stage<T> for Sweeps<'_, W> {
     }
 
     fn duals(&self) -> Result<Vec<Vec<f64>>> {
-        let (problem, layout) = (self.frame.problem, &self.layout);
-        let mut penalty = memory::zeros(problem.coefficients());
-        let rows = layout.slabs * layout.lines;
-        for (index, out) in penalty.chunks_exact_mut(layout.width).enumerate() {
-            let (channel, axis) = (index / rows / layout.axes, index / rows % layout.axes);
-            let p = self.row(Some(layout.order[axis]), channel * rows + index % rows);
-            out.iter_mut().zip(p).for_each(|(out, p)| *out = problem.weight * p.to_f64());
-        }
-        let mut data = memory::zeros(problem.size());
-        problem.analysis_operator()?.apply_adjoint(&penalty, &mut data)?;
-        array::scale(&mut data, -1.0);
-        if !problem.is_bounded() {
-            return Ok(vec![data, penalty]);
-        }
-        // The bounds take what the data term cannot.
-        let (mut bounds, mut y) = (data.clone(), data.clone());
-        problem.read(0, &mut y);
-        let (fidelity, (low, high)) = (problem.fidelity, problem.bounds);
-        array::sweep([&y], [&mut data, &mut bounds], move |[y], [data, bounds]| {
-            let free = fidelity.tilted_minimizer(-*data, y);
-            let held = free.within(low, high);
-            let slope = match fidelity {
-                _ if y.is_nan() => 0.0,
-                _ if held == free => *data,
-                Fidelity::Gaussian => held - y,
-                Fidelity::Poisson => 1.0 - if y > 0.0 { y / held } else { 0.0 },
-                _ if held == y => data.within(-1.0, 1.0),
-                _ => (held - y).signum(),
-            };
-            (*data, *bounds) = (slope, *data - slope);
-            []
-        });
-        Ok(vec![data, penalty, bounds])
+        self.export_duals()
     }
 }
