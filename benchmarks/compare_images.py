@@ -56,7 +56,7 @@ def main() -> None:
 
 
 def _keep_freed_memory() -> None:
-    """For the peers alone. They allocate in every iteration, and page faults can triple their time."""
+    """For the peers alone: they allocate in every iteration, and page faults triple their time."""
     if sys.platform == "linux":
         trim_threshold, top_pad, mmap_threshold = -1, -2, -3
         for option, size in [

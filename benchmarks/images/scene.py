@@ -36,7 +36,7 @@ class Scene:
     def psf(self) -> Array:
         offsets = np.arange(-6 * self.sigma, 6 * self.sigma + 1)
         bell = np.exp(-0.5 * (offsets / self.sigma) ** 2)
-        return np.outer(bell, bell) / float(bell.sum()) ** 2
+        return np.outer(bell / bell.sum(), bell / bell.sum())
 
     @cached_property
     def gains(self) -> Array:

@@ -197,9 +197,9 @@ def test_ctrl_c_ends_a_long_run():
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_denoising_takes_five_images_of_memory(dtype):
     program = f"""
-import re, numpy as np
+import numpy as np
 from fenchel.imaging import denoise
-size = lambda name: 1024 * int(re.search(name + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
+size = lambda name: 1024 * int(open("/proc/self/status").read().split(name)[1].split()[1])
 y = np.random.default_rng(0).random((2048, 2048), np.{dtype})
 denoise(y[:300, :300])
 before = size("VmRSS")

@@ -142,7 +142,9 @@ def _as_floats(image: Any, is_counted: bool) -> Floats:
     """Integer arrays are scaled as `skimage.img_as_float` does, unless they are counts."""
     pixels = numbers("image", image)
     if pixels.dtype.kind in "iu" and not (is_counted or isinstance(image, list | tuple)):
-        scaled = np.multiply(pixels, 1 / np.iinfo(pixels.dtype).max, dtype=np.float64, order="C")
+        scaled: Floats = np.multiply(
+            pixels, 1 / np.iinfo(pixels.dtype).max, dtype=np.float64, order="C"
+        )
         return np.maximum(scaled, -1, out=scaled) if pixels.dtype.kind == "i" else scaled
     is_single = pixels.dtype.kind == "f" and pixels.itemsize <= 4
     return contiguous(pixels, np.float32 if is_single else np.float64)
@@ -152,7 +154,7 @@ def _read_mask(mask: ArrayLike, shape: Shape, extent: Shape) -> NDArray[np.bool_
     given = numbers("mask", mask)
     if given.shape not in (shape, extent):
         raise ValueError(f"mask: has the shape {given.shape}, but the image has {extent}")
-    return np.not_equal(given, 0).ravel()
+    return np.asarray(given != 0).ravel()
 
 
 def _read_bounds(bounds: Any) -> tuple[float, float]:
