@@ -118,6 +118,28 @@ def test_inpainting_ignores_what_is_missing(penalty):
         np.testing.assert_array_equal(inpaint(image, weight=0, penalty=penalty).x, result.x)
 
 
+@pytest.mark.parametrize("weight", [0, 0.04])
+def test_a_hole_wider_than_the_rest(weight):
+    image = np.full((128, 128), np.nan)
+    image[:20, :20] = NOISY[:20, :20]
+    result = inpaint(image, weight=weight)
+    assert result.success
+    assert result.nit < 5000
+
+
+@pytest.mark.parametrize("height", [1e6, -3e38])
+def test_one_wild_pixel(height):
+    y = with_pixel(height).astype(np.float32)
+    for model in [
+        {"weight": 0.002, "penalty": "cauchy", "delta": 0.05},
+        {"weight": 0.8, "noise": "impulse"},
+    ]:
+        wild, tame = denoise(y, **model), denoise(NOISY, **model)
+        assert wild.success
+        assert psnr(wild.x[8:], tame.x[8:]) > 35
+    assert 0 < wild.x[3, 5] < 1
+
+
 def test_no_penalty_under_poisson_noise_is_richardson_lucy():
     psf = np.outer([1, 2, 1], [1, 2, 1]) / 16
     counts = np.random.default_rng(0).poisson(400 * ndimage.convolve(CLEAN, psf))

@@ -143,3 +143,11 @@ def test_cauchy_reaches_a_stationary_point(noise, bounds):
     for unit in np.eye(y.size).reshape(-1, *y.shape)[::7]:
         for step in (-1e-3, 1e-3):
             assert objective(np.clip(result.x + step * unit, low, high)) > result.fun * (1 - 1e-6)
+
+
+@pytest.mark.parametrize("penalty", [fc.L1(), fc.Hyperbolic(0.05)], ids=repr)
+def test_the_dual_behind_a_mask_is_the_slope_at_zero(penalty):
+    y = spoil(scene((12, 15)), "gaussian")
+    kept = np.random.default_rng(0).random(y.shape) < 0.6
+    result = fc.minimize(fc.SquaredL2(y) @ fc.Mask(kept) + 0.1 * penalty @ fc.Gradient(y.shape))
+    np.testing.assert_allclose(result.dual[0], kept * result.x - y, atol=5e-3)

@@ -70,3 +70,20 @@ def test_a_clean_drawing_is_left_alone():
     drawing = np.kron(np.eye(4), np.ones((20, 20)))
     assert abs(denoise(drawing).x - drawing).max() < 0.01
     assert denoise(drawing, 0.1).noise_level is None
+
+
+def test_a_drawn_bar_does_not_hide_the_noise():
+    y = spoil(CAMERA, "gaussian")
+    y[:, :90] = np.linspace(0, 1, len(y))[:, None]
+    assert denoise(y).noise_level == pytest.approx(0.05, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "psf", [np.outer(*[np.hanning(13)] * 2) / 36, np.eye(9) / 9], ids=["bell", "motion"]
+)
+def test_a_scene_that_goes_on_past_the_border_does_not_ring(psf):
+    inner = np.s_[20:220, 20:220]
+    y = np.round(255 * ndimage.convolve(CAMERA, psf))[inner] / 255
+    loss, chosen = shortfall(lambda weight: deblur(y, psf, weight), CAMERA[inner], (0.3, 3))
+    assert loss < 1
+    assert psnr(chosen, CAMERA[inner]) > psnr(y, CAMERA[inner]) + 2

@@ -26,6 +26,11 @@ pub trait Real:
     fn from_f64(value: f64) -> Self;
     /// The square root, in its own precision.
     fn root(self) -> Self;
+    /// Whether it is not NaN.
+    #[inline(always)]
+    fn is_number(self) -> bool {
+        self.partial_cmp(&self).is_some()
+    }
     /// The nearest number from `low` to `high`, by two comparisons that vectorize.
     #[inline(always)]
     fn within(self, low: Self, high: Self) -> Self {

@@ -20,6 +20,7 @@ mod noise;
 mod options;
 mod psf;
 mod setup;
+mod trials;
 mod weight;
 mod window;
 

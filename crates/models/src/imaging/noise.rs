@@ -1,9 +1,10 @@
 //! How noisy an image is.
 
-use fenchel_kernels::array;
 use fenchel_kernels::transform::{Kind, Transform};
 use fenchel_kernels::vector::scattered;
-use fenchel_solvers::{Fidelity, Restoration};
+use fenchel_kernels::{Values, array};
+use fenchel_operators::{Boundary, Convolution};
+use fenchel_solvers::{Fidelity, Restoration, View};
 
 use super::image::unravel;
 use super::window::{box_of, entries};
@@ -14,6 +15,8 @@ const FEWEST_BLOCKS: usize = 12;
 const MOST_TRIES: usize = 1 << 17;
 /// The share of the blocks that counts as smooth.
 const SMOOTH_SHARE: f64 = 0.2;
+/// No noisy block has less than this share of the median energy in its high frequencies.
+const DRAWN: f64 = 0.02;
 /// A pixel is an impulse if it is this share of the range away from the median around it.
 const IMPULSE: f64 = 0.2;
 
@@ -38,9 +41,7 @@ pub fn variance(problem: &Restoration) -> f64 {
 
 fn in_blocks(problem: &Restoration, block: &[usize]) -> Option<f64> {
     let offsets: Vec<usize> = entries(&box_of(&vec![0; block.len()], block), &problem.shape);
-    let frequency = |k| unravel(k, block).iter().sum::<usize>();
-    let is_high: Vec<bool> =
-        (0..offsets.len()).map(|k| 4 * frequency(k) > 3 * frequency(offsets.len() - 1)).collect();
+    let is_high = quietest_frequencies(problem, block);
     let highs = is_high.iter().filter(|&&is_high| is_high).count() as f64;
 
     let corners: Vec<usize> =
@@ -78,11 +79,32 @@ fn in_blocks(problem: &Restoration, block: &[usize]) -> Option<f64> {
     if whole < FEWEST_BLOCKS.min(count) {
         return None;
     }
+    // Blocks far quieter than most were drawn in, as a colour bar or an alpha channel is.
+    energies.sort_by(|a, b| a[1].total_cmp(&b[1]));
+    let usual = energies.get(energies.len() / 2).map_or(0.0, |[_, high]| *high);
+    energies.retain(|[_, high]| *high >= DRAWN * usual);
     energies.sort_by(|a, b| a[0].total_cmp(&b[0]));
     let smooth =
         ((SMOOTH_SHARE * energies.len() as f64) as usize).max(FEWEST_BLOCKS).min(energies.len());
     let total: f64 = energies[..smooth].iter().map(|[_, high]| high).sum();
     Some(if total > 0.0 { total / (smooth as f64 * highs) } else { 0.0 })
+}
+
+/// The seventh of a block's frequencies at which the least of an image gets through any blur.
+fn quietest_frequencies(problem: &Restoration, block: &[usize]) -> Vec<bool> {
+    let blur = match &problem.view {
+        View::Blurred { psf, psf_shape } => {
+            Convolution::new(psf, psf_shape, block, Boundary::Reflect).ok()
+        }
+        _ => None,
+    };
+    let gains = blur.map_or(Values::Uniform(1.0), |blur| blur.mirrored_spectrum().0.eigenvalues);
+    // The block's own edges leak a little into every frequency.
+    let leak = 1e-3 * gains.stored().fold(0.0, f64::max);
+    let power = |k| (gains.at(k) + leak) / (unravel(k, block).iter().sum::<usize>() as f64).powi(3);
+    let powers: Vec<f64> = (0..block.iter().product()).map(power).collect();
+    let rank = |power: &f64| powers.iter().filter(|other| *other < power).count();
+    powers.iter().map(|power| rank(power) < (powers.len() / 7).max(1)).collect()
 }
 
 /// Whether the block lies in a saturated or padded region, which hides the noise.

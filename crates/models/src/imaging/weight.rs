@@ -4,21 +4,24 @@
 //! the derivative along one random change of y (Ramani, Blu and Unser, 2008). Under impulses it is the
 //! distance from y with its impulses mended.
 
-use fenchel_core::{Control, Result, Watch};
+use fenchel_core::{Result, Watch};
 use fenchel_kernels::{array, threads};
-use fenchel_solvers::{Fidelity, Restoration, Roughness, Settings, View, restore};
+use fenchel_solvers::{Fidelity, Restoration, Roughness, View};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::image::unravel;
-use super::{noise, window};
+use super::noise;
+use super::trials::{Trials, border_error};
 
 /// The change of y, in standard deviations of the noise.
 const NUDGE: f64 = 0.15;
-/// A search goes at most this factor from its guess. Under a wrong PSF it would go on to zero.
+/// A search goes at most this factor from its guess.
 const REACH: f64 = 30.0;
 /// Blurred data count as at least this noisy, relative to their range.
 const LEAST_NOISE: f64 = 2e-4;
+
+/// Borders are examined at a weight that suits at least this much noise.
+const PROBE: f64 = 5e-3;
 
 pub struct Choice {
     pub weight: f64,
@@ -27,13 +30,16 @@ pub struct Choice {
 }
 
 pub fn choose(problem: &Restoration, watch: &Watch) -> Result<Choice> {
-    let sample = window::sample(problem);
-    let y = sample.visible();
+    let trials = Trials::new(problem, watch);
+    let (y, inner) = (trials.sample.visible(), trials.inner_entries());
+    let total = |values: &[f64], term: &dyn Fn(usize, f64) -> f64| {
+        inner.iter().map(|&i| term(i, values[i])).sum::<f64>()
+    };
     let (low, high) = array::extremes(&y);
     let range =
         [high - low, high.abs(), 1.0].into_iter().find(|size| size.is_normal()).unwrap_or(1.0);
     let is_blurred = matches!(problem.view, View::Blurred { .. });
-    let trials = Trials { counts: inner_entries(problem, &sample, &y), sample, is_blurred, watch };
+
     // One in which differences and channels weigh as they do in a grey image.
     let unit = |size: f64| match problem.roughness {
         Roughness::Joint => problem.finest_step() * (problem.channels as f64).sqrt(),
@@ -46,18 +52,14 @@ pub fn choose(problem: &Restoration, watch: &Watch) -> Result<Choice> {
         let (mended, noise_level) = noise::without_impulses(&trials.sample, &y);
         let guess = unit(range) * if is_blurred { 0.1 } else { 0.6 };
         let risk =
-            |weight| Ok(trials.total(&trials.predict(&y, weight)?, |i, t| (t - mended[i]).powi(2)));
+            |weight| Ok(total(&trials.predict(&y, weight)?, &|i, t| (t - mended[i]).powi(2)));
         return Ok(Choice {
             weight: least(risk, guess, [stride.sqrt(), REACH], watch)?,
             noise_level,
         });
     }
     let is_counted = problem.fidelity == Fidelity::Poisson;
-    let mean = if is_counted {
-        trials.total(&y, |_, y| y) / trials.counts.len().max(1) as f64
-    } else {
-        1.0
-    };
+    let mean = if is_counted { total(&y, &|_, y| y) / inner.len().max(1) as f64 } else { 1.0 };
     let noise_level = (noise::variance(problem) * mean).sqrt();
     let sigma = if is_blurred { noise_level.max(LEAST_NOISE * range) } else { noise_level };
     if sigma <= 1e-14 * range || mean <= 0.0 {
@@ -77,67 +79,29 @@ pub fn choose(problem: &Restoration, watch: &Watch) -> Result<Choice> {
         let (plain, moved) = threads::join(usize::MAX, || predict(&y), || predict(&nudged));
         let (plain, moved) = (plain?, moved?);
         let response = |i: usize| (nudged[i] - y[i]) * (moved[i] - plain[i]) / (reach * reach);
-        Ok(trials.total(&plain, |i, t| (t - y[i]).powi(2) + 2.0 * response(i)))
+        Ok(total(&plain, &|i, t| (t - y[i]).powi(2) + 2.0 * response(i)))
     };
-    // Next to holes the error hardly depends on a small weight, but the time does.
-    let farthest = if matches!(problem.view, View::Kept(_)) { 3.0 } else { REACH };
-    let guess =
-        unit(sigma) * sigma / mean * if is_blurred { 0.5 * (sigma / range).sqrt() } else { 0.7 };
-    Ok(Choice { weight: least(risk, guess, [stride, farthest], watch)?, noise_level })
-}
-
-/// The entries that were observed, but for those into which the blur reaches from outside the sample.
-fn inner_entries(problem: &Restoration, sample: &Restoration, y: &[f64]) -> Vec<usize> {
-    let View::Blurred { psf_shape, .. } = &sample.view else {
-        return (0..y.len()).filter(|&i| !y[i].is_nan()).collect();
+    let farthest = match problem.view {
+        View::Direct => REACH,
+        // Under a wrong PSF, or noise that is not white, it would go on to zero.
+        View::Blurred { .. } => 7.0,
+        // Next to holes the error hardly depends on a small weight, but the time does.
+        View::Kept(_) => 3.0,
     };
-    let is_inner = |i: &usize| {
-        let place = unravel(i % sample.pixels(), &sample.shape);
-        (0..place.len()).all(|a| {
-            let margin = if sample.shape == problem.shape {
-                0
-            } else {
-                (psf_shape[a] / 2).min(sample.shape[a] / 4)
-            };
-            (margin..sample.shape[a] - margin).contains(&place[a])
-        })
+    let suiting = |sigma: f64| {
+        unit(sigma) * sigma / mean * if is_blurred { 0.5 * (sigma / range).sqrt() } else { 0.7 }
     };
-    (0..y.len()).filter(is_inner).collect()
-}
-
-struct Trials<'t> {
-    sample: Restoration<'t>,
-    /// The entries whose errors count.
-    counts: Vec<usize>,
-    is_blurred: bool,
-    watch: &'t Watch<'t>,
-}
-
-impl Trials<'_> {
-    /// Hx, for these data and this weight.
-    fn predict(&self, y: &[f64], weight: f64) -> Result<Vec<f64>> {
-        let problem = Restoration { observed: y.into(), weight, ..self.sample.borrowed() };
-        let Control { cancel, time_limit, .. } = self.watch.control;
-        let time_limit = time_limit.map(|limit| (limit / 2).saturating_sub(self.watch.elapsed()));
-        let control = Control {
-            tol: if self.is_blurred { 1e-3 } else { 3e-4 },
-            max_iter: Some(if self.is_blurred { 150 } else { 600 }),
-            time_limit,
-            cancel,
-            ..Control::default()
-        };
-        let x = restore::<f64>(&problem, &Settings { control, ..Settings::default() })?.x;
-        let Some(view) = problem.view_operator()? else {
-            return Ok(x);
-        };
-        let mut prediction = vec![0.0; x.len()];
-        view.apply(&x, &mut prediction)?;
-        Ok(prediction)
-    }
-
-    fn total(&self, values: &[f64], term: impl Fn(usize, f64) -> f64) -> f64 {
-        self.counts.iter().map(|&i| term(i, values[i])).sum()
-    }
+    // Below this weight, the borders would ring.
+    let probe = suiting(sigma.max(PROBE * range));
+    let error = border_error(problem, probe, watch)?;
+    let floor = if error > 0.0 { 3.0 * suiting(error) } else { 0.0 };
+    let guess = suiting(sigma);
+    let weight = if floor > 5.0 * guess {
+        floor
+    } else {
+        least(risk, guess, [stride, farthest], watch)?.max(floor)
+    };
+    Ok(Choice { weight, noise_level })
 }
 
 /// Walks downhill from a `guess` by factors of `stride`, and fits a parabola at the bottom. It may

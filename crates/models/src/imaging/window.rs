@@ -9,9 +9,11 @@ use super::image::unravel;
 /// For each axis, the indices that are taken.
 pub type Selection = Vec<Vec<usize>>;
 
-/// The pixels of a sample, and the length of its strips, by the number of axes.
+/// The pixels of a sample, the length of its strips, and the side of a corner, by the number of axes.
 const PIXELS: [usize; 3] = [1 << 14, 1 << 16, 1 << 17];
 const STRIP: [usize; 3] = [2048, 32, 16];
+
+const CORNER: [usize; 3] = [2048, 256, 32];
 
 pub fn box_of(corner: &[usize], sides: &[usize]) -> Selection {
     corner.iter().zip(sides).map(|(&first, side)| (first..first + side).collect()).collect()
@@ -77,8 +79,22 @@ pub fn sample<'a>(problem: &Restoration<'a>) -> Restoration<'a> {
         (_, Analysis::Cosine) => liveliest(problem, &[0; 3]),
         _ => mosaic(&problem.shape),
     };
+    part(problem, &selection)
+}
+
+/// The same problem on the image's corners, put together. Where an axis is cut, that is in its middle.
+pub fn corners<'a>(problem: &Restoration<'a>, psf_shape: &[usize]) -> Restoration<'a> {
+    let along = |(&length, reach): (&usize, &usize)| {
+        let half = CORNER[problem.shape.len() - 1].max(2 * reach);
+        (0..length).filter(|i| *i < half || length - i <= half).collect()
+    };
+    let corners = part(problem, &problem.shape.iter().zip(psf_shape).map(along).collect());
+    Restoration { periodic: problem.periodic, ..corners }
+}
+
+fn part<'a>(problem: &Restoration<'a>, selection: &Selection) -> Restoration<'a> {
     let shape: Vec<usize> = selection.iter().map(Vec::len).collect();
-    let (places, pixels) = (entries(&selection, &problem.shape), problem.pixels());
+    let (places, pixels) = (entries(selection, &problem.shape), problem.pixels());
     let taken = || {
         (0..problem.channels).flat_map(|channel| places.iter().map(move |i| channel * pixels + i))
     };

@@ -28,6 +28,26 @@ impl Fidelity {
         }
     }
 
+    /// Makes a better start of a line of data: steps would take long to bring down a tall impulse.
+    pub(super) fn despike(self, line: &mut [f64]) {
+        if self != Self::Impulse || line.len() < 3 {
+            return;
+        }
+        let (mut before, last) = (line[2], line[line.len() - 3]);
+        for i in 0..line.len() {
+            let (here, after) = (line[i], line.get(i + 1).copied().unwrap_or(last));
+            let (low, high) = (before.min(after), before.max(after));
+            line[i] = if here < low {
+                low
+            } else if here > high {
+                high
+            } else {
+                here
+            };
+            before = here;
+        }
+    }
+
     /// For t in the domain.
     #[inline(always)]
     pub(super) fn value(self, t: f64, y: f64) -> f64 {

@@ -13,6 +13,7 @@ const SAMPLES: usize = 4096;
 pub struct Levels {
     /// The least and the greatest observed value.
     pub range: (f64, f64),
+    /// The mean, or under impulses the median.
     pub mean: f64,
     /// About the standard deviation, and never zero.
     pub spread: f64,
@@ -35,13 +36,23 @@ impl Levels {
         let range = range.unwrap_or_default();
 
         let sample = scattered(size, SAMPLES).map(|i| problem.pixel(i)).filter(|y| !y.is_nan());
-        let sample: Vec<f64> = sample.chain([range.0]).collect();
+        let mut sample: Vec<f64> = sample.chain([range.0]).collect();
         let count = sample.len() as f64;
         let mean = (array::sum([&sample], |[y]| y) / count).clamp(range.0, range.1);
         let deviation = (array::sum([&sample], move |[y]| (y - mean).powi(2)) / count).sqrt();
         // A few bright points may all escape the sample.
         let spread = deviation.max((range.1 - range.0) / (size as f64).sqrt());
-        let spread = [spread, mean.abs(), 1.0].into_iter().find(|size| size.is_normal());
+        // Impulses may be of any size, and will not stay.
+        let (mean, usual) = match problem.fidelity {
+            Fidelity::Impulse => {
+                sample.sort_unstable_by(f64::total_cmp);
+                let [low, middle, high] =
+                    [1, 10, 19].map(|twentieths| sample[twentieths * sample.len() / 20]);
+                (middle, (high - low) / 3.0)
+            }
+            _ => (mean, spread),
+        };
+        let spread = [usual, spread, mean.abs(), 1.0].into_iter().find(|size| size.is_normal());
 
         let (low, high) = problem.bounds;
         let above = |end: f64| match end as f32 {
@@ -64,11 +75,12 @@ impl Levels {
         if self.is_single { f64::from(x as f32) } else { x }
     }
 
-    /// The data term of an exact fit that has been rounded: a lower objective says nothing more.
+    /// For a flat image, whose optimum may be zero: the data term of an exact fit that has been rounded.
     pub fn resolution(&self, problem: &Restoration) -> f64 {
         let epsilon = if self.is_single { f64::from(f32::EPSILON) } else { 16.0 * f64::EPSILON };
         let (peak, error) = (self.peak(), epsilon * self.peak());
         let each = match problem.fidelity {
+            _ if self.range.1 - self.range.0 > 16.0 * error => 0.0,
             Fidelity::Gaussian => error * error,
             Fidelity::Poisson => 64.0 * f64::EPSILON * peak * (1.0 + peak.max(1e-300).ln().abs()),
             Fidelity::Impulse => error,

@@ -15,7 +15,7 @@ use crate::Method;
 /// Below this tolerance, a small image is better off with the general methods.
 const TIGHT: f64 = 1e-7;
 pub const SMALL: usize = 1 << 14;
-/// Above this size, the sweeps never give way to a method that needs more memory.
+/// Above this size, denoising never gives way to a method that needs more memory.
 const LARGE: usize = 1 << 24;
 
 /// A weight of so many spreads flattens regions that a sweep takes too long to cross.
@@ -191,7 +191,9 @@ fn kinds(problem: &Restoration, levels: Levels) -> Vec<Kind> {
                 {
                     Vec::new()
                 }
-                2 | 3 if problem.size() > LARGE => vec![Kind::Sweeps],
+                2 | 3 if problem.size() > LARGE && matches!(problem.view, View::Direct) => {
+                    vec![Kind::Sweeps]
+                }
                 2 | 3
                     if !(is_gaussian
                         && problem.weight > HEAVY * levels.spread * problem.finest_step()) =>

@@ -179,6 +179,7 @@ impl Restoration<'_> {
         let least = if self.fidelity == Fidelity::Poisson { 0.05 * mean } else { f64::MIN };
         let gain = Some(self.gain()).filter(|gain| gain.is_normal()).unwrap_or(f64::INFINITY);
         self.read(0, x);
+        self.fidelity.despike(x);
         array::update(
             x,
             [],

@@ -88,6 +88,8 @@ pub struct Runner<'p, T> {
     pending: usize,
     due: usize,
     gained: usize,
+    /// The least objective and relative error that counted as a gain.
+    records: (f64, f64),
     verdict: Verdict,
     is_current: bool,
 }
@@ -116,6 +118,7 @@ impl<'p, T: Real> Runner<'p, T> {
             pending,
             due,
             gained: 0,
+            records: (f64::INFINITY, f64::INFINITY),
             verdict,
             is_current,
         };
@@ -135,7 +138,7 @@ impl<'p, T: Real> Runner<'p, T> {
         // The last stage's memory goes first.
         self.stage = None;
         self.stage = Some(self.leg().begin(self.problem, self.levels, start)?);
-        (self.count, self.gained) = (0, 0);
+        (self.count, self.gained, self.records) = (0, 0, (f64::INFINITY, f64::INFINITY));
         self.check(Occasion::Glance, watch)?;
         self.due = self.stage().wait(f64::INFINITY);
         Ok(())
@@ -151,11 +154,17 @@ impl<'p, T: Real> Runner<'p, T> {
     fn check(&mut self, occasion: Occasion, watch: &Watch) -> Result<()> {
         self.catch_up()?;
         let verdict = self.stage().check(occasion, watch)?;
-        if verdict.objective < self.verdict.objective || verdict.lower > self.verdict.lower {
-            self.gained = self.count;
-        }
+
         self.verdict = Verdict { lower: verdict.lower.max(self.verdict.lower), ..verdict };
         self.is_current = true;
+        let Verdict { objective, lower, residual } = self.verdict;
+        let error = residual.unwrap_or((objective - lower) / objective);
+        if objective < (1.0 - 1e-3 * watch.control.tol) * self.records.0
+            || error < 0.9 * self.records.1
+        {
+            (self.gained, self.records) =
+                (self.count, (objective.min(self.records.0), error.min(self.records.1)));
+        }
         Ok(())
     }
 
@@ -180,7 +189,8 @@ impl<'p, T: Real> Runner<'p, T> {
         self.legs.len() > 1
             && !watch.control.runs_to_limit()
             && (self.count >= self.leg().iterations
-                || (self.leg().is_single && (is_blocked || is_stuck)))
+                || is_stuck
+                || (self.leg().is_single && is_blocked))
     }
 }
 

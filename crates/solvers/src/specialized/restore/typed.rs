@@ -138,8 +138,8 @@ impl<'p, T: Real> TypedRestoration<'p, T> {
         let Self { problem, parts, factor } = self;
         // A form says nothing of added constants. The restoration's data term is zero at y.
         let zeros = memory::zeros(problem.coefficients());
-        let constant = parts[0].function.value(&problem.seen().to_vec(problem.size()))?
-            + parts[1].function.value(&zeros)?
+        let seen = problem.seen().to_vec(problem.size());
+        let constant = parts[0].function.value(&seen)? + parts[1].function.value(&zeros)?
             - factor * problem.penalty()?.value(&zeros)?;
         let is_exact = problem.observed.length().is_none_or(|_| T::EPSILON == f64::EPSILON)
             || problem.observed.stored().all(|y| T::from_f64(y).to_f64() == y);
@@ -149,6 +149,12 @@ impl<'p, T: Real> TypedRestoration<'p, T> {
         let mut solution =
             problem.solve_specially(settings, Some(Units { factor, constant }), watch)?;
         if let Some(solution) = &mut solution {
+            if let (View::Kept(kept), Some(dual)) = (&problem.view, solution.dual.first_mut()) {
+                // Behind the mask the term is constant, and keeps its slope at zero.
+                let mut slopes = memory::zeros(kept.len());
+                parts[0].subgradient(&seen, &mut slopes)?;
+                (0..kept.len()).filter(|&i| !kept[i]).for_each(|i| dual[i] = slopes[i]);
+            }
             let mut duals: Vec<_> = parts.iter().zip(std::mem::take(&mut solution.dual)).collect();
             duals.sort_by_key(|(part, _)| part.index);
             solution.dual = duals.into_iter().map(|(_, dual)| dual).collect();

@@ -13,7 +13,7 @@ use crate::splitting::Movement;
 
 /// What f is.
 pub enum Rule<W: Real> {
-    /// The data term, and y.
+    /// The data term, and y, which is NaN where it is hidden.
     Data(Fidelity, Vec<W>),
     /// λ‖·‖₁
     Absolute(W),
@@ -179,7 +179,7 @@ impl Fidelity {
                 match self {
                     $(Self::$kind => array::pass([y], state, move |[y], [t, e]| {
                         let z = Self::$kind.prox(*t + step * *e, y, step);
-                        settle(*e + rho * (*t - z), t, e);
+                        settle(if y.is_number() { *e + rho * (*t - z) } else { W::default() }, t, e);
                     }),)*
                 }
             };

@@ -88,8 +88,14 @@ impl<W: Real> Admm<W> {
         let (analysis, rule) = (problem.analysis_operator()?, Rule::penalty(problem)?);
         let mut blocks = vec![Block::new(PENALTY, Some(analysis), rule, problem.coefficients())];
         if !is_folded {
-            let rule = Rule::Data(problem.fidelity, problem.seen().to_vec(size));
-            blocks.push(Block::new(DATA, problem.view_operator()?, rule, size));
+            // A mask is part of the rule, so that the block sees hidden pixels move.
+            let view = if matches!(problem.view, View::Kept(_)) {
+                None
+            } else {
+                problem.view_operator()?
+            };
+            let rule = Rule::Data(problem.fidelity, array::converted(&problem.visible()));
+            blocks.push(Block::new(DATA, view, rule, size));
         }
         if problem.is_bounded() {
             let rule = Rule::Bounds(W::from_f64(problem.bounds.0), W::from_f64(problem.bounds.1));

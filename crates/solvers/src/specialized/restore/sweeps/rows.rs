@@ -39,9 +39,9 @@ pub fn descend<W: Real, const A: usize>(
         for a in 0..A {
             v = v + steps.pulls[a] * (here[a][i] - before[a][i]);
         }
-        let is_seen = y[i].partial_cmp(&y[i]).is_some();
+
         let fitted = fidelity.prox(v, y[i], steps.primal);
-        let next = if is_seen { fitted } else { v }.within(steps.limits.0, steps.limits.1);
+        let next = if y[i].is_number() { fitted } else { v }.within(steps.limits.0, steps.limits.1);
         ahead[i] = next + steps.lead * (next - x[i]);
         x[i] = next;
     }

@@ -22,6 +22,7 @@ pub fn load<W: Real>(band: &mut Band<W>, layout: &Layout, frame: &Frame, start: 
             let (at, (first, stride)) = (layout.row(row.0, row.1), layout.entries(source, row));
             frame.problem.read_along((first, stride), &mut pixels);
             y[at..].iter_mut().zip(&pixels).for_each(|(y, &pixel)| *y = frame.inward(pixel));
+            frame.problem.fidelity.despike(&mut pixels);
             if let Some(start) = start {
                 (0..pixels.len()).for_each(|k| pixels[k] = start.at(first + k * stride));
             }
