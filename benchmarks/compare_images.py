@@ -9,10 +9,12 @@ import ctypes
 import importlib.util
 import json
 import math
+import multiprocessing
 import os
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -52,7 +54,9 @@ def main() -> None:
             results[name] = {"title": row.title, "target": row.target, "timings": timings}
             write(options.results, json.dumps(results, indent=1).encode())
         _keep_freed_memory()
-    report.show({name: results[name] for name in options.rows if name in results}, options.chart)
+    report.show(
+        {name: results[name] for name in options.rows if name in results}, options.chart, "1e-4"
+    )
 
 
 def _keep_freed_memory() -> None:
@@ -132,9 +136,7 @@ def _time_peer(
     if tuned is None:
         return {}
     run, times = partial(PEERS[library](scene, tuned["step_size"]), tuned["iterations"]), {}
-    points: list[Any] = []
-    memory = extra_memory(lambda: points.append(run()))
-    if not is_close(points[0]):
+    if not is_close(run()):
         raise ArithmeticError(f"{library} falls short of the goal: retune")
     # JAX and prox_tv keep their own threads, on every core.
     for threads in sorted(
@@ -149,11 +151,20 @@ def _time_peer(
         "variant": variant,
         "threads": threads,
         "seconds": times[threads],
-        "memory": memory,
+        "memory": None,
     }
 
 
+def _memory(scene: Scene) -> int | None:
+    _restore(replace(scene, y=scene.y[:33].copy()), 1e-2)  # loads the code
+    return extra_memory(lambda: _restore(scene, 1e-4))
+
+
 def _time_fenchel(scene: Scene, goal: float, is_close: Callable[[Any], bool]) -> dict[str, Any]:
+    with multiprocessing.get_context("spawn").Pool(
+        1
+    ) as fresh:  # whose threads hold no freed memory
+        memory = fresh.apply(_memory, (scene,))
     tol = next(
         goal * factor
         for factor in (10, 5, 3, 2, 1.5, 1)
@@ -164,8 +175,8 @@ def _time_fenchel(scene: Scene, goal: float, is_close: Callable[[Any], bool]) ->
         "tol": tol,
         "threads": os.cpu_count() or 1,
         "seconds": best_time(lambda: _restore(scene, tol), 1),
-        "default_seconds": best_time(lambda: _restore(scene, goal), 1),
-        "memory": extra_memory(lambda: _restore(scene, goal)),
+        "default_seconds": best_time(lambda: _restore(scene, 1e-4), 1),
+        "memory": memory,
     }
 
 

@@ -34,10 +34,10 @@ def read(path: Path) -> dict[str, Any]:
     return json.loads(path.read_text()) if path.exists() else {}
 
 
-def show(results: dict[str, Any], chart_file: Path | None) -> None:
+def show(results: dict[str, Any], chart_file: Path | None, goal: str = "1e-6") -> None:
     print(tables(results))
     if chart_file:
-        write(chart_file, chart(results))
+        write(chart_file, chart(results, goal))
 
 
 def fastest_peer(timings: dict[str, Any]) -> str | None:
@@ -62,7 +62,7 @@ def tables(results: dict[str, Any]) -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def chart(results: dict[str, Any]) -> bytes:
+def chart(results: dict[str, Any], goal: str) -> bytes:
     """Bars of Fenchel's speed at its default tolerance, as a multiple of the fastest peer's."""
     import matplotlib
     from matplotlib.figure import Figure
@@ -86,7 +86,7 @@ def chart(results: dict[str, Any]) -> bytes:
     axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    axes.set_title("Speed at equal accuracy, which only Fenchel also proves", loc="left")
+    axes.set_title(f"Speed to {goal} of the optimum, Fenchel at its default tolerance", loc="left")
     svg = io.BytesIO()
     with matplotlib.rc_context({"svg.hashsalt": FENCHEL}):  # the same results give the same file
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})

@@ -32,7 +32,7 @@ ROWS = {
         {**PDHG, "pyproximal": (0.05,), "scikit-image": (0,)},
         6,
     ),
-    "single": Row("the same in `float32`", lambda: noisy(_photo(), np.float32), {**PDHG}, 4),
+    "single": Row("the same in `float32`", lambda: noisy(_photo(), np.float32), PDHG, 4),
     "rough": Row(
         "the same to 7.5 %, as scikit-image's default",
         lambda: noisy(_photo()),
@@ -46,34 +46,34 @@ ROWS = {
         {**PDHG, "prox_tv": (0,)},
         6,
     ),
-    "odd": Row("TV denoising 509×1021", lambda: noisy(camera(509, 1021)), {**PDHG}, 6),
+    "odd": Row("TV denoising 509×1021", lambda: noisy(camera(509, 1021)), PDHG, 6),
     "colour": Row(
         "TV denoising 512²×3, colour",
         lambda: noisy(astronaut(), weight=0.15, is_colour=True),
-        {**PDHG},
+        {"SCICO": (0.05, 0.07, 0.1)},
         6,
     ),
     "large": Row("TV denoising 2048²", lambda: noisy(camera(2048, 2048)), {"SCICO": (0.05,)}, 15),
     "volume": Row("TV denoising 128³", lambda: noisy(balls(128)), {"SCICO": (0.025,)}, 15),
     "deblur": Row(
-        "TV deblurring in a box 512²", lambda: blurred(_photo(), 1e-3, bounds=(0, 1)), {**ADMM}, 3
+        "TV deblurring in a box 512²", lambda: blurred(_photo(), 1e-3, bounds=(0, 1)), ADMM, 3
     ),
     "primes": Row(
-        "the same, 509×499", lambda: blurred(camera(509, 499), 1e-3, bounds=(0, 1)), {**ADMM}, 3
+        "the same, 509×499", lambda: blurred(camera(509, 499), 1e-3, bounds=(0, 1)), ADMM, 3
     ),
     "reflect": Row(
         "the same, 512² with reflecting borders",
         lambda: blurred(_photo(), 1e-3, "reflect", bounds=(0, 1)),
-        {"pyproximal": (5.0, 10.0)},
+        {"pyproximal": (2.5, 3.5, 5.0)},
         3,
     ),
     "dct": Row(
-        "l1 deblurring 512², DCT", lambda: blurred(_photo(), 2e-3, penalty="dct"), {**FISTA}, 10
+        "l1 deblurring 512², DCT", lambda: blurred(_photo(), 2e-3, penalty="dct"), FISTA, 10
     ),
     "haar": Row(
         "l1 deblurring 512², Haar",
         lambda: blurred(_photo(), 2e-3, penalty="wavelet"),
-        {**FISTA},
+        FISTA,
         10,
     ),
     "hyperbolic": Row(

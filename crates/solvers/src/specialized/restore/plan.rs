@@ -90,119 +90,93 @@ pub fn reason(method: &str) -> &'static str {
 
 /// No leg at all, if the general methods suit the problem better.
 pub fn legs(problem: &Restoration, levels: Levels, control: &Control) -> Vec<Leg> {
+    let leg = |kind, is_single| {
+        let iterations = match kind {
+            Kind::Descent => 200,
+            Kind::Multipliers => 1500,
+            Kind::Sweeps | Kind::Clipped => 3000,
+        };
+        Leg { kind, is_single, iterations }
+    };
     if problem.weight == 0.0 && matches!(problem.view, View::Direct) {
-        return vec![Leg { kind: Kind::Clipped, is_single: false, iterations: usize::MAX }];
+        return vec![leg(Kind::Clipped, false)];
     }
-    let kinds = kinds(problem, levels);
-    let tol = control.tol;
-    if tol < TIGHT && problem.size() < SMALL && !control.runs_to_limit() {
+    let is_fine_work = control.tol < TIGHT && problem.size() < SMALL && !control.runs_to_limit();
+    if is_fine_work || !is_supported(problem, levels) {
         return Vec::new();
     }
-    // Single precision is twice as fast, and the certificate is in double either way.
-    let is_moderate = |size: f64| (1e-9..1e9).contains(&size);
-    let fits = |kind| match kind {
-        // A hidden pixel's share of the gap is linear in its rounding error.
-        Kind::Sweeps => {
-            tol >= if matches!(problem.view, View::Kept(_)) { 1e-3 } else { 1e-5 }
-                && is_moderate(problem.weight / levels.spread)
+    let in_turn = |&kind| {
+        let single = single_suffices(kind, problem, levels, control.tol).then(|| leg(kind, true));
+        single.into_iter().chain([leg(kind, false)])
+    };
+    kinds(problem, levels).iter().flat_map(in_turn).collect()
+}
+
+fn kinds(problem: &Restoration, levels: Levels) -> &'static [Kind] {
+    let (is_gaussian, is_direct) =
+        (problem.fidelity == Fidelity::Gaussian, matches!(problem.view, View::Direct));
+    let is_free = is_gaussian && !problem.is_bounded() && problem.spacing().is_some();
+    let is_swept = problem.is_variation() && !matches!(problem.view, View::Blurred { .. });
+    let is_heavy = is_gaussian && problem.weight > HEAVY * levels.spread * problem.finest_step();
+    let is_plain_signal = is_free && is_direct && problem.channels == 1 && !problem.periodic;
+    match (problem.roughness, problem.shape.len()) {
+        (Roughness::Cauchy(_), _) if is_free => &[Kind::Descent],
+        (Roughness::Hyperbolic(_), _) if is_free => &[Kind::Descent, Kind::Multipliers],
+        // The general methods have its exact prox.
+        (_, 1) if is_plain_signal => &[],
+        (_, 2 | 3) if is_swept && is_direct && problem.size() > LARGE => &[Kind::Sweeps],
+        (_, 2 | 3) if is_swept && !is_heavy => &[Kind::Sweeps, Kind::Multipliers],
+        _ => &[Kind::Multipliers],
+    }
+}
+
+/// Whether the stages' certificates apply: the data fix each channel's mean, and some x is feasible.
+fn is_supported(problem: &Restoration, levels: Levels) -> bool {
+    let ((low, high), fidelity) = (problem.bounds, problem.fidelity);
+    let fixes_mean = match &problem.view {
+        View::Direct => true,
+        View::Kept(kept) => kept.chunks(problem.pixels()).all(|kept| kept.contains(&true)),
+        View::Blurred { psf, .. } => {
+            problem.gain().abs() > 1e-6 * psf.iter().map(|weight| weight.abs()).sum::<f64>()
         }
+    };
+    let is_feasible = match (fidelity, &problem.view) {
+        (Fidelity::Poisson, View::Blurred { psf, .. })
+            if psf.iter().any(|&weight| weight < 0.0) =>
+        {
+            false
+        }
+        (Fidelity::Poisson, View::Direct) if problem.spacing().is_some() => high > 0.0,
+        (Fidelity::Poisson, _) => high > 0.0 && low >= 0.0,
+        (Fidelity::Exact, View::Blurred { .. }) => false,
+        (Fidelity::Exact, _) => low <= levels.range.0 && levels.range.1 <= high,
+        _ => true,
+    };
+    fixes_mean
+        && is_feasible
+        && levels.stored(low) < levels.stored(high)
+        && (problem.is_convex() || problem.spacing().is_some())
+        && [problem.weight, levels.spread].iter().all(|size| (1e-100..1e100).contains(size))
+}
+
+/// Single precision is twice as fast, and the certificate is in double either way.
+fn single_suffices(kind: Kind, problem: &Restoration, levels: Levels, tol: f64) -> bool {
+    let is_moderate = |size: f64| (1e-9..1e9).contains(&size);
+    let (relative, gain) = (problem.weight / levels.spread, problem.gain().abs());
+    let fits = match (kind, &problem.view) {
+        // A hidden pixel's share of the gap is linear in its rounding error.
+        (Kind::Sweeps, View::Kept(_)) => tol >= 1e-3 && is_moderate(relative),
+        (Kind::Sweeps, _) => is_moderate(relative),
         _ => {
-            tol >= 1e-5
-                && levels.peak() <= 300.0 * levels.spread
-                && problem.weight > 1e-6 * levels.spread * problem.gain().abs()
-                && [levels.spread, problem.weight, problem.gain().abs()]
-                    .into_iter()
-                    .all(is_moderate)
+            levels.peak() <= 300.0 * levels.spread
+                && relative > 1e-6 * gain
+                && [levels.spread, problem.weight, gain].into_iter().all(is_moderate)
         }
     };
     let delta = match problem.roughness {
         Roughness::Hyperbolic(delta) | Roughness::Cauchy(delta) => delta,
         _ => 1.0,
     };
-    let mut sizes = problem.spacing().unwrap_or_default().iter().copied().chain([delta]);
-    let is_plain = sizes.all(|size| (1e-6..1e6).contains(&size));
-    let leg = |kind, is_single| Leg {
-        kind,
-        is_single,
-        iterations: match kind {
-            Kind::Sweeps => 3000,
-            Kind::Descent => 200,
-            _ => 1500,
-        },
-    };
-    let mut legs = Vec::new();
-    for kind in kinds {
-        let is_single = is_plain && fits(kind);
-        legs.extend(is_single.then(|| leg(kind, true)));
-        legs.push(leg(kind, false));
-    }
-    legs
-}
-
-fn kinds(problem: &Restoration, levels: Levels) -> Vec<Kind> {
-    let is_gaussian = problem.fidelity == Fidelity::Gaussian;
-    let (is_pixelwise, is_usable) = match &problem.view {
-        View::Direct => (true, true),
-        View::Kept(kept) => (true, kept.chunks(problem.pixels()).all(|kept| kept.contains(&true))),
-        View::Blurred { psf, .. } => {
-            let is_signed = psf.iter().any(|&weight| weight < 0.0);
-            let total: f64 = psf.iter().map(|weight| weight.abs()).sum();
-            let keeps_mean = problem.gain().abs() > 1e-6 * total;
-            (
-                false,
-                keeps_mean
-                    && problem.fidelity != Fidelity::Exact
-                    && !(is_signed && problem.fidelity == Fidelity::Poisson),
-            )
-        }
-    };
-    let (low, high) = problem.bounds;
-    let is_feasible = match problem.fidelity {
-        Fidelity::Poisson => {
-            high > 0.0
-                && (low >= 0.0
-                    || matches!(problem.view, View::Direct) && problem.spacing().is_some())
-        }
-        Fidelity::Exact => low <= levels.range.0 && levels.range.1 <= high,
-        _ => true,
-    };
-    let is_sane =
-        (1e-100..1e100).contains(&problem.weight) && (1e-100..1e100).contains(&levels.spread);
-    if !(is_usable && is_feasible && is_sane && levels.stored(low) < levels.stored(high)) {
-        return Vec::new();
-    }
-    if !problem.is_convex() && problem.spacing().is_none() {
-        return Vec::new();
-    }
-    let is_smooth = is_gaussian && !problem.is_bounded() && problem.spacing().is_some();
-    match problem.roughness {
-        Roughness::Cauchy(_) if is_smooth => vec![Kind::Descent],
-
-        Roughness::Hyperbolic(_) if is_smooth => {
-            vec![Kind::Descent, Kind::Multipliers]
-        }
-        Roughness::Joint | Roughness::Absolute if is_pixelwise && problem.spacing().is_some() => {
-            match problem.shape.len() {
-                // The prox of a signal's variation is exact.
-                1 if is_smooth
-                    && problem.channels == 1
-                    && !problem.periodic
-                    && matches!(problem.view, View::Direct) =>
-                {
-                    Vec::new()
-                }
-                2 | 3 if problem.size() > LARGE && matches!(problem.view, View::Direct) => {
-                    vec![Kind::Sweeps]
-                }
-                2 | 3
-                    if !(is_gaussian
-                        && problem.weight > HEAVY * levels.spread * problem.finest_step()) =>
-                {
-                    vec![Kind::Sweeps, Kind::Multipliers]
-                }
-                _ => vec![Kind::Multipliers],
-            }
-        }
-        _ => vec![Kind::Multipliers],
-    }
+    let mut lengths = problem.spacing().unwrap_or_default().iter().copied().chain([delta]);
+    tol >= 1e-5 && fits && lengths.all(|length| (1e-6..1e6).contains(&length))
 }

@@ -133,6 +133,11 @@ impl Restoration<'_> {
         !matches!(self.roughness, Roughness::Cauchy(_))
     }
 
+    /// Whether the penalty is a total variation.
+    pub(super) fn is_variation(&self) -> bool {
+        self.spacing().is_some() && matches!(self.roughness, Roughness::Joint | Roughness::Absolute)
+    }
+
     pub(super) fn is_bounded(&self) -> bool {
         self.bounds != (f64::NEG_INFINITY, f64::INFINITY)
     }

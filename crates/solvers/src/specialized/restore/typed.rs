@@ -149,6 +149,9 @@ impl<'p, T: Real> TypedRestoration<'p, T> {
         let mut solution =
             problem.solve_specially(settings, Some(Units { factor, constant }), watch)?;
         if let Some(solution) = &mut solution {
+            // A run that needed no proof had the bound of dual variables that are zero.
+            let missing = parts[solution.dual.len()..].iter();
+            solution.dual.extend(missing.map(|part| memory::zeros(part.length)));
             if let (View::Kept(kept), Some(dual)) = (&problem.view, solution.dual.first_mut()) {
                 // Behind the mask the term is constant, and keeps its slope at zero.
                 let mut slopes = memory::zeros(kept.len());

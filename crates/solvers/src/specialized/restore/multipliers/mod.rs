@@ -151,6 +151,8 @@ impl<T: Real, W: Real> Stage<T> for Multipliers<'_, W> {
 
     fn wait(&mut self, excess: f64) -> usize {
         match self.judge.problem.is_convex() {
+            // Total variation is never done this early.
+            true if self.iterations == 0 && self.judge.problem.is_variation() => 12,
             true => self.proofs.wait(self.iterations, excess),
             false => 8 + self.iterations / 6,
         }

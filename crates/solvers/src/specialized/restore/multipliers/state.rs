@@ -63,10 +63,7 @@ pub struct Admm<W: Real> {
 fn first_rho(problem: &Restoration, levels: Levels, is_folded: bool) -> [f64; 3] {
     let spread = levels.spread / problem.gain().abs();
     let finest = problem.finest_step();
-    let factor = match problem.roughness {
-        Roughness::Joint | Roughness::Absolute if problem.spacing().is_some() => 6.0,
-        _ => 3.0,
-    };
+    let factor = if problem.is_variation() { 6.0 } else { 3.0 };
     let penalty = match problem.roughness {
         Roughness::Cauchy(delta) => 2.0 * problem.weight / (delta * delta),
         _ => factor * problem.weight * finest / spread,
