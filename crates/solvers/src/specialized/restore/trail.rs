@@ -7,8 +7,13 @@ use crate::splitting::Movement;
 const SAMPLES: usize = 2048;
 
 /// The samples of both, as they were last seen.
-#[derive(Default)]
 pub struct Trail([Vec<f64>; 2]);
+
+impl Default for Trail {
+    fn default() -> Self {
+        Self([(); 2].map(|()| Vec::with_capacity(SAMPLES)))
+    }
+}
 
 /// A vector's length, and its entries.
 pub type Probe<'v> = (usize, &'v dyn Fn(usize) -> f64);

@@ -64,6 +64,11 @@ impl<W: Real> Band<W> {
         &mut self.memory[self.skip + place * layout.slab()..][..layout.slab()]
     }
 
+    /// The slab before a place, or the plane of zeros before the first.
+    pub fn before(&self, layout: &Layout, place: usize) -> &[W] {
+        &self.memory[self.skip + place.checked_sub(1).unwrap_or(self.length()) * layout.slab()..]
+    }
+
     /// The plane of x at a place.
     pub fn pixels(&self, layout: &Layout, place: usize) -> &[W] {
         match self.is_stripped {

@@ -11,44 +11,54 @@ use super::frame::Frame;
 use super::layout::Layout;
 use crate::specialized::restore::{Fidelity, Roughness};
 
-/// Both values for each of the band's own slabs. `gains` are the inverse spacings.
-pub fn measure<W: Real>(
-    band: &Band<W>,
-    layout: &Layout,
-    frame: &Frame,
-    gains: [f64; 3],
-) -> Vec<[f64; 2]> {
-    let plane = layout.plane();
-    let export = |slab: usize, place: usize, pixels: &mut [f64]| {
-        let x = band.pixels(layout, place);
-        vectorized!(_simd => for row in layout.rows() {
-            let (start, entries) = (layout.row(row.0, row.1), layout.entries(slab, row));
-            frame.outward(&x[start..], entries, &mut pixels[start..][..layout.width]);
-            layout.extend(pixels, start);
-        });
-    };
-    let [mut pixels, mut next] = [(); 2].map(|()| vec![0.0; plane]);
-    let zeros = vec![W::default(); plane];
-    let mut sums = Sums::new(layout.width);
-    export(band.own.start, band.place(band.own.start), &mut next);
-    let totals = band.own.clone().map(|slab| {
-        let place = band.place(slab);
-        let following = (place + 1).min(band.length() - 1);
-        std::mem::swap(&mut pixels, &mut next);
-        export(band.source(layout, following), following, &mut next);
-        let earlier = place.checked_sub(1).map_or(&zeros[..], |place| band.slab(layout, place));
-        let (p, planes) = ([band.slab(layout, place), earlier], [&pixels[..], &next]);
-        vectorized!(_simd => match layout.axes {
-            2 => sums.add_slab::<W, 2>(layout, frame, gains, slab, p, planes),
-            _ => sums.add_slab::<W, 3>(layout, frame, gains, slab, p, planes),
-        });
-        [&mut sums.primal, &mut sums.dual].map(|terms| {
-            let total = vector::sum(terms);
-            terms.fill(0.0);
-            total
-        })
-    });
-    totals.collect()
+/// Room to measure one band in.
+pub struct Meter {
+    /// Both values, for each of the band's own slabs.
+    pub totals: Vec<[f64; 2]>,
+    /// The result's pixels on a slab, and on the next.
+    planes: [Vec<f64>; 2],
+    sums: Sums,
+}
+
+impl Meter {
+    pub fn new(layout: &Layout, slabs: usize) -> Self {
+        let planes = [(); 2].map(|()| vec![0.0; layout.plane()]);
+        Self { totals: vec![[0.0; 2]; slabs], planes, sums: Sums::new(layout.width) }
+    }
+
+    /// `gains` are the inverse spacings.
+    pub fn measure<W: Real>(
+        &mut self,
+        band: &Band<W>,
+        layout: &Layout,
+        frame: &Frame,
+        gains: [f64; 3],
+    ) {
+        let export = |place: usize, pixels: &mut [f64]| {
+            let (x, slab) = (band.pixels(layout, place), band.source(layout, place));
+            vectorized!(_simd => for row in layout.rows() {
+                let (start, entries) = (layout.row(row.0, row.1), layout.entries(slab, row));
+                frame.outward(&x[start..], entries, &mut pixels[start..][..layout.width]);
+                layout.extend(pixels, start);
+            });
+        };
+        let Self { totals, planes: [pixels, next], sums } = self;
+        export(band.place(band.own.start), next);
+        for (slab, total) in band.own.clone().zip(totals) {
+            let place = band.place(slab);
+            std::mem::swap(pixels, next);
+            export((place + 1).min(band.length() - 1), next);
+            let (p, planes) =
+                ([band.slab(layout, place), band.before(layout, place)], [&pixels[..], next]);
+            vectorized!(_simd => match layout.axes {
+                2 => sums.add_slab::<W, 2>(layout, frame, gains, slab, p, planes),
+                _ => sums.add_slab::<W, 3>(layout, frame, gains, slab, p, planes),
+            });
+            *total = [&sums.primal, &sums.dual].map(|terms| vector::sum(terms));
+            sums.primal.fill(0.0);
+            sums.dual.fill(0.0);
+        }
+    }
 }
 
 /// An entry for each pixel of a row.

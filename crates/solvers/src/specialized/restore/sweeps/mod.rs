@@ -21,6 +21,7 @@ use super::{Fidelity, Restoration, Roughness, View};
 use crate::splitting::Balance;
 use band::Band;
 use frame::Frame;
+use gap::Meter;
 use layout::Layout;
 pub use rows::share_in_ball;
 use rows::{Projection, Steps};
@@ -33,6 +34,7 @@ pub struct Sweeps<'p, W> {
     frame: Frame<'p>,
     layout: Layout,
     bands: Vec<Band<W>>,
+    meters: Vec<Meter>,
     batch: usize,
     /// The inverse spacings, in the layout's order.
     gains: [f64; 3],
@@ -62,6 +64,7 @@ impl<'p, W: Real> Sweeps<'p, W> {
             transfer::load(&mut band, &layout, &frame, start.as_ref());
             band
         });
+        let meters = bands.iter().map(|band| Meter::new(&layout, band.own.len())).collect();
         let is_strongly_convex =
             problem.fidelity == Fidelity::Gaussian && matches!(problem.view, View::Direct);
         let reach = frame.weight() * array::norm(&gains);
@@ -74,6 +77,7 @@ impl<'p, W: Real> Sweeps<'p, W> {
             frame,
             layout,
             bands,
+            meters,
             batch,
             gains,
             step,
@@ -185,9 +189,12 @@ impl<T: Real, W: Real> Stage<T> for Sweeps<'_, W> {
         if matches!(occasion, Occasion::Due { .. }) {
             self.tune();
         }
-        let measure = |band| gap::measure(band, &self.layout, &self.frame, self.gains);
-        let slabs = threads::map(&self.bands, usize::MAX, measure).concat();
-        let [objective, lower] = [0, 1].map(|k| slabs.iter().map(|sums| sums[k]).sum());
+        let Self { bands, layout, frame, gains, meters, .. } = self;
+        threads::for_rows(meters, (1, 1), threads::SERIAL_BELOW, &|k, meter| {
+            meter[0].measure(&bands[k], layout, frame, *gains)
+        });
+        let slabs = || meters.iter().flat_map(|meter| &meter.totals);
+        let [objective, lower] = [0, 1].map(|k| slabs().map(|sums| sums[k]).sum());
         Ok(Verdict { objective, lower, residual: None })
     }
 
