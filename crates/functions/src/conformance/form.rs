@@ -25,7 +25,11 @@ pub(super) fn check<T: Real>(
     let Some(form) = subject.function.form(v.0.len()) else {
         return Ok(());
     };
-    subject.require("a function with a form must be convex", subject.properties.convex)?;
+    let is_convex = !matches!(form, Form::Cauchy { .. });
+    subject.require(
+        "a function must be convex just if its form is",
+        subject.properties.convex == is_convex,
+    )?;
     let (Some(at_x), Some(at_y), Some(at_v)) =
         (read(&form, &x.point)?, read(&form, &y.point)?, read(&form, v)?)
     else {
