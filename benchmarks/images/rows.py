@@ -1,6 +1,6 @@
 """The rows of the table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from images.scene import Scene, astronaut, balls, blurred, camera, noisy
 class Row:
     title: str
     make: Callable[[], Scene]
-    peers: dict[str, tuple[float, ...]]  # the steps that each tries; zero if it has none
+    peers: Mapping[str, tuple[float, ...]]  # the steps that each tries; zero if it has none
     target: float
     goal: float = 1e-4
 
