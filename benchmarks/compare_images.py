@@ -6,7 +6,6 @@ no step. Contenders left out of a run appear with their latest times.
 
 import argparse
 import ctypes
-import importlib.util
 import json
 import math
 import multiprocessing
@@ -27,7 +26,7 @@ from fenchel import imaging
 from images.peers import PEERS, Iterate
 from images.rows import ROWS, Row
 from images.scene import DELTA, Scene
-from measure import best_time, extra_memory
+from measure import best_time, extra_memory, installed
 from rows import CACHE, write
 
 TUNED = Path(__file__).parent / "images" / "tuned.json"
@@ -48,7 +47,7 @@ def main() -> None:
         for name in options.rows:
             row = ROWS[name]
             timings = results.get(name, {}).get("timings", {})
-            for library in {*_installed(row), FENCHEL} & {*libraries} & {*options.contenders}:
+            for library in {*installed(row.peers), FENCHEL} & {*libraries} & {*options.contenders}:
                 timings[library] = _time(library, row, tuned[name])
                 print(f"{name}: {library} {report.describe(timings[library])}", file=sys.stderr)
             results[name] = {"title": row.title, "target": row.target, "timings": timings}
@@ -79,10 +78,6 @@ def _time(library: str, row: Row, tuned: Any) -> dict[str, Any]:
     return _time_peer(library, scene, tuned["peers"][library], is_close)
 
 
-def _installed(row: Row) -> list[str]:
-    return [name for name in row.peers if name != "prox_tv" or importlib.util.find_spec(name)]
-
-
 def _is_close(scene: Scene, optimum: float, goal: float, x: Any) -> bool:
     excess = scene.value(x) / optimum - 1
     if excess < -2e-6:
@@ -102,7 +97,7 @@ def _restore(scene: Scene, tol: float, threads: int | None = None) -> imaging.Re
 def _tune(row: Row, scene: Scene) -> dict[str, Any]:
     optimum, peers = scene.value(_restore(scene, 1e-6).x), {}
     is_close = partial(_is_close, scene, optimum, row.goal)
-    for library in _installed(row):
+    for library in installed(row.peers):
         counts = {
             step: _fewest(PEERS[library](scene, step), is_close) for step in row.peers[library]
         }

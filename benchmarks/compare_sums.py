@@ -5,7 +5,6 @@ Fenchel gets no step. Contenders left out of a run appear with their latest time
 """
 
 import argparse
-import importlib.util
 import json
 import sys
 import warnings
@@ -19,6 +18,7 @@ from contenders import FENCHEL
 from large import LIBRARIES, Setting, search, variants
 from large.rows import ROWS
 from large.trial import Trial, isolated
+from measure import installed
 from rows import CACHE, write
 from sums import Case
 
@@ -38,7 +38,7 @@ def main() -> None:
             write(TUNED, f"{json.dumps(tuned, indent=1)}\n".encode())
             continue
         timings = results.get(name, {}).get("timings", {})
-        for library in (*_installed(row.peers), FENCHEL):
+        for library in (*installed(row.peers), FENCHEL):
             if library in options.contenders:
                 trial = Trial(variants(library, name, case), case, tuned[name]["optimum"], row.goal)
                 timings[library] = _time(library, trial, tuned[name]["peers"].get(library))
@@ -56,11 +56,6 @@ def _parse() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _installed(peers: tuple[str, ...]) -> list[str]:
-    """prox_tv builds only where LAPACKE's headers are."""
-    return [name for name in peers if name != "prox_tv" or importlib.util.find_spec(name)]
-
-
 def _tune(name: str, case: Case) -> dict[str, Any]:
     row = ROWS[name]
     first, setting = row.reference
@@ -68,7 +63,7 @@ def _tune(name: str, case: Case) -> dict[str, Any]:
     if x is None or case.violation(x) > row.goal / 100:
         raise ArithmeticError(f"{name}: the reference run found no feasible point")
     optimum, peers, fastest = case.value(x), {}, PATIENCE / HOPELESS
-    for library in sorted(_installed(row.peers), key=lambda library: library != first):
+    for library in sorted(installed(row.peers), key=lambda library: library != first):
         print(f"{name}: tuning {library}", file=sys.stderr)
         trial = Trial(variants(library, name, case), case, optimum, row.goal)
         found = search.fastest(trial, max(HOPELESS * fastest, 0.5))

@@ -1,6 +1,7 @@
 """Tunes and times one library on one problem, inside that library's environment."""
 
 import ctypes
+import importlib.util
 import math
 import os
 import re
@@ -33,6 +34,11 @@ class Setting:
     def by_threads(self) -> list["Setting"]:
         """This setting on one thread, and on every core."""
         return [replace(self, threads=threads) for threads in sorted({1, os.cpu_count() or 1})]
+
+
+def installed(peers: Iterable[str]) -> list[str]:
+    """prox_tv builds only where LAPACKE's headers are."""
+    return [name for name in peers if name != "prox_tv" or importlib.util.find_spec(name)]
 
 
 def best_time(work: Callable[[], object], budget: float) -> float:

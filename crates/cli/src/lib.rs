@@ -5,6 +5,7 @@ mod failure;
 mod fit;
 mod input;
 mod matrix;
+mod names;
 mod numbers;
 mod predict;
 mod predictions;

@@ -38,6 +38,11 @@ impl<T: Real> Settings<'_, T> {
         }
     }
 
+    /// Whether the result will be held in `f32`.
+    pub(crate) fn stores_single(&self) -> bool {
+        self.round_to_single || T::EPSILON > f64::EPSILON
+    }
+
     /// Whether someone looks at the certificate of every iteration.
     pub(crate) fn is_observed(&self) -> bool {
         self.control.trace || self.control.callback.is_some() || self.observer.is_some()

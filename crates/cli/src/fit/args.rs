@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fenchel::Control;
 use fenchel::linear::{Loss, Method, Options};
 
 use crate::failure::{Failure, Result};
 use crate::input::Input;
+use crate::names::one_of;
 use crate::numbers::{Parsed, non_negative, seconds};
 
 /// Each fold keeps its own list of all the rows.
@@ -67,7 +67,7 @@ pub struct Args {
 
     /// The algorithm
     #[arg(long, default_value = "auto", help_heading = "Solver")]
-    #[arg(value_parser = PossibleValuesParser::new(Method::LINEAR_NAMES).try_map(|name| name.parse::<Method>()))]
+    #[arg(value_parser = one_of::<Method>(Method::LINEAR_NAMES))]
     method: Method,
     /// The duality gap to reach, relative to the objective [default: 1e-6]
     #[arg(long, value_parser = non_negative, help_heading = "Solver")]

@@ -2,16 +2,15 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fenchel::imaging::{Noise, Options, Penalty};
 use fenchel::operators::{Boundary, WaveletKind};
 use fenchel::{Control, Method};
 use fenchel_io::image::Scale;
 
 use crate::failure::{Failure, Result};
+use crate::names::one_of;
 use crate::numbers::{Parsed, non_negative, seconds};
 
 #[derive(clap::Args)]
@@ -124,14 +123,6 @@ impl Args {
             ..defaults
         }
     }
-}
-
-/// Parses one of the library's `names`, which the help lists.
-fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
-where
-    T: FromStr<Err = fenchel::Error> + Clone + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(names).try_map(|name| name.parse())
 }
 
 fn bounds(text: &str) -> Parsed<(f64, f64)> {

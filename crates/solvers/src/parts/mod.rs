@@ -16,7 +16,7 @@ pub use anchored::Anchored;
 pub use chain::Chain;
 pub use equilibrate::{column_metric, equilibrate, row_squares};
 pub use metric::Metric;
-pub use part::{Part, VAST};
+pub use part::{Part, VAST, apply};
 pub use proximable::Proximable;
 pub use scales::{Scales, random_signs};
 pub use small::SmallSystem;

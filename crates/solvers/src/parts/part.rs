@@ -183,11 +183,7 @@ impl<'p, T: Real> Part<'p, T> {
 }
 
 /// out ← Lx, where no operator is the identity.
-pub(super) fn apply<T: Real>(
-    operator: Option<&dyn Operator<T>>,
-    x: &[T],
-    out: &mut [T],
-) -> Result<()> {
+pub fn apply<T: Real>(operator: Option<&dyn Operator<T>>, x: &[T], out: &mut [T]) -> Result<()> {
     match operator {
         Some(operator) => operator.apply(x, out)?,
         None => array::copy(out, x),

@@ -143,12 +143,7 @@ impl<'p, T: Real> Typed<'p, T> {
         let solver = linear_solver(model, settings.method, start, 1, watch.control.seed)?;
         let mut solver = Rescaled { solver, total: self.total, rounds: settings.round_to_single };
         let mut solution = drive_observed(&mut solver, watch, settings.observer, settings.monitor)?;
-        self.complete(
-            design.columns(),
-            &mut solution,
-            solver.rounds || T::EPSILON > f64::EPSILON,
-            watch,
-        )?;
+        self.complete(design.columns(), &mut solution, settings.stores_single(), watch)?;
         Ok(Some(solution))
     }
 

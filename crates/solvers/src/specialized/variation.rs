@@ -1,10 +1,16 @@
 //! ‖Dx‖₁ on a signal, written with an operator: it has the exact prox of the total variation.
 
-use fenchel_core::{Form, OperatorForm, Prox, Result};
+use fenchel_core::{Form, OperatorForm, Prox, Ramp, Result};
 use fenchel_functions::TotalVariation;
 use fenchel_kernels::Real;
 
 use crate::parts::Part;
+
+/// The weight w, if `ramp` is w·|t − centre|.
+pub fn kink(ramp: &Ramp) -> Option<f64> {
+    let weight = ramp.high.common().filter(|weight| weight.is_normal())?;
+    (ramp.low.common() == Some(-weight) && ramp.compliance.common() == Some(0.0)).then_some(weight)
+}
 
 pub struct Variation {
     weight: f64,
@@ -24,10 +30,8 @@ impl Variation {
         let ([_], [1.0], [ramp]) = (&shape[..], &spacing[..], &ramps[..]) else {
             return None;
         };
-        let weight = ramp.high.common().filter(|weight| weight.is_normal())?;
-        let rest = [&ramp.low, &ramp.centre, &ramp.compliance].map(|values| values.common());
-        (rest == [-weight, 0.0, 0.0].map(Some))
-            .then(|| Self { weight, function: TotalVariation::new() })
+        let weight = kink(ramp).filter(|_| ramp.centre.common() == Some(0.0))?;
+        Some(Self { weight, function: TotalVariation::new() })
     }
 
     pub fn prox<T: Real>(&self, v: &mut [T], step: f64) -> Result<()> {

@@ -10,6 +10,7 @@ use fenchel_kernels::{Real, array, memory, threads, vectorized};
 use super::levels::Levels;
 use super::metric::Metric;
 use super::{Fidelity, Restoration, View};
+use crate::parts::{self, Part};
 
 pub struct Judge<'p> {
     pub problem: &'p Restoration<'p>,
@@ -26,13 +27,9 @@ pub struct Judge<'p> {
     analysis: Option<Metric<f64>>,
 }
 
-fn apply(term: &Term<f64>, is_adjoint: bool, x: &[f64], out: &mut [f64]) -> Result<()> {
-    match &term.operator {
-        Some(operator) if is_adjoint => operator.apply_adjoint(x, out)?,
-        Some(operator) => operator.apply(x, out)?,
-        None => array::copy(out, x),
-    }
-    Ok(())
+/// out ← Lx
+fn apply(term: &Term<f64>, x: &[f64], out: &mut [f64]) -> Result<()> {
+    parts::apply(term.operator.as_deref().map(|operator| operator as _), x, out)
 }
 
 impl<'p> Judge<'p> {
@@ -78,7 +75,7 @@ impl<'p> Judge<'p> {
         }
         let mut objective = 0.0;
         for (j, (term, image)) in self.sum.terms().iter().zip(&mut self.duals).enumerate().take(2) {
-            apply(term, false, &self.trial, image)?;
+            apply(term, &self.trial, image)?;
             if j == 0 && problem.fidelity == Fidelity::Poisson {
                 // A transform's rounding can take a zero below zero.
                 array::update(image, [], |t, []| t.within(0.0, f64::MAX));
@@ -111,7 +108,7 @@ impl<'p> Judge<'p> {
 
     /// Makes the first dual H·trial − y.
     pub fn take_residual(&mut self) -> Result<()> {
-        apply(&self.sum.terms()[0], false, &self.trial, &mut self.duals[0])?;
+        apply(&self.sum.terms()[0], &self.trial, &mut self.duals[0])?;
         self.subtract_data();
         Ok(())
     }
@@ -119,8 +116,8 @@ impl<'p> Judge<'p> {
     /// gradient ← Hᵀ(H·trial − y)
     pub fn data_gradient<W: Real>(&mut self, gradient: &mut [W]) -> Result<()> {
         self.take_residual()?;
-        apply(&self.sum.terms()[0], true, &self.duals[0], &mut self.spare)?;
-        array::convert(gradient, &self.spare);
+        let data = Part::new(0, &self.sum.terms()[0], gradient.len());
+        array::convert(gradient, data.pulled_back(&self.duals[0], &mut self.spare)?);
         Ok(())
     }
 
@@ -152,23 +149,23 @@ impl<'p> Judge<'p> {
             self.centre();
         }
         let (terms, slack) = (self.sum.terms(), &mut self.trial);
-        apply(&terms[0], true, &self.duals[0], slack)?;
-        if let Some(bounds) = self.duals.get(2) {
-            array::add(slack, 1.0, bounds);
-        }
+        let pair = |j: usize| (Part::new(j, &terms[j], self.problem.size()), &self.duals[j][..]);
+        // An orthonormal A can take the whole of the others, whatever w was.
+        let summed = [0, 2, 1]
+            .into_iter()
+            .filter(|&j| j < terms.len() && (j != 1 || self.problem.spacing().is_some()));
+        Part::sum_adjoints(summed.map(pair), slack, &mut self.spare)?;
         if self.problem.spacing().is_none() {
             array::scale(slack, -1.0);
-            apply(&terms[1], false, slack, &mut self.duals[1])?;
+            apply(&terms[1], slack, &mut self.duals[1])?;
         } else {
-            apply(&terms[1], true, &self.duals[1], &mut self.spare)?;
-            array::add(slack, 1.0, &self.spare);
             let analysis = match &mut self.analysis {
                 Some(analysis) => analysis,
                 none => none.insert(Metric::of_analysis(self.problem)?),
             };
             analysis.solve(slack, &mut self.spare);
             let mut correction = memory::zeros(self.problem.coefficients());
-            apply(&terms[1], false, &self.spare, &mut correction)?;
+            apply(&terms[1], &self.spare, &mut correction)?;
             array::add(&mut self.duals[1], -1.0, &correction);
         }
         let conjugates = || terms.iter().filter_map(|term| term.function.as_conjugate());

@@ -27,7 +27,7 @@ pub use typed::TypedRestoration;
 impl Restoration<'_> {
     /// By the general methods, in `f64`.
     pub(crate) fn solve_generally<T: Real>(&self, settings: &Settings<T>) -> Result<Solution<T>> {
-        let is_single = settings.round_to_single || T::EPSILON > f64::EPSILON;
+        let is_single = settings.stores_single();
         let mut start = memory::zeros(self.size());
         match settings.start {
             Some(given) => array::convert(&mut start, given),
@@ -56,7 +56,7 @@ impl Restoration<'_> {
         units: Option<Units>,
         watch: &Watch,
     ) -> Result<Option<Solution<T>>> {
-        let levels = Levels::of(self, settings.round_to_single || T::EPSILON > f64::EPSILON);
+        let levels = Levels::of(self, settings.stores_single());
         let legs = plan::legs(self, levels, &settings.control);
         if legs.is_empty() {
             return Ok(None);

@@ -1,12 +1,13 @@
 //! A restoration typed as a sum of terms.
 
-use fenchel_core::{Form, OperatorForm, Ramp, Result, Solution, Watch};
+use fenchel_core::{Form, OperatorForm, Result, Solution, Watch};
 use fenchel_kernels::{Real, Values, memory};
 
 use super::runner::Units;
 use super::{Analysis, Fidelity, Restoration, Roughness, View};
 use crate::Settings;
 use crate::parts::{Part, Structure};
+use crate::specialized::variation::kink;
 
 pub struct TypedRestoration<'p, T: Real> {
     problem: Restoration<'p>,
@@ -14,12 +15,6 @@ pub struct TypedRestoration<'p, T: Real> {
     parts: Vec<Part<'p, T>>,
     /// The data term's weight.
     factor: f64,
-}
-
-/// The weight w, if `ramp` is w·|t − centre|.
-fn kink(ramp: &Ramp) -> Option<f64> {
-    let weight = ramp.high.common().filter(|weight| weight.is_normal())?;
-    (ramp.low.common() == Some(-weight) && ramp.compliance.common() == Some(0.0)).then_some(weight)
 }
 
 /// The kind of a data term, its weight, and y.
@@ -141,7 +136,7 @@ impl<'p, T: Real> TypedRestoration<'p, T> {
         let seen = problem.seen().to_vec(problem.size());
         let constant = parts[0].function.value(&seen)? + parts[1].function.value(&zeros)?
             - factor * problem.penalty()?.value(&zeros)?;
-        let is_exact = problem.observed.length().is_none_or(|_| T::EPSILON == f64::EPSILON)
+        let is_exact = T::EPSILON == f64::EPSILON
             || problem.observed.stored().all(|y| T::from_f64(y).to_f64() == y);
         if !(constant.is_finite() && is_exact) {
             return Ok(None);

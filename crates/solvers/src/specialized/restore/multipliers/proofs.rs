@@ -119,13 +119,8 @@ impl<W: Real> Proofs<W> {
             array::convert(&mut judge.duals[block.term], dual);
         }
         let bound = judge.bound()?;
-        // The copy's arrays keep the result.
-        self.duals = copy.duals;
-        self.duals.insert(DATA, copy.x);
-        if admm.blocks.iter().any(|block| block.term == DATA) {
-            self.duals.remove(2);
-        }
-        self.duals.iter_mut().zip(&judge.duals).for_each(|(kept, dual)| array::convert(kept, dual));
+        drop(copy);
+        self.duals = judge.duals.iter().map(|dual| array::converted(dual)).collect();
         self.count += 1;
         Ok(bound)
     }
