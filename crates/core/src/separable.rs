@@ -1,5 +1,19 @@
 //! The capabilities of functions that are sums over the entries of their argument.
 
+/// Σᵢ fᵢ(zᵢ) over the rows zᵢ of a row-major array, read one row at a time.
+pub trait RowLoss: Sync {
+    /// The length of a row.
+    fn outputs(&self) -> usize {
+        1
+    }
+
+    /// Writes ∇fᵢ(z) for i = `row`, its weight included, or a subgradient at a kink.
+    fn slopes_at(&self, row: usize, z: &[f64], slopes: &mut [f64]);
+
+    /// A Lipschitz constant of ∇fᵢ, if it has one. It is zero for a row without weight.
+    fn curvature_bound_at(&self, row: usize) -> Option<f64>;
+}
+
 /// Σᵢ fᵢ(zᵢ), with each fᵢ convex, twice differentiable and of infimum zero.
 pub trait SampleLoss: Sync {
     /// Writes fᵢ′(zᵢ) and returns Σ fᵢ(zᵢ), for the samples from `first` on.
