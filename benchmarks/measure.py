@@ -10,12 +10,16 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from accuracy import GOAL, suboptimality
+from accuracy import GOAL
+from capped import allow, forked
 from contenders import Variant
 from problems import Array, Problem
+
+T = TypeVar("T")
 
 TIGHTEST = 32  # tolerances are 10^(-step / 2)
 
@@ -63,13 +67,24 @@ def extra_memory(work: Callable[[], object]) -> int | None:
 
 
 class Trial:
-    """One library's variants on one problem."""
+    """One library's variants on one problem.
 
-    def __init__(self, variants: Iterable[Variant], problem: Problem, optima: Array) -> None:
+    `excess` judges the coefficients found for a problem. With a `cap`, each run is ended after
+    that many seconds on each of its threads.
+    """
+
+    def __init__(
+        self,
+        variants: Iterable[Variant],
+        problem: Problem,
+        excess: Callable[[Problem, Array], float],
+        budget: float,
+        cap: float | None,
+    ) -> None:
         self.variants = {variant.name: variant for variant in variants}
         orders = {order for variant in self.variants.values() for order in variant.orders}
         self.problems = {order: problem.stored_by(order) for order in orders}
-        self.optima = optima
+        self.excess, self.budget, self.cap = excess, budget, cap
         self.warmed: set[str] = set()
 
     def tune(self, cutoff: float) -> list[Setting]:
@@ -85,13 +100,14 @@ class Trial:
                 continue
             for order in variant.orders:
                 setting = replace(loosest, order=order)
-                times[setting] = min(self.time(s, budget=0.2)[0] for s in setting.by_threads())
+                runs = (self._run(s, self.problems[order], 0.1) for s in setting.by_threads())
+                times[setting] = min(runs)[0]
         ranked = sorted(times, key=times.__getitem__)
         return [setting for setting in ranked[:2] if times[setting] <= 1.5 * times[ranked[0]]]
 
-    def time(self, setting: Setting, budget: float = 0.5) -> tuple[float, float]:
+    def time(self, setting: Setting) -> tuple[float, float]:
         """The best time in seconds, and the suboptimality of the last run."""
-        return self._run(setting, self.problems[setting.order], budget)
+        return self._run(setting, self.problems[setting.order], self.budget)
 
     def reach(self, setting: Setting) -> tuple[Setting, float] | None:
         """The time to the goal, tightening a tuned tolerance that no longer reaches it."""
@@ -100,12 +116,20 @@ class Trial:
             seconds, excess = self.time(tighter)
             if excess <= GOAL:
                 return tighter, seconds
+            if seconds == math.inf:
+                break
         return None
 
     def extra_memory(self, setting: Setting) -> int | None:
-        solve, problem = self.variants[setting.variant].solve, self.problems[setting.order]
-        with threadpool_limits(setting.threads):
-            return extra_memory(lambda: solve(problem, setting.tol, setting.threads))
+        def measure(solve: Callable[[], Array]) -> int | None:
+            if self.cap:
+                solve()  # a fork maps the library's code anew
+            return extra_memory(solve)
+
+        return self._with_solver(setting, self.problems[setting.order], measure)
+
+    def coefficients(self, setting: Setting) -> Array | None:
+        return self._with_solver(setting, self.problems[setting.order], lambda solve: solve())
 
     def _loosest(self, setting: Setting, cutoff: float) -> Setting | None:
         # Fold fits are hidden, so a cross-validation takes the tolerance that its path needs.
@@ -119,23 +143,41 @@ class Trial:
                     return between
                 return replace(setting, step=step)
             threaded = replace(setting, step=step).by_threads()[-1]
+            if seconds == math.inf:
+                break
             if seconds > cutoff and self._run(threaded, problem)[0] > cutoff:
                 break
         return None
 
     def _run(self, setting: Setting, problem: Problem, budget: float = 0.01) -> tuple[float, float]:
+        def measure(solve: Callable[[], Array]) -> tuple[float, float]:
+            latest: dict[str, Array] = {}
+            seconds = best_time(lambda: latest.update(coefficients=solve()), budget)
+            if self.cap and budget < seconds < 0.5:  # a fork's first run is cold
+                seconds = min(seconds, best_time(solve, budget))
+            return seconds, self.excess(problem, latest["coefficients"])
+
+        return self._with_solver(setting, problem, measure) or (math.inf, math.inf)
+
+    def _with_solver(
+        self, setting: Setting, problem: Problem, use: Callable[[Callable[[], Array]], T]
+    ) -> T | None:
+        """What `use` makes of the solver at this setting, or None if a run met the cap."""
         variant = self.variants[setting.variant]
-        latest: dict[str, Array] = {}
+        if variant.compiles and variant.name not in self.warmed:
+            variant.solve(problem.miniature().stored_by(setting.order), 1e-6, 1)
+            self.warmed.add(variant.name)
 
-        def solve() -> None:
-            latest["coefficients"] = variant.solve(problem, setting.tol, setting.threads)
+        def solve() -> Array:
+            if self.cap:
+                allow(self.cap * setting.threads)
+            return variant.solve(problem, setting.tol, setting.threads)
 
-        with threadpool_limits(setting.threads):
-            if variant.compiles and variant.name not in self.warmed:
-                variant.solve(replace(problem, alphas=problem.alphas[:3], folds=0), 1e-4, 1)
-                self.warmed.add(variant.name)
-            seconds = best_time(solve, budget)
-        return seconds, suboptimality(problem, latest["coefficients"], self.optima)
+        def work() -> T:
+            with threadpool_limits(setting.threads):
+                return use(solve)
+
+        return forked(work) if self.cap else work()
 
 
 def _peak_resident() -> int:

@@ -3,6 +3,8 @@
 lasso         |y - Xw|^2 / 2n              + alpha |w|_1
 l1-logistic   mean log(1 + exp(-y x'w))    + alpha |w|_1        y is -1 or +1
 l2-logistic   mean log(1 + exp(-y x'w))    + alpha |w|^2 / 2
+
+The other kinds are defined in `models.objective`.
 """
 
 from dataclasses import dataclass, replace
@@ -14,7 +16,22 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
-Kind = Literal["lasso", "l1-logistic", "l2-logistic"]
+Kind = Literal[
+    "lasso",
+    "l1-logistic",
+    "l2-logistic",
+    "group-lasso",
+    "l2-multinomial",
+    "l1-multinomial",
+    "hinge",
+    "squared-hinge",
+    "multi-task",
+    "poisson",
+    "quantile",
+    "huber",
+    "mcp",
+    "sorted-l1",
+]
 
 
 @dataclass(frozen=True)
@@ -36,6 +53,10 @@ class Problem:
         return 1 / (len(self.y) * self.alpha)
 
     @property
+    def is_convex(self) -> bool:
+        return self.kind != "mcp"
+
+    @property
     def is_path(self) -> bool:
         return len(self.alphas) > 1
 
@@ -53,15 +74,22 @@ class Problem:
             return replace(self, X=self.X.asformat("csr" if order == "rows" else "csc"))
         return replace(self, X=np.asarray(self.X, order="C" if order == "rows" else "F"))
 
+    def miniature(self) -> "Problem":
+        """A quick problem with the same types, on which a JIT compiles what this one needs."""
+        X = np.random.default_rng(0).standard_normal((100, 20))
+        if self.is_sparse:
+            X = sp.csr_matrix(X)
+        return replace(self, X=X, y=self.y[:100], alphas=self.alphas[:3] / 2, folds=0)
+
 
 def dense_lasso(
     n: int, p: int, nonzeros: int, ratio: float, points: int = 1, rho: float = 0.6
 ) -> Problem:
     rng = np.random.default_rng(0)
-    X = _correlated_design(rng, n, p, rho)
+    X = correlated_design(rng, n, p, rho)
     truth = np.zeros(p)
     truth[rng.choice(p, nonzeros, replace=False)] = rng.standard_normal(nonzeros)
-    return _penalized("lasso", X, _noisy(rng, X @ truth, snr=3), ratio, points)
+    return _penalized("lasso", X, noisy(rng, X @ truth, snr=3), ratio, points)
 
 
 def text(kind: Kind, n: int = 20_000, p: int = 47_000, topics: int = 20) -> Problem:
@@ -80,12 +108,12 @@ def text(kind: Kind, n: int = 20_000, p: int = 47_000, topics: int = 20) -> Prob
     X = _tfidf(sp.csr_matrix((np.ones(len(rows)), (rows, columns)), shape=(n, p)))
     score = X @ (rng.standard_normal(p) * (rng.random(p) < 0.05))
     score = score / score.std() + np.where(topic % 2, 1, -1)
-    return _penalized(kind, X, np.sign(_noisy(rng, score, snr=10)), ratio=100)
+    return _penalized(kind, X, np.sign(noisy(rng, score, snr=10)), ratio=100)
 
 
 def dense_logistic(n: int = 100_000, p: int = 100) -> Problem:
     rng = np.random.default_rng(0)
-    X = _correlated_design(rng, n, p, 0.6)
+    X = correlated_design(rng, n, p, 0.6)
     score = X @ rng.standard_normal(p)
     y = np.sign(3 * score / score.std() + rng.logistic(size=n))
     return Problem("l2-logistic", X, y, np.array([1 / n]))  # C = 1
@@ -108,7 +136,7 @@ def alpha_max(kind: Kind, X: Any, y: Array) -> float:
     return float(np.abs(X.T @ y / len(y) / (1 if kind == "lasso" else 2)).max())
 
 
-def _correlated_design(rng: np.random.Generator, n: int, p: int, rho: float) -> Array:
+def correlated_design(rng: np.random.Generator, n: int, p: int, rho: float) -> Array:
     """Gaussian columns with correlation rho^|i - j|."""
     columns = rng.standard_normal((p, n))
     for j in range(1, p):
@@ -121,7 +149,7 @@ def _standardized(X: Array) -> Array:
     return np.asarray(centred / centred.std(axis=0))
 
 
-def _noisy(rng: np.random.Generator, signal: Array, snr: float) -> Array:
+def noisy(rng: np.random.Generator, signal: Array, snr: float) -> Array:
     y = signal + rng.standard_normal(len(signal)) * signal.std() / np.sqrt(snr)
     return np.asarray(y - y.mean())
 

@@ -3,6 +3,7 @@
 import argparse
 import io
 import json
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -46,7 +47,8 @@ def fastest_peer(timings: dict[str, Any]) -> str | None:
 
 
 def describe(timing: dict[str, Any]) -> str:
-    return f"{_time(timing)} ({_setting(timing)})" if "seconds" in timing else _time(timing)
+    detail = _setting(timing) if "seconds" in timing else timing.get("failed")
+    return f"{_time(timing)} ({detail})" if detail else _time(timing)
 
 
 def tables(results: dict[str, Any]) -> str:
@@ -55,8 +57,11 @@ def tables(results: dict[str, Any]) -> str:
     peers = dict.fromkeys(name for row in fits for name in row["timings"] if name != FENCHEL)
     parts = [
         table([_summary(row) for row in _contested(fits)]),
+        table([_uncontested(row) for row in fits if _is_uncontested(row["timings"])]),
         table([_all_times(row, [*peers, FENCHEL]) for row in fits]),
         table([_settings(row) for row in _contested(fits)]),
+        table([_threads(row) for row in fits if _has_threads(row["timings"].get(FENCHEL, {}))]),
+        table([line for row in fits for line in _objectives(row)]),
         table([_startup(row) for row in startups]),
     ]
     return "\n\n".join(part for part in parts if part)
@@ -122,6 +127,47 @@ def _summary(row: Any) -> dict[str, str]:
     }
 
 
+def _is_uncontested(timings: dict[str, Any]) -> bool:
+    capped = any("over" in timing for timing in timings.values())
+    return capped and "seconds" in timings.get(FENCHEL, {}) and not fastest_peer(timings)
+
+
+def _uncontested(row: Any) -> dict[str, str]:
+    ours = row["timings"][FENCHEL]
+    over = min(timing["over"] for timing in row["timings"].values() if "over" in timing)
+    return {
+        "workload": row["title"],
+        "every peer": f"over {_duration(over)}",
+        FENCHEL: _time(ours),
+        "ratio": f"**over {over / ours['seconds']:.1f}×**",
+        "at default `tol`": _duration(ours["default_seconds"]),
+        "extra memory": _memory(ours),
+    }
+
+
+def _has_threads(timing: Any) -> bool:
+    times = timing.get("by_threads", [])
+    return len(times) == 2 and all(times)
+
+
+def _threads(row: Any) -> dict[str, str]:
+    one, every = row["timings"][FENCHEL]["by_threads"]
+    return {
+        "workload": row["title"],
+        "Fenchel on one thread": _duration(one),
+        "on every core": _duration(every),
+        "gain": f"{one / every:.2f}×",
+    }
+
+
+def _objectives(row: Any) -> list[dict[str, str]]:
+    return [
+        {"nonconvex workload": row["title"], "library": name, "objective": f"{t['objective']:.7g}"}
+        for name, t in row["timings"].items()
+        if "objective" in t
+    ]
+
+
 def _all_times(row: Any, libraries: list[str]) -> dict[str, str]:
     timings = row["timings"]
     times = {name: _time(timings[name]) if name in timings else "" for name in libraries}
@@ -154,10 +200,16 @@ def table(rows: list[dict[str, str]]) -> str:
 
 
 def _time(timing: Any) -> str:
-    return _duration(timing["seconds"]) if "seconds" in timing else "cut off"
+    if "seconds" in timing:
+        return _duration(timing["seconds"])
+    if "over" in timing:
+        return f"over {_duration(timing['over'])}"
+    return "failed" if "failed" in timing else "cut off"
 
 
 def _duration(seconds: float) -> str:
+    if seconds == math.inf:
+        return "cut off"
     return f"{seconds:.2f} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
 
 

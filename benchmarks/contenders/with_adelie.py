@@ -23,16 +23,15 @@ def variants(problem: Problem) -> Iterator[Variant]:
 
 
 def _grpnet(problem: Problem, tol: float, threads: int, approach: list[float]) -> Array:
-    wrap = adelie.matrix.sparse if problem.is_sparse else adelie.matrix.dense
     is_lasso = problem.kind == "lasso"
     state = adelie.grpnet(
-        wrap(problem.X, n_threads=threads),
+        matrix(problem, threads),
         adelie.glm.gaussian(problem.y) if is_lasso else adelie.glm.binomial((problem.y + 1) / 2),
         alpha=0 if problem.kind == "l2-logistic" else 1,
         lmda_path=np.append(approach, problem.alphas),
         intercept=False,
         irls_tol=tol,
-        **_settings(tol, threads),
+        **settings(tol, threads),
     )
     return np.asarray(state.betas[-len(problem.alphas) :].toarray().T)
 
@@ -40,10 +39,15 @@ def _grpnet(problem: Problem, tol: float, threads: int, approach: list[float]) -
 def _gram(problem: Problem, tol: float, threads: int) -> Array:
     X, n = problem.X, len(problem.y)
     state = adelie.gaussian_cov(
-        (X.T @ X / n).T, X.T @ problem.y / n, lmda_path=problem.alphas, **_settings(tol, threads)
+        (X.T @ X / n).T, X.T @ problem.y / n, lmda_path=problem.alphas, **settings(tol, threads)
     )
     return np.asarray(state.betas.toarray().T)
 
 
-def _settings(tol: float, threads: int) -> dict[str, Any]:
+def matrix(problem: Problem, threads: int) -> Any:
+    wrap = adelie.matrix.sparse if problem.is_sparse else adelie.matrix.dense
+    return wrap(problem.X, n_threads=threads)
+
+
+def settings(tol: float, threads: int) -> dict[str, Any]:
     return {"tol": tol, "n_threads": threads, "early_exit": False, "progress_bar": False}
