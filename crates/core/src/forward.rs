@@ -22,6 +22,8 @@ macro_rules! forward_function {
             as_conjugate() -> Option<&dyn $crate::Conjugate<$T>>;
             as_domain() -> Option<&dyn $crate::Domain<$T>>;
             as_sample_loss() -> Option<&dyn $crate::SampleLoss>;
+            as_row_loss() -> Option<&dyn $crate::RowLoss>;
+            as_finite_sum() -> Option<&dyn $crate::FiniteSum>;
             as_coordinate_penalty() -> Option<&dyn $crate::CoordinatePenalty>;
         }
 

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use fenchel_kernels::{Real, Values, array};
 
-use crate::{CoordinatePenalty, Form, Operator, Result, SampleLoss};
+use crate::{CoordinatePenalty, Form, Operator, Result, RowLoss, SampleLoss};
 
 /// A function of a vector. What a solver can do with it, it learns by asking for capabilities.
 ///
@@ -62,6 +62,16 @@ pub trait Function<T: Real>: Send + Sync {
 
     /// Its terms, if it is a sum of smooth losses of one entry each.
     fn as_sample_loss(&self) -> Option<&dyn SampleLoss> {
+        None
+    }
+
+    /// Its terms, if it is a sum over rows that each have a gradient or a subgradient.
+    fn as_row_loss(&self) -> Option<&dyn RowLoss> {
+        None
+    }
+
+    /// Its terms, if it is a sum of smooth functions of all of x.
+    fn as_finite_sum(&self) -> Option<&dyn FiniteSum> {
         None
     }
 
@@ -125,6 +135,30 @@ pub trait Smooth<T: Real> {
     }
 }
 
+/// Σᵢ fᵢ(x), with gradients that can be had one term at a time.
+pub trait FiniteSum: Sync {
+    /// The number of terms.
+    fn count(&self) -> usize;
+
+    /// Writes ∇fᵢ(x).
+    fn gradient_of(&self, i: usize, x: &[f64], gradient: &mut [f64]) -> Result<()>;
+
+    /// fᵢ(x), or NaN if that is unknown.
+    fn value_of(&self, _i: usize, _x: &[f64]) -> Result<f64> {
+        Ok(f64::NAN)
+    }
+
+    /// A Lipschitz constant of ∇fᵢ. Without one, steps come from probes of each term after each pass.
+    fn lipschitz_of(&self, _i: usize) -> Option<f64> {
+        None
+    }
+
+    /// What is known about the sum. It must not be `opaque` if [`Self::value_of`] is given.
+    fn properties(&self) -> Properties {
+        Properties { opaque: true, ..Properties::default() }
+    }
+}
+
 /// The Hessian of a convex quadratic function.
 #[derive(Clone)]
 pub enum Hessian<'f, T: Real> {
@@ -159,6 +193,11 @@ pub trait Prox<T: Real> {
 
     /// The map with a step for each entry, if the function is a sum over the entries.
     fn as_separable(&self) -> Option<&dyn SeparableProx<T>> {
+        None
+    }
+
+    /// A label for each of `length` entries, if the function is a sum over the groups that share one.
+    fn groups(&self, _length: usize) -> Option<Vec<usize>> {
         None
     }
 }

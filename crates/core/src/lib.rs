@@ -22,10 +22,10 @@ pub use driver::{Monitor, Observer, Solver, Step, drive, drive_observed};
 pub use error::{Error, Result};
 pub use form::{Form, Ramp};
 pub use function::{
-    Conjugate, Curvature, Domain, Function, HalfQuadratic, Hessian, Properties, Prox,
+    Conjugate, Curvature, Domain, FiniteSum, Function, HalfQuadratic, Hessian, Properties, Prox,
     SeparableProx, Smooth, Subgradient,
 };
-pub use operator::{Basis, Entries, Magnitudes, Operator, OperatorForm, Power, Spectrum};
+pub use operator::{Basis, Entries, Magnitudes, Operator, OperatorForm, Power, Spectrum, Stored};
 pub use problem::{Problem, Term};
 pub use separable::{CoordinatePenalty, Interval, Piece, RowLoss, SampleLoss};
 pub use solution::{Solution, Status};

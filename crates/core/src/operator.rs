@@ -75,6 +75,11 @@ pub trait Operator<T: Real>: Send + Sync {
         None
     }
 
+    /// Its matrix, if it is a multiple of one that is stored.
+    fn as_stored(&self) -> Option<Stored<'_>> {
+        None
+    }
+
     /// Its columns, if it is a stored matrix.
     fn as_design(&self) -> Option<&Design<'_>> {
         None
@@ -108,6 +113,17 @@ pub enum Entries<'o> {
     Matrix(f64, Matrix<'o>),
     /// (row, column, value) in any order; those that share a place add up.
     Triplets(Vec<(usize, usize, f64)>),
+}
+
+/// X ↦ factor·AX, for a row-major X.
+#[derive(Clone, Debug)]
+pub struct Stored<'o> {
+    /// Finite.
+    pub factor: f64,
+    /// A
+    pub matrix: Matrix<'o>,
+    /// The columns of X.
+    pub width: usize,
 }
 
 /// What an operator is.

@@ -12,6 +12,37 @@ pub trait RowLoss: Sync {
 
     /// A Lipschitz constant of ∇fᵢ, if it has one. It is zero for a row without weight.
     fn curvature_bound_at(&self, row: usize) -> Option<f64>;
+
+    /// [`Self::slopes_at`] for the consecutive rows from `first` on.
+    fn slopes_from(&self, first: usize, z: &[f64], slopes: &mut [f64]) {
+        let rows = z.chunks(self.outputs()).zip(slopes.chunks_mut(self.outputs()));
+        (first..).zip(rows).for_each(|(row, (z, slopes))| self.slopes_at(row, z, slopes));
+    }
+
+    /// Hears that `row` will be read soon, and may send its data on their way to the cache.
+    fn announce(&self, _row: usize) {}
+}
+
+impl RowLoss for &dyn RowLoss {
+    fn outputs(&self) -> usize {
+        (**self).outputs()
+    }
+
+    fn slopes_at(&self, row: usize, z: &[f64], slopes: &mut [f64]) {
+        (**self).slopes_at(row, z, slopes);
+    }
+
+    fn curvature_bound_at(&self, row: usize) -> Option<f64> {
+        (**self).curvature_bound_at(row)
+    }
+
+    fn slopes_from(&self, first: usize, z: &[f64], slopes: &mut [f64]) {
+        (**self).slopes_from(first, z, slopes);
+    }
+
+    fn announce(&self, row: usize) {
+        (**self).announce(row);
+    }
 }
 
 /// Σᵢ fᵢ(zᵢ), with each fᵢ convex, twice differentiable and of infimum zero.

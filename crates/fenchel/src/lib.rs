@@ -43,7 +43,7 @@ pub use fenchel_kernels::{
 pub use fenchel_models::{imaging, linear};
 pub use fenchel_operators as operators;
 pub use fenchel_solvers::{
-    Geometry, MajorantForm, Map, Method, MethodOptions, MetricRule, MomentumRule, Objective,
-    Precision, Restart, Settings, TwoBlocks, admm, conjugate_of, fixed_point, majorize_minimize,
-    minimize, minimize_with, sum_of,
+    BlockOrder, Geometry, MajorantForm, Map, Method, MethodOptions, MetricRule, MomentumRule,
+    Objective, Precision, Restart, Schedule, Settings, Snapshot, TwoBlocks, admm, analysis,
+    conjugate_of, fixed_point, majorize_minimize, minimize, minimize_with, sum_of,
 };

@@ -19,6 +19,7 @@ mod scalar;
 mod separable;
 mod sets;
 mod spectral;
+mod summed;
 mod tiles;
 
 pub use calculus::{Calculus, SeparableSum, SharedFunction};
@@ -33,3 +34,4 @@ pub use scalar::{
 };
 pub use sets::{Affine, HalfSpace, L1Ball, L2Ball, SecondOrderCone, Simplex, SparsityAtMost};
 pub use spectral::{LogDet, Nuclear, PsdCone, RankAtMost};
+pub use summed::Summed;

@@ -32,7 +32,7 @@ pub use columns::Columns;
 pub use copy::ColumnCopy;
 pub use design::Design;
 pub use gram::WeightedRows;
-pub use matrix::{Matrix, MatrixError, Order, Products, Reading, SparseIndex};
+pub use matrix::{Line, Matrix, MatrixError, Order, Products, Reading, SparseIndex};
 pub use real::Real;
 pub use scratch::Scratch;
 pub use shadow::Shadow;

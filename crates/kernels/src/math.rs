@@ -51,12 +51,26 @@ fn polynomial<const N: usize>(mut terms: [f64; N], x: f64) -> f64 {
 /// eˣ, with `x` clamped to [−708, 709] so that the result is a normal number.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
+    let (remainder, power) = reduced(x);
+    polynomial(EXP_SERIES, remainder) * power
+}
+
+/// eˣ − 1, accurate near zero.
+#[inline(always)]
+pub fn exp_m1(x: f64) -> f64 {
+    let ((remainder, power), [_, series @ ..]) = (reduced(x), EXP_SERIES);
+    power * remainder * polynomial(series, remainder) + (power - 1.0)
+}
+
+/// A small r, and a power of two that takes eʳ to eˣ.
+#[inline(always)]
+fn reduced(x: f64) -> (f64, f64) {
     let x = x.clamp(-708.0, 709.0);
     let rounded = x * LOG2_E + ROUNDER;
     let exponent = rounded - ROUNDER;
     let remainder = (x - exponent * LN_2_HIGH) - exponent * LN_2_LOW;
     let power = f64::from_bits(rounded.to_bits().wrapping_add(1023) << MANTISSA_BITS);
-    polynomial(EXP_SERIES, remainder) * power
+    (remainder, power)
 }
 
 /// ln x for a positive normal `x`; about −709 for zero and subnormal numbers.

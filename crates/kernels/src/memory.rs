@@ -1,6 +1,19 @@
 //! Large buffers. Touching fresh memory costs a page fault every 4 KiB, which can take longer than
 //! the work done on it.
 
+pub use crate::simd::prefetch;
+
+/// The bytes at the start of an array that are worth announcing: the hardware foresees the rest.
+const ANNOUNCED_BYTES: usize = 2048;
+
+/// [`prefetch`] for all of `values`, or for the start of a long array.
+#[inline(always)]
+pub fn prefetch_all<T>(values: &[T]) {
+    let (count, per_line) =
+        (values.len().min(ANNOUNCED_BYTES / size_of::<T>()), 64 / size_of::<T>());
+    (0..count + per_line - 1).step_by(per_line).for_each(|index| prefetch(values, index));
+}
+
 /// Asks Linux to back the capacity of `buffer` with huge pages, if it is large. NumPy does the same.
 pub fn prefer_huge_pages<T>(buffer: &Vec<T>) {
     let bytes = buffer.capacity() * size_of::<T>();

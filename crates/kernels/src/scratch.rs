@@ -34,6 +34,17 @@ impl<T: Clone + Default> Scratch<Vec<T>> {
     }
 }
 
+impl Scratch<Vec<f64>> {
+    /// The same for a length that is mostly small: a few entries lie on the stack, and take no lock.
+    #[inline(always)]
+    pub fn with_short<R>(&self, length: usize, action: impl FnOnce(&mut [f64]) -> R) -> R {
+        match [0.0; 16].get_mut(..length) {
+            Some(short) => action(short),
+            None => self.with_slice(length, action),
+        }
+    }
+}
+
 impl<W> Clone for Scratch<W> {
     fn clone(&self) -> Self {
         Self::new()

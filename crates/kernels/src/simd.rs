@@ -55,7 +55,7 @@ pub(crate) fn splat<S: Simd>(simd: S, value: f64) -> Lanes<S> {
 
 /// Asks for `values[index]` to be on its way to the cache. An index past the end is harmless.
 #[inline(always)]
-pub(crate) fn prefetch<T>(values: &[T], index: usize) {
+pub fn prefetch<T>(values: &[T], index: usize) {
     let address = values.as_ptr().wrapping_add(index);
     #[cfg(target_arch = "x86_64")]
     #[expect(unsafe_code)]

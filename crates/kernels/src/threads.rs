@@ -13,7 +13,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 pub const SERIAL_BELOW: usize = 1 << 18;
 
 /// Inside an iteration the other threads are awake, and less work is worth sharing.
-const JOIN_FROM: usize = 1 << 16;
+pub const JOIN_FROM: usize = 1 << 16;
 
 const MOST_THREADS: usize = 512;
 const POLL_PERIOD: Duration = Duration::from_millis(5);

@@ -34,6 +34,16 @@ impl Values<'_> {
         }
     }
 
+    /// Sends the value of entry `i` on its way to the cache.
+    #[inline(always)]
+    pub fn prefetch(&self, i: usize) {
+        match self {
+            Self::Uniform(_) => {}
+            Self::Double(values) => crate::memory::prefetch(values, i),
+            Self::Single(values) => crate::memory::prefetch(values, i),
+        }
+    }
+
     /// The values that are held: just one if they are [`Self::Uniform`].
     pub fn stored(&self) -> impl Iterator<Item = f64> {
         (0..self.length().unwrap_or(1)).map(|i| self.at(i))

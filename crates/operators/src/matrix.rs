@@ -1,6 +1,6 @@
 use std::sync::OnceLock;
 
-use fenchel_core::{Entries, Error, Operator, Result};
+use fenchel_core::{Entries, Error, Operator, Result, Stored};
 use fenchel_kernels::{Matrix, MatrixError, Products, Reading, Real};
 
 use crate::products::{magnitudes, products};
@@ -86,6 +86,10 @@ impl<T: Real> Operator<T> for MatrixOperator<'_> {
         // Several columns share each read of a dense matrix.
         let shared = if self.matrix().is_sparse() { 2 } else { 4 };
         self.products.work() * self.width.div_ceil(shared)
+    }
+
+    fn as_stored(&self) -> Option<Stored<'_>> {
+        Some(Stored { factor: 1.0, matrix: self.matrix().clone(), width: self.width })
     }
 
     fn entries(&self) -> Option<Entries<'_>> {

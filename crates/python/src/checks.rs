@@ -1,16 +1,31 @@
 //! The entry points of `fenchel.analysis` and `fenchel.conformance`.
 
-use fenchel::{Result, functions, operators};
+use fenchel::{Result, analysis, functions, operators};
 use numpy::PyReadonlyArrayDyn;
 use pyo3::exceptions::PyAssertionError;
 use pyo3::prelude::*;
 
-use crate::call::{interruptible, raised_as};
+use crate::call::{interruptible, raised_as, to_python};
 use crate::terms::{Function, Operator};
 
 #[pyfunction]
 pub fn operator_norm(py: Python<'_>, operator: &Operator) -> PyResult<f64> {
     measure(py, operator, &|operator| fenchel::operator_norm(operator))
+}
+
+#[pyfunction]
+pub fn amdahl(serial: f64, cores: f64) -> PyResult<f64> {
+    analysis::amdahl(serial, cores).map_err(to_python)
+}
+
+#[pyfunction]
+pub fn coordinate_damping(p: usize, tau: usize, omega: f64) -> PyResult<f64> {
+    analysis::coordinate_damping(p, tau, omega).map_err(to_python)
+}
+
+#[pyfunction]
+pub fn delay_step_limit(delay: f64) -> PyResult<f64> {
+    analysis::delay_step_limit(delay).map_err(to_python)
 }
 
 #[pyfunction]

@@ -23,7 +23,8 @@ mod _native {
 
     #[pymodule_export]
     use crate::checks::{
-        check_adjoint, check_function, check_gradient, check_operator, operator_norm,
+        amdahl, check_adjoint, check_function, check_gradient, check_operator, coordinate_damping,
+        delay_step_limit, operator_norm,
     };
     #[pymodule_export]
     use crate::imaging::restore;

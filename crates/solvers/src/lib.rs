@@ -1,8 +1,10 @@
 //! The methods, and the automatic choice among them.
 
+pub mod analysis;
 mod certificate;
 mod checks;
 mod choice;
+mod coordinate;
 mod fixed_point;
 mod gradient;
 mod iteration;
@@ -11,16 +13,21 @@ mod method;
 mod minimize;
 mod options;
 mod parts;
+mod passes;
 mod settings;
 mod specialized;
 mod splitting;
+mod stochastic;
 mod table;
 mod total;
 
 pub use fixed_point::{Map, Objective, fixed_point, majorize_minimize};
 pub use method::Method;
 pub use minimize::{Precision, admm, minimize, minimize_with, restore};
-pub use options::{Geometry, MajorantForm, MethodOptions, MetricRule, MomentumRule, Restart};
+pub use options::{
+    BlockOrder, Geometry, MajorantForm, MethodOptions, MetricRule, MomentumRule, Restart, Schedule,
+    Snapshot,
+};
 pub use settings::Settings;
 pub use specialized::linear::{LinearModel, LinearSolver, Start, linear_solver};
 pub use specialized::restore::{Analysis, Fidelity, Restoration, Roughness, View};

@@ -32,8 +32,9 @@ method_table! {
     /// Chosen from the problem's structure and shape.
     #[default]
     Auto "auto" [],
-    /// Coordinate descent on a working set, finished by Newton steps on the support.
-    Cd "cd" [],
+    /// Coordinate descent. On a linear model, and with no options, it keeps to a working set and
+    /// finishes with Newton steps on the support.
+    Cd "cd" [order, blocks, seed],
     /// Newton steps on all variables: proximal ones for a linear model.
     Newton "newton" [],
     /// Gradient descent, projected if there is a constraint.
@@ -80,11 +81,44 @@ method_table! {
     Em "em" [],
     /// Newton steps along a central path, for piecewise quadratic and smooth separable terms.
     InteriorPoint "interior-point" [],
+    /// Stochastic gradient descent.
+    Sgd "sgd" [step, batch_size, schedule, strong_convexity, average, noise, seed],
+    /// Steps along the sum of each row's last gradient.
+    Sag "sag" [step, batch_size, schedule, average, noise, seed],
+    /// [`Self::Sag`] without its bias.
+    Saga "saga" [step, batch_size, schedule, average, noise, seed],
+    /// Stochastic gradients, corrected by those at a snapshot.
+    Svrg "svrg" [step, batch_size, inner_steps, snapshot, schedule, average, noise, seed],
+    /// Minimizes the sum of each row's last model.
+    Miso "miso" [step, batch_size, seed],
+    /// [`Self::Sgd`] with each entry's step divided by the norm of its past gradients.
+    Adagrad "adagrad" [step, batch_size, schedule, average, noise, seed],
+    /// [`Self::Sgd`] with moving averages of the gradient and of its square.
+    Adam "adam" [step, batch_size, schedule, average, noise, seed],
+    /// [`Self::Adam`] with a fading maximum in place of the second average.
+    Adamax "adamax" [step, batch_size, schedule, average, noise, seed],
+    /// [`Self::Cd`] on many blocks at once, with damped steps.
+    ParallelCd "parallel-cd" [block_count, damping, blocks, seed],
+    /// [`Self::Sgd`] on every thread at once, without locks.
+    Hogwild "hogwild" [step, schedule, strong_convexity, average, seed],
+    /// Random [`Self::Cd`] on every thread at once, without locks.
+    Arock "arock" [step, seed],
 }
 
 impl Method {
     /// The names of those that the ready-made linear models take.
     pub const LINEAR_NAMES: &[&str] = &["auto", "cd", "newton"];
+
+    /// Whether its steps stay noisy at the optimum, so that its error falls only like a power of
+    /// their number. Such a method takes subgradients too.
+    pub fn is_noisy(self) -> bool {
+        matches!(self, Self::Sgd | Self::Adagrad | Self::Adam | Self::Adamax | Self::Hogwild)
+    }
+
+    /// Whether it steps on a few columns at a time.
+    pub(crate) fn reads_columns(self) -> bool {
+        matches!(self, Self::Cd | Self::ParallelCd | Self::Arock)
+    }
 
     /// The name that a user types.
     pub fn name(self) -> &'static str {

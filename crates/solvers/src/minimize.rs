@@ -11,7 +11,7 @@ use crate::specialized::linear::{LinearModel, minimize_linear};
 use crate::specialized::restore::{Restoration, TypedRestoration};
 use crate::specialized::typed::Typed;
 use crate::splitting::{Alternation, TwoBlocks};
-use crate::{Method, Settings, checks, table};
+use crate::{Method, MethodOptions, Settings, checks, table};
 
 const LINEAR_MODEL: &str = "the problem is a linear model with a separable penalty";
 
@@ -66,7 +66,7 @@ impl Precision for f32 {
 impl Precision for f64 {
     fn minimize(problem: &Problem<Self>, settings: &Settings<Self>) -> Result<Solution<Self>> {
         match LinearModel::recognize(problem) {
-            Ok(model) if Method::LINEAR_NAMES.contains(&settings.method.name()) => {
+            Ok(model) if settings.method == Method::Auto || asks_for_working_set(settings) => {
                 let solution = minimize_linear(
                     model,
                     settings,
@@ -87,6 +87,12 @@ impl Precision for f64 {
     }
 }
 
+/// Whether the caller has named a solver of the linear models, and left it to tune itself.
+fn asks_for_working_set<T>(settings: &Settings<T>) -> bool {
+    matches!(settings.method, Method::Cd | Method::Newton)
+        && settings.options == MethodOptions::default()
+}
+
 /// Checks the settings, and starts the clock.
 fn begin<'a, T: Real>(
     dimension: usize,
@@ -104,7 +110,7 @@ fn solve<T: Real>(problem: &Problem<T>, settings: &Settings<T>) -> Result<Soluti
     threads::install(settings.control.threads, structure.work(), || {
         let is_wanted = |typed: &Typed<T>| match method {
             Method::Auto => typed.is_penalized(),
-            _ => matches!(method, Method::Cd | Method::Newton),
+            _ => asks_for_working_set(settings),
         };
         if let Some(typed) = Typed::recognize(&structure).filter(is_wanted)
             && let Some(solution) = typed.solve(settings, &watch)?

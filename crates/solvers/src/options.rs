@@ -57,8 +57,64 @@ method_options! {
     form: MajorantForm,
     /// The chance that a block is updated in an iteration.
     block_probability: f64,
-    /// The most blocks, all but the last of one length, that a fixed-point iteration draws from.
+    /// The most blocks, all but the last of one length, that a fixed-point iteration or coordinate
+    /// descent draws from.
     blocks: usize,
+    /// The order in which coordinate descent visits its blocks.
+    order: BlockOrder,
+    /// The blocks that parallel coordinate descent moves at once.
+    block_count: usize,
+    /// What their steps are divided by.
+    damping: f64,
+    /// The rows that a stochastic step draws.
+    batch_size: usize,
+    /// How a stochastic step shrinks.
+    schedule: Schedule,
+    /// Whether the answer is an average of the iterates.
+    average: bool,
+    /// The standard deviation of noise that is added to each entry of a stochastic gradient.
+    noise: f64,
+    /// SVRG's steps between two snapshots.
+    inner_steps: usize,
+    /// Which of those steps the next snapshot is taken at.
+    snapshot: Snapshot,
+    /// Seeds the draws, in place of the run's own seed.
+    seed: u64,
+}
+
+/// The order of coordinate steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BlockOrder {
+    /// One block after another.
+    Cyclic,
+    /// Each is as likely as any other.
+    Uniform,
+    /// In proportion to their curvatures.
+    Importance,
+}
+
+/// Step t of a stochastic method whose first is γ, and whose passes have n.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Schedule {
+    /// γ
+    Constant,
+    /// 1/(1/γ + μt) under strong convexity μ, and else γ/(1 + t/n).
+    Inverse,
+    /// γ/√(1 + t/n)
+    InverseSqrt,
+}
+
+/// The inner iterate that SVRG goes on from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Snapshot {
+    /// The last.
+    #[default]
+    Last,
+    /// Any, with equal chances.
+    Random,
 }
 
 /// Where a diagonal metric comes from.
@@ -163,6 +219,11 @@ impl MethodOptions {
             ("block_probability", self.block_probability, 1.0),
             ("memory", count(self.memory), MOST_MEMORY as f64),
             ("blocks", count(self.blocks), f64::MAX),
+            ("block_count", count(self.block_count), f64::MAX),
+            ("damping", self.damping, f64::MAX),
+            ("batch_size", count(self.batch_size), f64::MAX),
+            ("inner_steps", count(self.inner_steps), f64::MAX),
+            ("noise", self.noise, f64::MAX),
             ("restart", count(period), f64::MAX),
         ];
         let weights = self.weights.iter().flatten().map(|&w| ("weights", Some(w), f64::MAX));

@@ -7,6 +7,7 @@ use crate::gradient::{Descent, MirrorDescent, ProximalGradient, ProximalPoint};
 use crate::iteration::{Refusal, Started};
 use crate::majorize::{Em, HalfQuadratic, MemoryGradient};
 use crate::parts::{Part, Structure};
+use crate::passes::OnTerms;
 use crate::specialized::interior;
 use crate::specialized::typed::Typed;
 use crate::splitting::{Consensus, PrimalDual, ThreeOperator};
@@ -24,10 +25,7 @@ pub fn start<'p, T: Real>(
     seed: u64,
 ) -> Started<'p, T> {
     match method {
-        Method::Auto | Method::Cd => Err(Refusal::Unfit(
-            "it takes a squared or logistic loss after a matrix of ordinary scale, plus l1, l2 and \
-             sign terms, with no added constant".into(),
-        )),
+        Method::Auto => Err(Refusal::Unfit("it is a choice among the methods".into())),
         Method::Newton => Ok(Box::new(Descent::newton(structure, start)?)),
         Method::Gd | Method::Ista | Method::Nesterov | Method::Fista | Method::VFista => {
             ProximalGradient::start(method, structure, options, start)
@@ -50,6 +48,18 @@ pub fn start<'p, T: Real>(
         Method::MemoryGradient => MemoryGradient::start(structure, options, start),
         Method::Em => Em::start(structure, start),
         Method::InteriorPoint => interior::start(structure),
+        Method::Sgd
+        | Method::Sag
+        | Method::Saga
+        | Method::Svrg
+        | Method::Miso
+        | Method::Adagrad
+        | Method::Adam
+        | Method::Adamax
+        | Method::Hogwild
+        | Method::Cd
+        | Method::ParallelCd
+        | Method::Arock => OnTerms::start(method, structure, options, (start, seed)),
     }
 }
 

@@ -57,9 +57,12 @@ class Function(Atom):
             None if given is None else adapted(name, given, shape, is_value=name == "value")
             for name, given in self._callables.items()
         ]
-        return _native.Function(
-            "Function", single, (*adapters, self.lipschitz, self.convex, prod(shape))
-        )
+        facts = self.lipschitz, self.convex, prod(shape)
+        return _native.Function("Function", single, (*adapters, *facts, *self._summands(shape)))
+
+    def _summands(self, shape: Shape) -> tuple[Any, ...]:
+        """The gradient of one term and the number of terms, if it is a finite sum."""
+        return (None,)
 
     def __repr__(self) -> str:
         given = [name for name, code in self._callables.items() if code is not None]
@@ -85,7 +88,8 @@ def adapted(
 class FiniteSum(Function):
     """Σ fᵢ(x) over i from 0 to n − 1, from `gradient(x, i)` and, if you have it, `value(x, i)`.
 
-    The keywords are those of `Function`, and describe the whole sum.
+    Stochastic methods call `gradient` for one term at a time. The keywords are those of `Function`,
+    and describe the whole sum.
     """
 
     def __init__(
@@ -106,6 +110,9 @@ class FiniteSum(Function):
         super().__init__(
             total, self._total_gradient, lipschitz=lipschitz, convex=convex, shape=shape
         )
+
+    def _summands(self, shape: Shape) -> tuple[Any, ...]:
+        return adapted("gradient", lambda x, i: self._gradient_of(x, int(i)), shape), self.n
 
     def _total_value(self, x: Floats) -> float:
         return float(self._total("value", self._value_of, x, ()).item())

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use fenchel_core::{
-    Conjugate, Curvature, Domain, Form, Function, HalfQuadratic, Hessian, Properties, Prox, Result,
-    SeparableProx, Smooth, Subgradient,
+    Conjugate, Curvature, Domain, FiniteSum, Form, Function, HalfQuadratic, Hessian, Properties,
+    Prox, Result, RowLoss, SeparableProx, Smooth, Subgradient,
 };
 use fenchel_kernels::{Real, Scratch, Values, array};
 
@@ -20,6 +20,7 @@ struct Moved<'a, T: Real> {
     stretch: f64,
     shift: Arc<Values<'a>>,
     scratch: Scratch<Vec<T>>,
+    rows: Scratch<Vec<f64>>,
 }
 
 pub(super) fn new<'a, T: Real>(
@@ -31,7 +32,14 @@ pub(super) fn new<'a, T: Real>(
     let shift = Arc::new(shift);
     let absorbed = if stretch == 1.0 { inner.absorb(factor, &shift) } else { None };
     absorbed.unwrap_or_else(|| {
-        Arc::new(Moved { inner, factor, stretch, shift, scratch: Scratch::new() })
+        Arc::new(Moved {
+            inner,
+            factor,
+            stretch,
+            shift,
+            scratch: Scratch::new(),
+            rows: Scratch::new(),
+        })
     })
 }
 
@@ -47,6 +55,24 @@ impl<T: Real> Moved<'_, T> {
     /// What second derivatives and steps are multiplied by.
     fn bend(&self) -> f64 {
         self.factor * self.stretch * self.stretch
+    }
+
+    /// The slopes at the entries `z`, from `first` on, given those of f at its argument there.
+    fn pull_back<R>(
+        &self,
+        first: usize,
+        z: &[f64],
+        slopes: &mut [f64],
+        inner: impl FnOnce(&[f64], &mut [f64]) -> R,
+    ) -> R {
+        let outcome = self.rows.with_short(z.len(), |y| {
+            for (i, (y, z)) in (first..).zip(y.iter_mut().zip(z)) {
+                *y = self.stretch * z - self.shift.at(i);
+            }
+            inner(y, slopes)
+        });
+        slopes.iter_mut().for_each(|slope| *slope *= self.factor * self.stretch);
+        outcome
     }
 
     /// factor·`evaluate`(the argument of f), which rounding may have left just outside its domain.
@@ -115,6 +141,45 @@ impl<T: Real> Function<T> for Moved<'_, T> {
 
     fn as_domain(&self) -> Option<&dyn Domain<T>> {
         self.inner.as_domain().and(Some(self))
+    }
+
+    fn as_row_loss(&self) -> Option<&dyn RowLoss> {
+        self.inner.as_row_loss().and(Some(self))
+    }
+
+    fn as_finite_sum(&self) -> Option<&dyn FiniteSum> {
+        self.inner.as_finite_sum().and(Some(self))
+    }
+}
+
+impl<T: Real> RowLoss for Moved<'_, T> {
+    fn outputs(&self) -> usize {
+        self.inner.as_row_loss().map_or(1, RowLoss::outputs)
+    }
+
+    fn slopes_at(&self, row: usize, z: &[f64], slopes: &mut [f64]) {
+        if let Some(inner) = self.inner.as_row_loss() {
+            self.pull_back(row * z.len(), z, slopes, |y, slopes| inner.slopes_at(row, y, slopes));
+        }
+    }
+
+    fn curvature_bound_at(&self, row: usize) -> Option<f64> {
+        Some(self.bend() * self.inner.as_row_loss()?.curvature_bound_at(row)?)
+    }
+}
+
+impl<T: Real> FiniteSum for Moved<'_, T> {
+    fn count(&self) -> usize {
+        self.inner.as_finite_sum().map_or(0, FiniteSum::count)
+    }
+
+    fn gradient_of(&self, i: usize, x: &[f64], gradient: &mut [f64]) -> Result<()> {
+        let inner = offered(self.inner.as_finite_sum())?;
+        self.pull_back(0, x, gradient, |y, gradient| inner.gradient_of(i, y, gradient))
+    }
+
+    fn lipschitz_of(&self, i: usize) -> Option<f64> {
+        Some(self.bend() * self.inner.as_finite_sum()?.lipschitz_of(i)?)
     }
 }
 
@@ -185,6 +250,10 @@ impl<T: Real> Prox<T> for Moved<'_, T> {
 
     fn as_separable(&self) -> Option<&dyn SeparableProx<T>> {
         self.inner.as_prox()?.as_separable().and(Some(self))
+    }
+
+    fn groups(&self, length: usize) -> Option<Vec<usize>> {
+        self.inner.as_prox()?.groups(length)
     }
 }
 

@@ -21,6 +21,8 @@ impl<T: Real> Function<T> for Raised<'_, T> {
         form(length: usize) -> Option<Form<'_, T>>;
         as_prox() -> Option<&dyn Prox<T>>;
         as_domain() -> Option<&dyn Domain<T>>;
+        as_row_loss() -> Option<&dyn fenchel_core::RowLoss>;
+        as_finite_sum() -> Option<&dyn fenchel_core::FiniteSum>;
     }
 
     fn value(&self, x: &[T]) -> Result<f64> {

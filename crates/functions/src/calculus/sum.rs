@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fenchel_core::{
     Conjugate, Curvature, Domain, Error, Form, Function, HalfQuadratic, Hessian, Properties, Prox,
-    Result, SeparableProx, Smooth, Subgradient,
+    Result, RowLoss, SeparableProx, Smooth, Subgradient,
 };
 use fenchel_kernels::{Real, Scratch, array};
 
@@ -53,6 +53,13 @@ impl<'a, T: Real> SeparableSum<'a, T> {
 
     fn parts(&self) -> impl Iterator<Item = (&dyn Function<T>, Range<usize>)> {
         self.parts.iter().map(|(function, slice)| (&**function as &dyn Function<T>, slice.clone()))
+    }
+
+    /// The loss that entry `i` belongs to, and its place there.
+    fn owner(&self, i: usize) -> Option<(&dyn RowLoss, usize)> {
+        let (function, slice) =
+            self.parts.get(self.parts.partition_point(|part| part.1.end <= i))?;
+        Some((function.as_row_loss()?, i - slice.start))
     }
 
     /// Itself, if every part passes `test`.
@@ -105,6 +112,10 @@ impl<T: Real> Function<T> for SeparableSum<'_, T> {
         Some(self.if_all(is_sloped).filter(|_| is_kinked && self.as_domain().is_none())?)
     }
 
+    fn as_row_loss(&self) -> Option<&dyn RowLoss> {
+        Some(self.if_all(|f| f.as_row_loss().is_some_and(|loss| loss.outputs() == 1))?)
+    }
+
     fn as_prox(&self) -> Option<&dyn Prox<T>> {
         Some(self.if_all(|f| f.as_prox().is_some())?)
     }
@@ -115,6 +126,18 @@ impl<T: Real> Function<T> for SeparableSum<'_, T> {
 
     fn as_domain(&self) -> Option<&dyn Domain<T>> {
         self.parts().any(|(f, _)| f.as_domain().is_some()).then_some(self)
+    }
+}
+
+impl<T: Real> RowLoss for SeparableSum<'_, T> {
+    fn slopes_at(&self, row: usize, z: &[f64], slopes: &mut [f64]) {
+        if let Some((loss, row)) = self.owner(row) {
+            loss.slopes_at(row, z, slopes);
+        }
+    }
+
+    fn curvature_bound_at(&self, row: usize) -> Option<f64> {
+        self.owner(row).and_then(|(loss, row)| loss.curvature_bound_at(row))
     }
 }
 

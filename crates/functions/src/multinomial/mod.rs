@@ -2,7 +2,7 @@ mod prox;
 
 use std::ops::Range;
 
-use fenchel_core::{Conjugate, Error, Function, Properties, Prox, Result, Smooth};
+use fenchel_core::{Conjugate, Error, Function, Properties, Prox, Result, RowLoss, Smooth};
 use fenchel_kernels::math::{exp, ln, ln_1p};
 use fenchel_kernels::{Real, Scratch, vectorized};
 
@@ -59,16 +59,21 @@ impl Multinomial {
 
     /// The loss of `rows`. Their slopes, the probabilities less the labels, go in `slopes`.
     fn losses<T: Real>(&self, x: &[T], rows: Range<usize>, slopes: &mut [f64]) -> f64 {
-        let (mut total, slopes) = (0.0, &mut slopes[..rows.len() * self.classes]);
-        for ((scores, label), out) in
-            self.rows(x, rows.clone()).zip(slopes.chunks_mut(self.classes))
+        self.losses_of(&x[rows.start * self.classes..], &self.labels[rows], slopes)
+    }
+
+    /// The same for the leading rows of `x`, which have these `labels`.
+    fn losses_of<T: Real>(&self, x: &[T], labels: &[usize], slopes: &mut [f64]) -> f64 {
+        let (mut total, slopes) = (0.0, &mut slopes[..labels.len() * self.classes]);
+        for ((scores, &label), out) in
+            x.chunks(self.classes).zip(labels).zip(slopes.chunks_mut(self.classes))
         {
             let top = greatest(scores);
             out.iter_mut().zip(scores).for_each(|(out, score)| *out = score.to_f64() - top);
             total -= out[label];
         }
         exponentiate(slopes);
-        for (out, &label) in slopes.chunks_mut(self.classes).zip(&self.labels[rows]) {
+        for (out, &label) in slopes.chunks_mut(self.classes).zip(labels) {
             // Leaving the label's term out keeps the digits of a small loss.
             let own = std::mem::take(&mut out[label]);
             let others: f64 = out.iter().sum();
@@ -123,6 +128,10 @@ impl<T: Real> Function<T> for Multinomial {
         Some(self)
     }
 
+    fn as_row_loss(&self) -> Option<&dyn RowLoss> {
+        Some(self)
+    }
+
     fn as_prox(&self) -> Option<&dyn Prox<T>> {
         Some(self)
     }
@@ -142,6 +151,24 @@ impl<T: Real> Smooth<T> for Multinomial {
     }
 
     fn lipschitz(&self) -> Option<f64> {
+        Some(0.5)
+    }
+}
+
+impl RowLoss for Multinomial {
+    fn outputs(&self) -> usize {
+        self.classes
+    }
+
+    fn slopes_at(&self, row: usize, z: &[f64], slopes: &mut [f64]) {
+        self.slopes_from(row, z, slopes);
+    }
+
+    fn slopes_from(&self, first: usize, z: &[f64], slopes: &mut [f64]) {
+        self.losses_of(z, &self.labels[first..][..z.len() / self.classes], slopes);
+    }
+
+    fn curvature_bound_at(&self, _: usize) -> Option<f64> {
         Some(0.5)
     }
 }

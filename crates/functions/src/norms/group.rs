@@ -187,6 +187,10 @@ impl<T: Real> Norm<T> for GroupL2 {
         self.norm(x)
     }
 
+    fn labels(&self, length: usize) -> Option<Vec<usize>> {
+        Some((0..length).map(|i| self.groups.label(i)).collect())
+    }
+
     fn shrink(&self, v: &mut [T], step: f64) {
         self.rescale(v, 1.0 / step, |norm, weight| 1.0 - share_in_ball(norm, weight));
     }

@@ -47,6 +47,14 @@ impl Groups {
         }
     }
 
+    /// The group of entry `i`. An entry in none has a number of its own.
+    pub fn label(&self, i: usize) -> usize {
+        match self {
+            Self::Strided { size, stride } => i / (size * stride) * stride + i % stride,
+            Self::Listed { starts, owners, .. } => owners[i].min(starts.len() + i),
+        }
+    }
+
     /// Whether every entry is in a group.
     pub fn cover(&self) -> bool {
         !matches!(self, Self::Listed { members, owners, .. } if members.len() < owners.len())

@@ -59,6 +59,11 @@ pub(crate) trait Norm<T: Real> {
     /// The prox, for a positive step.
     fn shrink(&self, v: &mut [T], step: f64);
 
+    /// A label for each entry, if it is a sum over the groups that share one.
+    fn labels(&self, _length: usize) -> Option<Vec<usize>> {
+        None
+    }
+
     /// u ← the nearest point of the dual unit ball
     fn clip(&self, u: &mut [T]) -> Result<()>;
 }
@@ -121,6 +126,10 @@ macro_rules! norm_function {
                         self.shrink(v, step);
                     }
                     Ok(())
+                }
+
+                fn groups(&self, length: usize) -> Option<Vec<usize>> {
+                    Norm::<T>::labels(self, length)
                 }
             }
 

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use fenchel_core::{
     Conjugate, Curvature, Domain, Form, Function, HalfQuadratic, Hessian, Properties, Prox, Result,
-    SeparableProx, Smooth, Subgradient,
+    RowLoss, SeparableProx, Smooth, Subgradient,
 };
 use fenchel_kernels::{Real, Values};
 
@@ -59,6 +59,10 @@ impl<T: Real> Function<T> for Separable<'_> {
 
     fn as_domain(&self) -> Option<&dyn Domain<T>> {
         self.sum.project.and(Some(self))
+    }
+
+    fn as_row_loss(&self) -> Option<&dyn RowLoss> {
+        self.sum.slopes.and(Some(self))
     }
 
     fn absorb<'s>(&self, factor: f64, shift: &Arc<Values<'s>>) -> Option<Arc<dyn Function<T> + 's>>

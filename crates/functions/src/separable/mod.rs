@@ -3,6 +3,7 @@
 mod capabilities;
 mod loops;
 mod recipe;
+mod rows;
 
 use std::sync::Arc;
 

@@ -7,7 +7,7 @@ use fenchel_core::{Form, Interval, Properties};
 use fenchel_kernels::Values;
 
 use super::loops::Loop;
-use super::{Separable, loops};
+use super::{Separable, loops, rows};
 use crate::scalar::{ConvexScalar, HalfQuadraticScalar, Scalar, SlopedScalar, SmoothScalar};
 
 /// The parameters of a scalar function, entry by entry. They agree in length.
@@ -19,8 +19,13 @@ impl Parameters<'_> {
         self.0[0].length().or(self.0[1].length())
     }
 
+    #[inline(always)]
+    pub(super) fn at(&self, i: usize) -> [f64; 2] {
+        [self.0[0].at(i), self.0[1].at(i)]
+    }
+
     fn scalars<S: From<[f64; 2]>>(&self) -> impl Iterator<Item = S> {
-        (0..self.length().unwrap_or(1)).map(|i| S::from([self.0[0].at(i), self.0[1].at(i)]))
+        (0..self.length().unwrap_or(1)).map(|i| S::from(self.at(i)))
     }
 
     /// A quantity of each entry's function: a single number if they all agree.
@@ -59,6 +64,8 @@ pub(super) struct Sum<'a> {
     pub curvatures: Option<Loop>,
     pub weights: Option<Loop>,
     pub dual: Option<DualLoops>,
+    pub slopes: Option<rows::Slopes>,
+    pub curvature_bound: Option<fn([f64; 2]) -> f64>,
 }
 
 /// A [`Separable`] in the making. Each step adds what one more trait of `S` allows.
@@ -89,6 +96,8 @@ impl<'a, S: Scalar> Recipe<'a, S> {
             curvatures: None,
             weights: None,
             dual: None,
+            slopes: None,
+            curvature_bound: None,
         };
         Self { sum, shift: 0.0.into(), scalar: PhantomData }
     }
@@ -132,6 +141,7 @@ impl<'a, S: Scalar> Recipe<'a, S> {
         S: SlopedScalar,
     {
         self.sum.gradient = Some(loops::gradient::<S>);
+        self.sum.slopes = Some(rows::slopes::<S>);
         self
     }
 
@@ -151,6 +161,8 @@ impl<'a, S: Scalar> Recipe<'a, S> {
         }
         sum.gradient = Some(loops::gradient::<S>);
         sum.curvatures = Some(loops::curvatures::<S>);
+        sum.slopes = Some(rows::slopes::<S>);
+        sum.curvature_bound = Some(rows::curvature_bound::<S>);
         self
     }
 

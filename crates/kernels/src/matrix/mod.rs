@@ -3,6 +3,7 @@
 mod blocks;
 mod compressed;
 mod dense;
+mod line;
 pub(crate) mod lines;
 mod listed;
 mod products;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 pub use blocks::Reading;
 pub use compressed::SparseIndex;
+pub use line::Line;
 pub use products::Products;
 pub(crate) use storage::{Moments, Storage};
 

@@ -2,6 +2,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::blocks::Blocks;
+use super::line::ReadRows;
 use crate::{Interrupted, Stop};
 
 /// Sums over a column x, with weights s and a probe u, taken about a `pivot` near its entries.
@@ -30,7 +31,7 @@ impl Moments {
 ///
 /// `columns` lists the block's columns, and `centres[k]` is subtracted from every entry of
 /// `columns[k]`. Vectors over rows cover the block's `rows` only.
-pub(crate) trait Storage: Blocks + Send + Sync {
+pub(crate) trait Storage: Blocks + ReadRows + Send + Sync {
     fn stored(&self) -> usize;
 
     /// All the entries in the order of memory, if zeros are among them.

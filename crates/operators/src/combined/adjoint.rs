@@ -1,4 +1,4 @@
-use fenchel_core::{Entries, Magnitudes, Operator, OperatorForm, Result, Spectrum};
+use fenchel_core::{Entries, Magnitudes, Operator, OperatorForm, Result, Spectrum, Stored};
 use fenchel_kernels::{Reading, Real};
 
 use super::SharedOperator;
@@ -57,6 +57,10 @@ impl<T: Real> Operator<T> for Adjoint<'_, T> {
 
     fn is_diagonalized(&self) -> bool {
         self.inner.is_diagonalized()
+    }
+
+    fn as_stored(&self) -> Option<Stored<'_>> {
+        self.inner.as_stored().map(|inner| Stored { matrix: inner.matrix.transpose(), ..inner })
     }
 
     fn entries(&self) -> Option<Entries<'_>> {

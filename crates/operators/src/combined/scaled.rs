@@ -1,4 +1,4 @@
-use fenchel_core::{Entries, Error, Magnitudes, Operator, OperatorForm, Result, Spectrum};
+use fenchel_core::{Entries, Error, Magnitudes, Operator, OperatorForm, Result, Spectrum, Stored};
 use fenchel_kernels::{Reading, Real, array};
 
 use super::SharedOperator;
@@ -61,6 +61,10 @@ impl<T: Real> Operator<T> for Scaled<'_, T> {
 
     fn is_diagonalized(&self) -> bool {
         self.inner.is_diagonalized()
+    }
+
+    fn as_stored(&self) -> Option<Stored<'_>> {
+        self.inner.as_stored().map(|inner| Stored { factor: self.factor * inner.factor, ..inner })
     }
 
     fn entries(&self) -> Option<Entries<'_>> {

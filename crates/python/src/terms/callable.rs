@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fenchel::{Error, Function, Operator, Properties, Prox, Result, Smooth};
+use fenchel::{Error, FiniteSum, Function, Operator, Properties, Prox, Result, Smooth};
 use numpy::{IntoPyArray, PyArrayDyn, PyArrayMethods};
 use pyo3::prelude::*;
 
@@ -31,12 +31,12 @@ impl Callable {
     }
 
     /// The code gets a copy that it may keep, and its result is copied before other code runs.
-    fn call<T: Float, U: Float>(&self, x: &[T], step: Option<f64>) -> Result<Vec<U>> {
+    fn call<T: Float, U: Float>(&self, x: &[T], number: Option<f64>) -> Result<Vec<U>> {
         let (code, x) = (Arc::clone(&self.0), x.to_vec());
         on_caller(move |py| {
-            let result = match step {
+            let result = match number {
                 None => code.bind(py).call1((x.into_pyarray(py),))?,
-                Some(step) => code.bind(py).call1((x.into_pyarray(py), step))?,
+                Some(number) => code.bind(py).call1((x.into_pyarray(py), number))?,
             };
             Ok(result.cast::<PyArrayDyn<U>>()?.to_vec()?)
         })
@@ -60,6 +60,23 @@ pub struct ForeignFunction {
     lipschitz: Option<f64>,
     convex: bool,
     length: usize,
+    terms: Option<ForeignTerms>,
+}
+
+/// The terms of a `fenchel.FiniteSum`.
+struct ForeignTerms {
+    gradient: Callable,
+    count: usize,
+}
+
+impl FiniteSum for ForeignTerms {
+    fn count(&self) -> usize {
+        self.count
+    }
+
+    fn gradient_of(&self, i: usize, x: &[f64], gradient: &mut [f64]) -> Result<()> {
+        store(&self.gradient.call(x, Some(i as f64))?, gradient)
+    }
 }
 
 impl ForeignFunction {
@@ -71,6 +88,10 @@ impl ForeignFunction {
             lipschitz: given.optional()?,
             convex: given.take()?,
             length: given.take()?,
+            terms: match given.optional()? {
+                Some(gradient) => Some(ForeignTerms { gradient, count: given.take()? }),
+                None => None,
+            },
         })
     }
 }
@@ -90,6 +111,10 @@ impl<T: Float> Function<T> for ForeignFunction {
 
     fn as_smooth(&self) -> Option<&dyn Smooth<T>> {
         self.gradient.as_ref().map(|_| self as _)
+    }
+
+    fn as_finite_sum(&self) -> Option<&dyn FiniteSum> {
+        self.terms.as_ref().map(|terms| terms as _)
     }
 
     fn as_prox(&self) -> Option<&dyn Prox<T>> {

@@ -196,6 +196,13 @@ impl<'p, T: Real> Chain<'p, T> {
         self.stages.iter().all(Stage::is_separable)
     }
 
+    /// A label for each entry, if it is a sum over the groups that share one, but not over entries.
+    pub fn groups(&self, length: usize) -> Option<Vec<usize>> {
+        let mut coupled = self.stages.iter().filter(|stage| !stage.is_separable());
+        let part = coupled.next().filter(|_| coupled.next().is_none())?.part;
+        part.function.as_prox().filter(|_| !part.is_composed())?.groups(length)
+    }
+
     /// Its value at an output of its prox.
     pub fn value(&mut self, x: &[T]) -> Result<f64> {
         let mut total = 0.0;
