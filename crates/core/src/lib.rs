@@ -27,7 +27,7 @@ pub use function::{
 };
 pub use operator::{Basis, Entries, Magnitudes, Operator, OperatorForm, Power, Spectrum, Stored};
 pub use problem::{Problem, Term};
-pub use separable::{CoordinatePenalty, Interval, Piece, RowLoss, SampleLoss};
+pub use separable::{Bend, CoordinatePenalty, Interval, Piece, RowLoss, RowRamp, SampleLoss};
 pub use solution::{Solution, Status};
 pub use spectrum::{Eigenvalue, largest_eigenvalue, largest_eigenvalue_within, operator_norm};
 pub use stall::Pace;

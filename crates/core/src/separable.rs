@@ -45,13 +45,22 @@ impl RowLoss for &dyn RowLoss {
     }
 }
 
-/// Σᵢ fᵢ(zᵢ), with each fᵢ convex, twice differentiable and of infimum zero.
-pub trait SampleLoss: Sync {
-    /// Writes fᵢ′(zᵢ) and returns Σ fᵢ(zᵢ), for the samples from `first` on.
+/// Σᵢ fᵢ(zᵢ) over the rows zᵢ of a row-major array, with each fᵢ of infimum zero.
+pub trait SampleLoss: RowLoss {
+    /// How it curves.
+    fn bend(&self) -> Bend;
+
+    /// Writes ∇fᵢ(zᵢ), or a subgradient, and returns Σ fᵢ(zᵢ), for the rows from `first` on.
     fn slopes(&self, first: usize, z: &[f64], slopes: &mut [f64]) -> f64;
 
-    /// Writes fᵢ″(zᵢ).
-    fn curvatures(&self, z: &[f64], curvatures: &mut [f64]);
+    /// Writes the diagonal d of each row's Hessian. A [patchy](Bend::Patchy) loss gives its straight
+    /// stretches `damping` times a curvature under which Newton's steps would be safe.
+    fn curvatures(&self, z: &[f64], damping: f64, curvatures: &mut [f64]);
+
+    /// Whether only the differences within a row count. Its Hessian is then diag(d) − ddᵀ/Σd.
+    fn compares_outputs(&self) -> bool {
+        false
+    }
 
     /// f(z) + f*(θ) − θᵀz for θ = `scale`·`dual`. It is never negative, and zero at the slopes.
     fn young_gap(&self, z: &[f64], dual: &[f64], scale: f64) -> f64;
@@ -60,11 +69,50 @@ pub trait SampleLoss: Sync {
     /// the slopes' product with a column of unit size by at most about ε times this.
     fn sensitivity(&self, z: &[f64]) -> f64;
 
-    /// Whether the curvatures are constant.
-    fn is_quadratic(&self) -> bool;
-
     /// Whether each term reaches zero at a finite point.
     fn attains_zero(&self) -> bool;
+
+    /// Whether the curvatures are constant.
+    fn is_quadratic(&self) -> bool {
+        self.bend() == Bend::Constant
+    }
+
+    /// For a [kinked](Bend::Kinked) loss, the one whose conjugate is larger by compliance/2 times
+    /// the weighted squared distance to `dual`, up to a constant: its augmented Lagrangian.
+    fn smoothed(&self, _dual: &[f64], _compliance: f64) -> Option<Box<dyn SampleLoss + '_>> {
+        None
+    }
+
+    /// The term of a row, if it is a ramp.
+    fn ramp_at(&self, _row: usize) -> Option<RowRamp> {
+        None
+    }
+}
+
+/// How a loss curves. All but the last are convex.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bend {
+    /// It is quadratic.
+    Constant,
+    /// Its curvature is positive, and changes by at most a factor of e over a unit step.
+    Smooth,
+    /// It has a gradient, but straight stretches.
+    Patchy,
+    /// It is piecewise linear.
+    Kinked,
+    /// It has a gradient, and its curvatures are those of a quadratic above it.
+    Nonconvex,
+}
+
+/// z ↦ max over the `slopes` θ of θ·(z − centre) − compliance·θ²/2
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RowRamp {
+    /// From the least slope to the greatest.
+    pub slopes: Interval,
+    /// Where the slope would be zero.
+    pub centre: f64,
+    /// The inverse of the curvature between those slopes: zero at a kink.
+    pub compliance: f64,
 }
 
 /// Σⱼ gⱼ(xⱼ), with each gⱼ convex, piecewise quadratic and least at gⱼ(0) = 0.

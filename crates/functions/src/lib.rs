@@ -23,10 +23,13 @@ mod summed;
 mod tiles;
 
 pub use calculus::{Calculus, SeparableSum, SharedFunction};
-pub use loss::{LogisticLoss, ScalarLoss, SquaredLoss, SumOfLosses};
+pub use loss::{
+    KinkedLoss, LogisticLoss, MarginLoss, OffsetLoss, PoissonLoss, RampLoss, ResidualLoss,
+    ScalarLoss, SoftmaxLoss, SquaredLoss, SumOfLosses,
+};
 pub use multinomial::Multinomial;
 pub use norms::{GroupL2, L2, LInf, SortedL1, TotalVariation};
-pub use penalty::{ElasticNetPenalty, ScalarPenalty, SumOfPenalties};
+pub use penalty::{ConcavePenalty, ElasticNetPenalty, ScalarPenalty, SumOfPenalties};
 pub use quadratic::{LeastSquares, Quadratic};
 pub use scalar::{
     Bounds, Cauchy, Entropy, Hinge, Huber, Hyperbolic, L0, L1, Linear, LogBarrier, Logistic, Mcp,

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use faer::MatMut;
 
+use crate::simd::prefetch;
 use crate::vector::{axpy, gather, pieces, split};
-use crate::{Matrix, Order, threads};
+use crate::{Matrix, Order, Values, threads};
 
 /// Entries in one task: enough to dwarf the cost of handing it to a thread.
 const TASK_ENTRIES: usize = 1 << 17;
@@ -264,6 +265,20 @@ impl<'a> Columns<'a> {
         threads::map(tasks, self.work(), |((indices, centres), out)| {
             self.matrix.storage.weighted_sums(indices, centres, d, out)
         });
+    }
+
+    /// Asks for the start of the column at position `k` to be on its way to the cache. The matrix
+    /// must be column-major.
+    #[inline]
+    pub fn prefetch(self, k: usize) {
+        let (storage, rows) = (&self.matrix.storage, self.matrix.rows());
+        let entries = (self.indices[k] * rows..).take(rows.min(256)).step_by(8);
+        match (storage.as_sparse(), storage.as_dense()) {
+            (Some(sparse), _) => sparse.prefetch_column(self.indices[k]),
+            (_, Some(Values::Double(values))) => entries.for_each(|at| prefetch(&values, at)),
+            (_, Some(Values::Single(values))) => entries.for_each(|at| prefetch(&values, at)),
+            _ => {}
+        }
     }
 
     /// xₖᵀu for the column at position `k`. The matrix must be column-major.

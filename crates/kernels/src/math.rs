@@ -73,6 +73,13 @@ fn reduced(x: f64) -> (f64, f64) {
     (remainder, power)
 }
 
+/// eˣ − 1 − x, to about twenty units in the last place however small it is.
+#[inline(always)]
+pub fn exp_excess(x: f64) -> f64 {
+    let [_, _, series @ ..] = EXP_SERIES;
+    if x.abs() < 0.35 { x * x * polynomial(series, x) } else { (exp(x) - 1.0) - x }
+}
+
 /// ln x for a positive normal `x`; about −709 for zero and subnormal numbers.
 #[inline(always)]
 pub fn ln(x: f64) -> f64 {

@@ -36,6 +36,12 @@ impl Square {
         combine(|k| self.column(columns[k]), (), &w, out);
     }
 
+    /// out ← out + Σₖ wₖ·(column `first` + k)
+    #[inline]
+    pub fn add_columns(&self, first: usize, w: &[f64], out: &mut [f64]) {
+        combine(|k| self.column(first + k), (), w, out);
+    }
+
     /// Changes the size, keeping the leading block. New entries are unspecified.
     pub fn resize(&mut self, size: usize) {
         if size > self.stride {

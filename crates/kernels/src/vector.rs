@@ -52,6 +52,31 @@ fn sum_of(values: &[f64], term: impl Fn(f64) -> f64 + Copy) -> f64 {
     })
 }
 
+/// The sum of each column of a row-major array of this `width`.
+pub fn column_sums(values: &[f64], width: usize) -> Vec<f64> {
+    let rows = values.len() / width;
+    if width == 1 {
+        return vec![sum(values)];
+    }
+    if rows > 128 {
+        let (head, tail) = values.split_at(rows / 2 * width);
+        let mut sums = column_sums(head, width);
+        axpy(1.0, &column_sums(tail, width), &mut sums);
+        return sums;
+    }
+    (0..width).map(|k| values.iter().skip(k).step_by(width).sum()).collect()
+}
+
+/// Adds `shifts` to each row of a row-major array as wide as that.
+pub fn shift_rows(values: &mut [f64], shifts: &[f64]) {
+    match shifts {
+        [shift] => values.iter_mut().for_each(|value| *value += shift),
+        _ => values
+            .chunks_mut(shifts.len())
+            .for_each(|row| row.iter_mut().zip(shifts).for_each(|(value, shift)| *value += shift)),
+    }
+}
+
 /// y ← y + a·x
 pub fn axpy(a: f64, x: &[f64], y: &mut [f64]) {
     assert_eq!(x.len(), y.len());

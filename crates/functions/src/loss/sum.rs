@@ -1,10 +1,13 @@
 use std::ops::Range;
 
-use fenchel_core::{Conjugate, Error, Function, Properties, Result, SampleLoss, Smooth};
+use fenchel_core::{
+    Bend, Conjugate, Error, Function, Interval, Properties, Result, RowLoss, RowRamp, SampleLoss,
+    Smooth,
+};
 use fenchel_kernels::vector::{pieces, sum};
 use fenchel_kernels::{Real, threads, vectorized};
 
-use super::ScalarLoss;
+use super::{ScalarLoss, weighted};
 
 /// Samples in one thread's task, and in one buffer of terms.
 const BAND: usize = 4096;
@@ -16,12 +19,7 @@ pub struct SumOfLosses<L> {
     loss: L,
     targets: Vec<f64>,
     weights: Vec<f64>,
-}
-
-/// A sample without weight counts for nothing, even where its loss is infinite.
-#[inline(always)]
-fn weighted(weight: f64, value: f64) -> f64 {
-    if weight > 0.0 { weight * value } else { 0.0 }
+    outputs: usize,
 }
 
 impl<L: ScalarLoss> SumOfLosses<L> {
@@ -33,7 +31,12 @@ impl<L: ScalarLoss> SumOfLosses<L> {
                 format!("has {} entries for {} targets", weights.len(), targets.len()),
             ));
         }
-        Ok(Self { loss, targets, weights })
+        Ok(Self { loss, targets, weights, outputs: 1 })
+    }
+
+    /// The same sum, seen as one over rows of this many `outputs`, which share their weight.
+    pub fn in_rows_of(self, outputs: usize) -> Self {
+        Self { outputs, ..self }
     }
 
     fn work(samples: usize) -> usize {
@@ -118,7 +121,7 @@ impl<T: Real, L: ScalarLoss> Function<T> for SumOfLosses<L> {
     }
 
     fn as_smooth(&self) -> Option<&dyn Smooth<T>> {
-        Some(self)
+        (L::BEND != Bend::Kinked).then_some(self)
     }
 
     fn as_conjugate(&self) -> Option<&dyn Conjugate<T>> {
@@ -126,7 +129,7 @@ impl<T: Real, L: ScalarLoss> Function<T> for SumOfLosses<L> {
     }
 
     fn as_sample_loss(&self) -> Option<&dyn SampleLoss> {
-        Some(self)
+        (L::BEND != Bend::Kinked && self.outputs == 1).then_some(self)
     }
 }
 
@@ -136,7 +139,7 @@ impl<T: Real, L: ScalarLoss> Smooth<T> for SumOfLosses<L> {
     }
 
     fn lipschitz(&self) -> Option<f64> {
-        Some(L::CURVATURE_BOUND? * self.weights.iter().copied().fold(0.0, f64::max))
+        Some(self.loss.curvature_bound()? * self.weights.iter().copied().fold(0.0, f64::max))
     }
 }
 
@@ -154,17 +157,38 @@ impl<T: Real, L: ScalarLoss> Conjugate<T> for SumOfLosses<L> {
     }
 }
 
-impl<L: ScalarLoss> SampleLoss for SumOfLosses<L> {
-    fn slopes(&self, first: usize, z: &[f64], slopes: &mut [f64]) -> f64 {
-        self.value_and_slopes(first, z, slopes)
+impl<L: ScalarLoss> RowLoss for SumOfLosses<L> {
+    fn outputs(&self) -> usize {
+        self.outputs
     }
 
-    fn curvatures(&self, z: &[f64], curvatures: &mut [f64]) {
+    fn slopes_at(&self, row: usize, z: &[f64], slopes: &mut [f64]) {
+        for ((i, &z), slope) in (row * self.outputs..).zip(z).zip(slopes) {
+            *slope = weighted(self.weights[i], self.loss.slope(z, self.targets[i]));
+        }
+    }
+
+    fn curvature_bound_at(&self, row: usize) -> Option<f64> {
+        let weight = self.weights[row * self.outputs];
+        if weight > 0.0 { Some(weight * self.loss.curvature_bound()?) } else { Some(0.0) }
+    }
+}
+
+impl<L: ScalarLoss> SampleLoss for SumOfLosses<L> {
+    fn bend(&self) -> Bend {
+        L::BEND
+    }
+
+    fn slopes(&self, first: usize, z: &[f64], slopes: &mut [f64]) -> f64 {
+        self.value_and_slopes(first * self.outputs, z, slopes)
+    }
+
+    fn curvatures(&self, z: &[f64], damping: f64, curvatures: &mut [f64]) {
         let bands = pieces(0..z.len(), BAND).zip(curvatures.chunks_mut(BAND));
         threads::map(bands, Self::work(z.len()), |(rows, out)| {
             let (z, y, s) = (&z[rows.clone()], &self.targets[rows.clone()], &self.weights[rows]);
             vectorized!(_ => for (((out, &z), &y), &s) in out.iter_mut().zip(z).zip(y).zip(s) {
-                *out = weighted(s, self.loss.curvature(z, y));
+                *out = weighted(s, self.loss.damped_curvature(z, y, damping));
             });
         });
     }
@@ -192,11 +216,23 @@ impl<L: ScalarLoss> SampleLoss for SumOfLosses<L> {
         squares.sqrt()
     }
 
-    fn is_quadratic(&self) -> bool {
-        L::QUADRATIC
-    }
-
     fn attains_zero(&self) -> bool {
         L::ATTAINS_ZERO
+            || self
+                .targets
+                .iter()
+                .zip(&self.weights)
+                .all(|(&y, &s)| s == 0.0 || self.loss.attains_zero(y))
+    }
+
+    fn smoothed(&self, dual: &[f64], compliance: f64) -> Option<Box<dyn SampleLoss + '_>> {
+        self.loss.smoothed(&self.targets, &self.weights, dual, compliance)
+    }
+
+    fn ramp_at(&self, row: usize) -> Option<RowRamp> {
+        let (RowRamp { slopes, centre, compliance }, s) =
+            (self.loss.ramp(self.targets[row])?, self.weights[row]);
+        let slopes = Interval { low: weighted(s, slopes.low), high: weighted(s, slopes.high) };
+        Some(RowRamp { slopes, centre, compliance: if s > 0.0 { compliance / s } else { 0.0 } })
     }
 }

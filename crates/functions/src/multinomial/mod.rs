@@ -59,31 +59,41 @@ impl Multinomial {
 
     /// The loss of `rows`. Their slopes, the probabilities less the labels, go in `slopes`.
     fn losses<T: Real>(&self, x: &[T], rows: Range<usize>, slopes: &mut [f64]) -> f64 {
-        self.losses_of(&x[rows.start * self.classes..], &self.labels[rows], slopes)
+        let entries = rows.start * self.classes..rows.end * self.classes;
+        cross_entropy(
+            &x[entries.clone()],
+            &self.labels[rows],
+            |_| 1.0,
+            &mut slopes[..entries.len()],
+        )
     }
+}
 
-    /// The same for the leading rows of `x`, which have these `labels`.
-    fn losses_of<T: Real>(&self, x: &[T], labels: &[usize], slopes: &mut [f64]) -> f64 {
-        let (mut total, slopes) = (0.0, &mut slopes[..labels.len() * self.classes]);
-        for ((scores, &label), out) in
-            x.chunks(self.classes).zip(labels).zip(slopes.chunks_mut(self.classes))
-        {
-            let top = greatest(scores);
-            out.iter_mut().zip(scores).for_each(|(out, score)| *out = score.to_f64() - top);
-            total -= out[label];
-        }
-        exponentiate(slopes);
-        for (out, &label) in slopes.chunks_mut(self.classes).zip(labels) {
-            // Leaving the label's term out keeps the digits of a small loss.
-            let own = std::mem::take(&mut out[label]);
-            let others: f64 = out.iter().sum();
-            total += ln_1p(others + (own - 1.0));
-            out[label] = -others;
-            let share = 1.0 / (others + own);
-            out.iter_mut().for_each(|out| *out *= share);
-        }
-        total
+/// The sum over the rows i of `scores` of `weight`(i) times their loss. Writes its gradient.
+#[inline(always)]
+pub(crate) fn cross_entropy<T: Real>(
+    scores: &[T],
+    labels: &[usize],
+    weight: impl Fn(usize) -> f64,
+    slopes: &mut [f64],
+) -> f64 {
+    let (classes, mut total) = ((scores.len() / labels.len().max(1)).max(1), 0.0);
+    for (i, (scores, out)) in scores.chunks(classes).zip(slopes.chunks_mut(classes)).enumerate() {
+        let top = greatest(scores);
+        out.iter_mut().zip(scores).for_each(|(out, score)| *out = score.to_f64() - top);
+        total -= weight(i) * out[labels[i]];
     }
+    exponentiate(slopes);
+    for (i, (out, &label)) in slopes.chunks_mut(classes).zip(labels).enumerate() {
+        // Leaving the label's term out keeps the digits of a small loss.
+        let own = std::mem::take(&mut out[label]);
+        let others: f64 = out.iter().sum();
+        total += weight(i) * ln_1p(others + (own - 1.0));
+        out[label] = -others;
+        let share = weight(i) / (others + own);
+        out.iter_mut().for_each(|out| *out *= share);
+    }
+    total
 }
 
 fn greatest<T: Real>(scores: &[T]) -> f64 {

@@ -1,5 +1,8 @@
+mod concave;
 mod elastic_net;
 mod sum;
+
+pub use concave::ConcavePenalty;
 
 pub use elastic_net::ElasticNetPenalty;
 use fenchel_core::{Interval, Piece};

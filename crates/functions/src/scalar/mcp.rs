@@ -1,8 +1,8 @@
 use fenchel_core::Result;
 use fenchel_kernels::Values;
 
-use super::Scalar;
 use super::special::{larger, smaller};
+use super::{Scalar, SlopedScalar};
 use crate::parameter::{common_length, nonnegative, positive};
 use crate::separable::{Recipe, separable};
 
@@ -39,4 +39,16 @@ impl Scalar for Concave {
         let hard = if v.abs() <= alpha * (gamma * step).sqrt() { 0.0 } else { v.abs() };
         (if step < gamma { smaller(firm, v.abs()) } else { hard }).copysign(v)
     }
+}
+
+impl SlopedScalar for Concave {
+    #[inline(always)]
+    fn slope(self, t: f64) -> f64 {
+        larger(self.alpha - t.abs() / self.gamma, 0.0).copysign(t)
+    }
+}
+
+/// One term of [`Mcp`].
+pub(crate) fn minimax_concave(alpha: f64, gamma: f64) -> impl SlopedScalar {
+    Concave { alpha, gamma }
 }

@@ -17,10 +17,10 @@ mod logistic;
 mod mcp;
 mod poisson;
 mod quantile;
-mod ramp;
+pub(crate) mod ramp;
 mod redescending;
 mod scad;
-mod special;
+pub(crate) mod special;
 mod squared_l2;
 mod welsch;
 
@@ -36,9 +36,11 @@ pub use l1::L1;
 pub use linear::Linear;
 pub use logistic::Logistic;
 pub use mcp::Mcp;
+pub(crate) use mcp::minimax_concave;
 pub use poisson::{LogBarrier, Poisson};
 pub use quantile::Quantile;
 pub use scad::Scad;
+pub(crate) use scad::clipped_deviation;
 pub use squared_l2::SquaredL2;
 pub use welsch::Welsch;
 

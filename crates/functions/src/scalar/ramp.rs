@@ -7,7 +7,7 @@ use super::{ConvexScalar, Scalar, SlopedScalar, SmoothScalar};
 use crate::separable::Parameters;
 
 /// A scalar function that is one [`Ramp`]. Whatever is constant in it folds away in the loops.
-pub(super) trait ScalarRamp: Copy + From<[f64; 2]> {
+pub(crate) trait ScalarRamp: Copy + From<[f64; 2]> {
     /// The inverse of the curvature between the extreme slopes: zero at a kink, whose slopes must be
     /// finite.
     const COMPLIANCE: f64 = 0.0;
@@ -91,7 +91,7 @@ impl<R: ScalarRamp> ConvexScalar for R {
 }
 
 /// A ramp without a kink: it is compliant, or has a single slope.
-pub(super) trait SmoothRamp: ScalarRamp {}
+pub(crate) trait SmoothRamp: ScalarRamp {}
 
 impl<R: SmoothRamp> SmoothScalar for R {
     #[inline(always)]

@@ -1,8 +1,8 @@
 use fenchel_core::Result;
 use fenchel_kernels::Values;
 
-use super::Scalar;
 use super::special::{larger, smaller};
+use super::{Scalar, SlopedScalar};
 use crate::parameter::{checked, common_length, nonnegative};
 use crate::separable::{Recipe, separable};
 
@@ -46,4 +46,17 @@ impl Scalar for Clipped {
         let outer = if (far - near) * (2.0 * size - near - far) <= saving { near } else { far };
         (if step < gamma - 1.0 { unique } else { outer }).copysign(v)
     }
+}
+
+impl SlopedScalar for Clipped {
+    #[inline(always)]
+    fn slope(self, t: f64) -> f64 {
+        let falling = (self.gamma * self.alpha - t.abs()) / (self.gamma - 1.0);
+        smaller(larger(falling, 0.0), self.alpha).copysign(t)
+    }
+}
+
+/// One term of [`Scad`].
+pub(crate) fn clipped_deviation(alpha: f64, gamma: f64) -> impl SlopedScalar {
+    Clipped { alpha, gamma }
 }

@@ -20,7 +20,7 @@ pub(super) fn smaller(a: f64, b: f64) -> f64 {
 
 /// p·ln(p/q) − p + q for p, q ≥ 0, accurate where they are close.
 #[inline(always)]
-pub(super) fn divergence(p: f64, q: f64) -> f64 {
+pub(crate) fn divergence(p: f64, q: f64) -> f64 {
     let ratio = q / p;
     let logarithm = if ratio < f64::MIN_POSITIVE { f64::NEG_INFINITY } else { ln(ratio) };
     if ratio.abs() < f64::MAX { p * larger((ratio - 1.0) - logarithm, 0.0) } else { q }

@@ -10,6 +10,7 @@ mod products;
 mod rows;
 mod short;
 mod sparse;
+mod sparse_wide;
 mod storage;
 
 use std::sync::Arc;

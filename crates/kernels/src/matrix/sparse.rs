@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::sparse_wide::SparseColumns;
 use super::{Compressed, Moments, SparseIndex, Storage};
 use crate::{Interrupted, Real, Stop};
 
@@ -13,7 +14,7 @@ const CENTRE_ABOVE: f64 = 0.95;
 impl<T: Real, I: SparseIndex> Compressed<'_, T, I> {
     /// Calls `visit(row − rows.start, entry − centre)` wherever that entry may be nonzero.
     #[inline(always)]
-    fn visit(
+    pub(super) fn visit(
         &self,
         column: usize,
         rows: &Range<usize>,
@@ -61,6 +62,10 @@ impl<T: Real, I: SparseIndex> Compressed<'_, T, I> {
 impl<T: Real, I: SparseIndex> Storage for Compressed<'_, T, I> {
     fn stored(&self) -> usize {
         self.values.len()
+    }
+
+    fn as_sparse(&self) -> Option<&dyn SparseColumns> {
+        Some(self)
     }
 
     fn stored_in(&self, columns: &[usize]) -> usize {

@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use super::blocks::Blocks;
 use super::line::ReadRows;
+use super::sparse_wide::SparseColumns;
 use crate::{Interrupted, Stop};
 
 /// Sums over a column x, with weights s and a probe u, taken about a `pivot` near its entries.
@@ -36,6 +37,11 @@ pub(crate) trait Storage: Blocks + ReadRows + Send + Sync {
 
     /// All the entries in the order of memory, if zeros are among them.
     fn as_dense(&self) -> Option<crate::Values<'_>> {
+        None
+    }
+
+    /// Its columns, if zeros are left out.
+    fn as_sparse(&self) -> Option<&dyn SparseColumns> {
         None
     }
 

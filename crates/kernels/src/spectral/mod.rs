@@ -14,6 +14,24 @@ pub use symmetric::Symmetric;
 
 use crate::{Real, array};
 
+/// The eigenvalues of a symmetric matrix of an `order` above one, and its eigenvectors one after
+/// another. `None` if an entry is not finite.
+pub fn eigenpairs(order: usize, matrix: &[f64]) -> Option<(Vec<f64>, Vec<f64>)> {
+    let (unit, mut eigen) = (unit_of(matrix)?, eigen::Eigen::new(order));
+    for (j, column) in matrix.chunks(order).enumerate() {
+        eigen
+            .matrix
+            .col_as_slice_mut(j)
+            .iter_mut()
+            .zip(column)
+            .for_each(|(out, entry)| *out = unit * entry);
+    }
+    eigen.solve(faer::linalg::evd::ComputeEigenvectors::Yes)?;
+    let values = eigen.values.iter().map(|value| value / unit).collect();
+    let vectors = eigen.leading_vectors(order).0;
+    Some((values, (0..order * order).map(|at| vectors[(at % order, at / order)]).collect()))
+}
+
 /// The power of two that brings the largest entry near one, unless an entry is not finite.
 fn unit_of<T: Real>(x: &[T]) -> Option<f64> {
     let size = array::max_norm(x);
