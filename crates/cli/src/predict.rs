@@ -40,10 +40,10 @@ pub fn run(args: &Args) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-fn loss_of(model: &LinearModel) -> std::result::Result<Loss, String> {
-    let loss = serde_json::from_value(model.loss.as_str().into());
+fn loss_of(model: &LinearModel) -> std::result::Result<Loss<'static>, String> {
+    let loss = Loss::named(&model.loss, 0.0);
     match (
-        loss.map_err(|error| format!("the model's loss cannot be read: {error}"))?,
+        loss.ok_or_else(|| format!("the model's loss cannot be read: {:?}", model.loss))?,
         &model.classes[..],
     ) {
         (loss @ Loss::Squared, []) | (loss @ Loss::Logistic, [_, _]) => Ok(loss),

@@ -7,6 +7,7 @@ mod call;
 mod checks;
 mod imaging;
 mod linear;
+mod objective;
 mod relay;
 mod request;
 mod results;
@@ -29,7 +30,7 @@ mod _native {
     #[pymodule_export]
     use crate::imaging::restore;
     #[pymodule_export]
-    use crate::linear::{alpha_grid, cross_validate, fit, path, predict, probabilities};
+    use crate::linear::{alpha_grid, cross_validate, default_grid, fit, means, path, predict};
     #[pymodule_export]
     use crate::results::{CrossValidation, Fit};
     #[pymodule_export]

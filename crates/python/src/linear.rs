@@ -1,23 +1,24 @@
 //! The entry points of `fenchel.linear_model`.
 
 use fenchel::Error;
-use fenchel::linear::{self, Coefficients, Estimator, Fold, Loss, Rule, Scoring, Validation};
+use fenchel::linear::{self, Coefficients, Estimator, Fold, Rule, Scoring, Validation};
 use fenchel::threads::SERIAL_BELOW;
-use numpy::ndarray::Array2;
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::arrays::AnyMatrix;
 use crate::call::{Place, to_python};
-use crate::request::{Dataset, Objective, Options, choose};
+use crate::objective::{Loss, Objective, Penalty};
+use crate::request::{Dataset, Options, choose};
 use crate::results::{CrossValidation, Fit};
 
 type Rows<'py> = PyReadonlyArray1<'py, usize>;
 
 #[pyfunction]
 pub fn fit(py: Python<'_>, objective: Objective, data: Dataset, options: Options) -> PyResult<Fit> {
-    let (objective, data) = (objective.parse()?, data.view()?);
-    let place = if data.x.stored() < SERIAL_BELOW { Place::Caller } else { options.pool() };
+    let (pool, objective, data) =
+        (options.pool(objective.penalty.calls_python()), objective.view()?, data.view()?);
+    let place = if objective.work(&data) < SERIAL_BELOW { Place::Caller } else { pool };
     options.run(py, place, |options| objective.fit_with(&data, options)).map(Fit)
 }
 
@@ -28,26 +29,42 @@ pub fn path(
     data: Dataset,
     options: Options,
 ) -> PyResult<Vec<Fit>> {
-    let (candidates, data) = (parse_all(&candidates)?, data.view()?);
-    let fits =
-        options.run(py, options.pool(), |options| linear::path(&candidates, &data, options))?;
+    let (pool, candidates, data) =
+        (pool_for(&candidates, &options), view_all(&candidates)?, data.view()?);
+    let fits = options.run(py, pool, |options| linear::path(&candidates, &data, options))?;
     Ok(fits.into_iter().map(Fit).collect())
 }
 
 #[pyfunction]
 pub fn alpha_grid<'py>(
     py: Python<'py>,
-    l1_ratio: f64,
+    loss: Loss,
+    penalty: Penalty,
     count: usize,
     eps: f64,
     data: Dataset,
     options: Options,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let data = data.view()?;
-    let alphas = options.run(py, options.pool(), |options| {
-        linear::alpha_grid(Loss::Squared, l1_ratio, count, eps, &data, options)
-    })?;
+    let (pool, loss, penalty, data) =
+        (options.pool(penalty.calls_python()), loss.view()?, penalty.view()?, data.view()?);
+    let alphas = options
+        .run(py, pool, |options| linear::alpha_grid(loss, penalty, count, eps, &data, options))?;
     Ok(alphas.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn default_grid<'py>(
+    py: Python<'py>,
+    loss: Loss,
+    penalty: Penalty,
+    data: Dataset,
+    options: Options,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let (pool, loss, penalty, data) =
+        (options.pool(penalty.calls_python()), loss.view()?, penalty.view()?, data.view()?);
+    Ok(options
+        .run(py, pool, |options| linear::default_grid(loss, penalty, &data, options))?
+        .into_pyarray(py))
 }
 
 /// `scoring` names an error, or is a function from a fold's number and a fit to its error.
@@ -61,7 +78,8 @@ pub fn cross_validate(
     rule: &Bound<'_, PyAny>,
 ) -> PyResult<CrossValidation> {
     let py = scoring.py();
-    let (candidates, data) = (parse_all(&candidates)?, data.view()?);
+    let (pool, candidates, data) =
+        (pool_for(&candidates, &options), view_all(&candidates)?, data.view()?);
     let folds = folds.iter().map(|(train, test)| Fold {
         train: train.as_array().to_vec(),
         test: test.as_array().to_vec(),
@@ -85,7 +103,7 @@ pub fn cross_validate(
         },
         rule: choose("rule", &rule.str()?.to_cow()?, rules)?,
     };
-    let result = options.run(py, options.pool(), |options| {
+    let result = options.run(py, pool, |options| {
         linear::cross_validate(&candidates, &data, &validation, options)
     })?;
     CrossValidation::new(py, result)
@@ -103,16 +121,22 @@ pub fn predict<'py>(
     Ok(py.detach(|| model.predict(&x)).map_err(to_python)?.into_pyarray(py))
 }
 
-/// A row for each score: the probabilities of the first class and of the second.
+/// The expected targets, or the probabilities, for a row of scores each.
 #[pyfunction]
-pub fn probabilities<'py>(scores: PyReadonlyArray1<'py, f64>) -> Bound<'py, PyArray2<f64>> {
-    let values = scores.as_array();
-    let probability = |(row, class): (usize, usize)| {
-        Loss::Logistic.mean(if class == 0 { -values[row] } else { values[row] })
-    };
-    Array2::from_shape_fn((values.len(), 2), probability).into_pyarray(scores.py())
+pub fn means<'py>(
+    loss: Loss,
+    scores: PyReadonlyArray2<'py, f64>,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let (loss, (rows, width)) = (loss.view()?, scores.as_array().dim());
+    let mut means: Vec<f64> = scores.as_array().iter().copied().collect();
+    means.chunks_mut(width.max(1)).for_each(|row| loss.means(row));
+    means.into_pyarray(scores.py()).reshape([rows, width])
 }
 
-fn parse_all(candidates: &[Objective]) -> PyResult<Vec<linear::Objective>> {
-    candidates.iter().map(Objective::parse).collect()
+fn view_all<'a>(candidates: &'a [Objective]) -> PyResult<Vec<linear::Objective<'a>>> {
+    candidates.iter().map(Objective::view).collect()
+}
+
+fn pool_for(candidates: &[Objective], options: &Options) -> Place {
+    options.pool(candidates.iter().any(|candidate| candidate.penalty.calls_python()))
 }

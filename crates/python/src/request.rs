@@ -1,6 +1,6 @@
 //! The tuples of `fenchel.linear_model._request`, as the library's types.
 
-use fenchel::linear::{self, Coefficients, Loss, Strength};
+use fenchel::linear::{self, Coefficients};
 use fenchel::{Control, Method};
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
@@ -11,34 +11,11 @@ use crate::arrays::{AnyMatrix, optional};
 use crate::call::{Place, interruptible, time_limit};
 
 #[derive(FromPyObject)]
-pub struct Objective {
-    loss: PyBackedStr,
-    scale: PyBackedStr,
-    strength: f64,
-    l1_ratio: f64,
-}
-
-impl Objective {
-    pub fn parse(&self) -> PyResult<linear::Objective> {
-        let losses = [("squared", Loss::Squared), ("logistic", Loss::Logistic)];
-        let strengths = [
-            ("per-sample", Strength::PerSample(self.strength)),
-            ("summed", Strength::Summed(self.strength)),
-            ("inverse", Strength::Inverse(self.strength)),
-        ];
-        Ok(linear::Objective {
-            loss: choose("loss", &self.loss, losses)?,
-            strength: choose("scale", &self.scale, strengths)?,
-            l1_ratio: self.l1_ratio,
-        })
-    }
-}
-
-#[derive(FromPyObject)]
 pub struct Dataset<'py> {
     x: AnyMatrix<'py>,
     y: PyReadonlyArray1<'py, f64>,
     weights: Option<PyReadonlyArray1<'py, f64>>,
+    offsets: Option<PyReadonlyArray1<'py, f64>>,
 }
 
 impl Dataset<'_> {
@@ -47,6 +24,7 @@ impl Dataset<'_> {
             x: self.x.view()?,
             y: self.y.as_slice()?,
             weights: optional(&self.weights)?,
+            offsets: optional(&self.offsets)?,
         })
     }
 }
@@ -57,7 +35,7 @@ pub struct Options<'py> {
     standardize: bool,
     positive: bool,
     penalty_weights: Option<PyReadonlyArray1<'py, f64>>,
-    start: Option<(PyReadonlyArray1<'py, f64>, f64)>,
+    start: Option<Vec<(PyReadonlyArray1<'py, f64>, f64)>>,
     solver: PyBackedStr,
     tol: f64,
     max_iter: Option<usize>,
@@ -67,8 +45,8 @@ pub struct Options<'py> {
 }
 
 impl Options<'_> {
-    pub fn pool(&self) -> Place {
-        Place::Pool(self.threads)
+    pub fn pool(&self, calls_python: bool) -> Place {
+        if calls_python { Place::Served(self.threads) } else { Place::Pool(self.threads) }
     }
 
     /// Runs `work` with these options, without the GIL and until Ctrl-C.
@@ -78,16 +56,18 @@ impl Options<'_> {
         place: Place,
         work: impl FnOnce(&linear::Options) -> fenchel::Result<R> + Send,
     ) -> PyResult<R> {
-        let start = match &self.start {
-            Some((w, intercept)) => Some(Coefficients::from_dense(w.as_slice()?, *intercept)),
-            None => None,
-        };
+        let start = self
+            .start
+            .iter()
+            .flatten()
+            .map(|(w, intercept)| Ok(Coefficients::from_dense(w.as_slice()?, *intercept)))
+            .collect::<PyResult<Vec<_>>>()?;
         let options = linear::Options {
             fit_intercept: self.fit_intercept,
             standardize: self.standardize,
             positive: self.positive,
             penalty_weights: optional(&self.penalty_weights)?,
-            start: start.as_ref(),
+            start: self.start.is_some().then_some(&start),
             method: self
                 .solver
                 .parse()

@@ -4,30 +4,36 @@ use fenchel::linear;
 use numpy::{IntoPyArray, PyArray1, ToPyArray};
 use pyo3::prelude::*;
 
-/// One fitted linear model. `indices` and `values` are its nonzero coefficients.
+/// The features of an output's nonzero coefficients, those coefficients, and its intercept.
+type Output<'py> = (Bound<'py, PyArray1<usize>>, Bound<'py, PyArray1<f64>>, f64);
+
+/// One fitted linear model.
 #[pyclass(frozen, module = "fenchel._native")]
 pub struct Fit(pub linear::Fit);
 
 #[pymethods]
 impl Fit {
     #[getter]
-    fn indices<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<usize>> {
-        self.0.coefficients.indices.to_pyarray(py)
+    fn outputs<'py>(&self, py: Python<'py>) -> Vec<Output<'py>> {
+        self.0
+            .outputs()
+            .map(|own| (own.indices.to_pyarray(py), own.values.to_pyarray(py), own.intercept))
+            .collect()
     }
 
     #[getter]
-    fn values<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
-        self.0.coefficients.values.to_pyarray(py)
+    fn objective(&self) -> f64 {
+        self.0.objective
     }
 
     #[getter]
-    fn intercept(&self) -> f64 {
-        self.0.coefficients.intercept
+    fn gap(&self) -> Option<f64> {
+        self.0.proven_gap()
     }
 
     #[getter]
-    fn gap(&self) -> f64 {
-        self.0.gap
+    fn residual(&self) -> f64 {
+        self.0.residual
     }
 
     #[getter]

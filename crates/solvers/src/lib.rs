@@ -29,7 +29,9 @@ pub use options::{
     Snapshot,
 };
 pub use settings::Settings;
+pub use specialized::family::Family;
 pub use specialized::linear::{LinearModel, LinearSolver, Start, linear_solver};
+pub use specialized::penalty::{Arrangement, Layout, Norms, Regularizer, Shape};
 pub use specialized::restore::{Analysis, Fidelity, Restoration, Roughness, View};
 pub use splitting::TwoBlocks;
 pub use total::{conjugate_of, sum_of};

@@ -120,6 +120,17 @@ impl Method {
         matches!(self, Self::Cd | Self::ParallelCd | Self::Arock)
     }
 
+    /// Refuses one that the ready-made linear models do not take.
+    pub(crate) fn check_linear(self) -> Result<(), Error> {
+        if Self::LINEAR_NAMES.contains(&self.name()) {
+            return Ok(());
+        }
+        Err(Error::invalid(
+            "method",
+            format!("must be one of {}, not {self}", Self::LINEAR_NAMES.join(", ")),
+        ))
+    }
+
     /// The name that a user types.
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize]

@@ -93,7 +93,7 @@ pub enum Model {
 }
 
 impl Model {
-    pub fn loss(self) -> Loss {
+    pub fn loss(self) -> Loss<'static> {
         if self == Self::Logistic { Loss::Logistic } else { Loss::Squared }
     }
 

@@ -36,7 +36,7 @@ impl<'a> Report<'a> {
         let fit = &outcome.fit;
         let finite = |value: f64| value.is_finite().then_some(value);
         let model = LinearModel {
-            loss: json!(args.model.loss()).as_str().unwrap_or_default().into(),
+            loss: args.model.loss().name().into(),
             target: training.target.clone(),
             classes: training.classes.clone(),
             features: training.schema.clone(),

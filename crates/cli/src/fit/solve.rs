@@ -79,15 +79,15 @@ impl Solver<'_> {
         options
     }
 
-    fn objective(&self, alpha: f64) -> Objective {
+    fn objective(&self, alpha: f64) -> Objective<'static> {
         Objective {
             loss: self.args.model.loss(),
             strength: Strength::PerSample(alpha),
-            l1_ratio: self.l1_ratio,
+            penalty: self.l1_ratio.into(),
         }
     }
 
-    fn objectives(&self, alphas: &[f64]) -> Vec<Objective> {
+    fn objectives(&self, alphas: &[f64]) -> Vec<Objective<'static>> {
         alphas.iter().map(|&alpha| self.objective(alpha)).collect()
     }
 
@@ -117,7 +117,7 @@ impl Solver<'_> {
         }
         let folds = match self.args.model.loss() {
             Loss::Logistic => Fold::stratified(self.data.y, count, seed)?,
-            Loss::Squared => Fold::shuffled(rows, count, seed)?,
+            _ => Fold::shuffled(rows, count, seed)?,
         };
         let rule = if self.args.one_se { Rule::OneStandardError } else { Rule::Best };
         let validation = Validation { folds: &folds, scoring: Scoring::Deviance, rule };

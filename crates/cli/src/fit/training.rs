@@ -57,7 +57,7 @@ impl Training {
     pub fn dataset(&self) -> Result<Dataset<'_>> {
         // Done here once, where each call to the library would otherwise do it.
         let x = self.x.view()?.by_columns(&|| false).map_err(fenchel::Error::from)?;
-        Ok(Dataset { x, y: &self.y, weights: self.weights.as_deref() })
+        Ok(Dataset { x, y: &self.y, weights: self.weights.as_deref(), offsets: None })
     }
 
     /// The feature in a column of the dataset.

@@ -242,7 +242,10 @@ fn a_warm_start_is_used_only_if_it_helps() {
         let start = Coefficients::from_dense(&w, 0.0);
         let fit = problem.with_data(LAYOUTS[0], |data| {
             Lasso { alpha: 0.5 }
-                .fit_with(data, &Options { start: Some(&start), ..Default::default() })
+                .fit_with(
+                    data,
+                    &Options { start: Some(std::slice::from_ref(&start)), ..Default::default() },
+                )
                 .unwrap()
         });
         assert_fit(&fit, &[2.5, 0.5], 0.0);

@@ -19,13 +19,13 @@ pub struct Synthetic {
     pub columns: Vec<Vec<f64>>,
     pub y: Vec<f64>,
     pub weights: Option<Vec<f64>>,
-    pub loss: Loss,
+    pub loss: Loss<'static>,
 }
 
 impl Synthetic {
     /// Columns that share a common part of size `shared`; the first ten drive the targets.
     pub fn new(
-        loss: Loss,
+        loss: Loss<'static>,
         rows: usize,
         columns: usize,
         density: f64,
@@ -54,8 +54,12 @@ impl Synthetic {
         Self { columns, y, weights: None, loss }
     }
 
-    pub fn objective(&self, alpha: f64, l1_ratio: f64) -> Objective {
-        Objective { loss: self.loss, strength: Strength::PerSample(alpha), l1_ratio }
+    pub fn objective(&self, alpha: f64, l1_ratio: f64) -> Objective<'static> {
+        Objective {
+            loss: self.loss,
+            strength: Strength::PerSample(alpha),
+            penalty: l1_ratio.into(),
+        }
     }
 
     pub fn with_data<R>(&self, layout: Layout, action: impl FnOnce(&Dataset) -> R) -> R {
@@ -81,7 +85,12 @@ impl Synthetic {
                 Matrix::sparse(&values, &indices, &offsets, rows, count, Order::ColumnMajor)
             }
         };
-        action(&Dataset { x: x.unwrap(), y: &self.y, weights: self.weights.as_deref() })
+        action(&Dataset {
+            x: x.unwrap(),
+            y: &self.y,
+            weights: self.weights.as_deref(),
+            offsets: None,
+        })
     }
 
     pub fn predict(&self, model: &Coefficients) -> Vec<f64> {

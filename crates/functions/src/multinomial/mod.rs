@@ -175,7 +175,7 @@ impl RowLoss for Multinomial {
     }
 
     fn slopes_from(&self, first: usize, z: &[f64], slopes: &mut [f64]) {
-        self.losses_of(z, &self.labels[first..][..z.len() / self.classes], slopes);
+        cross_entropy(z, &self.labels[first..][..z.len() / self.classes], |_| 1.0, slopes);
     }
 
     fn curvature_bound_at(&self, _: usize) -> Option<f64> {

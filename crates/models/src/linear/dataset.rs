@@ -2,27 +2,36 @@ use fenchel_core::{Error, Result, Watch};
 use fenchel_kernels::Matrix;
 use fenchel_kernels::vector::sum;
 
-use super::Objective;
+use super::{Objective, Penalty};
 
 /// The data of a fit, borrowed from the caller.
 #[derive(Clone, Debug)]
 pub struct Dataset<'a> {
     /// One row for each sample.
     pub x: Matrix<'a>,
-    /// The targets: ±1 for [`Loss::Logistic`](super::Loss::Logistic).
+    /// A target for each row, as the [loss](super::Loss) describes. For a multi-task model, and
+    /// for one class against the rest under a hinge loss, a row of several targets for each.
     pub y: &'a [f64],
-    /// How many times each row counts; by default once.
+    /// How many times each row counts; by default once. For one class against the rest, there may
+    /// be a weight for each target.
     pub weights: Option<&'a [f64]>,
+    /// What is added to each row's prediction.
+    pub offsets: Option<&'a [f64]>,
 }
 
 impl<'a> Dataset<'a> {
     /// Rows of equal weight.
     pub fn new(x: Matrix<'a>, y: &'a [f64]) -> Self {
-        Self { x, y, weights: None }
+        Self { x, y, weights: None, offsets: None }
     }
 
-    /// The same data, checked but for the entries of X, and with X in the form that suits these fits.
-    pub(super) fn prepared(&self, objectives: &[Objective], watch: &Watch) -> Result<Self> {
+    /// The number of targets in a row.
+    pub(super) fn columns_of_y(&self) -> usize {
+        self.y.len() / self.x.rows()
+    }
+
+    /// The data, checked but for the entries of X, and with X in the form that suits these fits.
+    pub(super) fn prepared(&self, objectives: &[Objective], watch: &Watch) -> Result<Prepared<'a>> {
         let (rows, columns) = (self.x.rows(), self.x.columns());
         if rows == 0 || columns == 0 {
             return Err(Error::invalid(
@@ -30,25 +39,40 @@ impl<'a> Dataset<'a> {
                 format!("has {rows} samples and {columns} features, but needs at least 1 of each"),
             ));
         }
-        for (name, values) in [("y", Some(self.y)), ("sample_weight", self.weights)] {
+        let splits = objectives.iter().all(Objective::splits_targets);
+        let width = if splits || objectives.iter().all(Objective::joins_targets) {
+            self.columns_of_y().max(1)
+        } else {
+            1
+        };
+        let vectors = [
+            ("y", Some(self.y), width),
+            ("sample_weight", self.weights, if splits { width } else { 1 }),
+            ("offset", self.offsets, 1),
+        ];
+        for (name, values, width) in vectors {
             let Some(values) = values else { continue };
-            if values.len() != rows {
+            if values.len() != rows && values.len() != rows * width {
                 return Err(Error::invalid(
                     name,
                     format!("has {} entries, but X has {rows} rows", values.len()),
                 ));
             }
-            if let Some(row) = values.iter().position(|value| !value.is_finite()) {
-                let value = if values[row].is_nan() { "NaN" } else { "infinity" };
+            if let Some(at) = values.iter().position(|value| !value.is_finite()) {
+                let (value, row) = (
+                    if values[at].is_nan() { "NaN" } else { "infinity" },
+                    at / (values.len() / rows),
+                );
                 return Err(Error::invalid(
                     name,
                     format!("contains {value} at row {row} (counted from 0)"),
                 ));
             }
         }
-        if let Some((row, weight)) =
+        if let Some((at, weight)) =
             self.weights.into_iter().flatten().enumerate().find(|(_, weight)| **weight < 0.0)
         {
+            let row = at / self.weights.map_or(1, |weights| weights.len() / rows);
             return Err(Error::invalid(
                 "sample_weight",
                 format!("must not be negative, but is {weight} at row {row} (counted from 0)"),
@@ -57,23 +81,26 @@ impl<'a> Dataset<'a> {
         let stop = || watch.is_cancelled();
         let mut x = self.x.by_columns(&stop)?;
         // A path of sparse fits checks all columns again and again, and finds few to move.
-        let sparse_fits = objectives.iter().filter(|objective| objective.l1_ratio > 0.0).count();
+        let sparse_fits = objectives.iter().filter(|objective| objective.loss.classes().is_none() && matches!(objective.penalty, Penalty::ElasticNet { l1_ratio } if l1_ratio > 0.0)).count();
         if !x.is_sparse() && sparse_fits >= 8 && rows >= 32 && columns >= 512.max(rows / 4) {
             x = x.sketched(&stop)?;
         }
-        Ok(Self { x, ..*self })
+        Ok(Prepared { data: Self { x, ..*self }, original: self.x.clone() })
     }
 
-    /// The weight of a row.
-    pub(super) fn weight(&self, row: usize) -> f64 {
-        self.weights.map_or(1.0, |weights| weights[row])
+    /// The weights of a row: one, or one for each target.
+    pub(super) fn weights_of(&self, row: usize) -> &[f64] {
+        self.weights.map_or(&[1.0], |weights| {
+            let width = weights.len() / self.x.rows();
+            &weights[row * width..][..width]
+        })
     }
 
     /// Each row's share of the total weight, and that total.
     pub(super) fn shares(&self) -> Result<(Vec<f64>, f64)> {
         let Some(weights) = self.weights else {
-            let total = self.y.len() as f64;
-            return Ok((vec![total.recip(); self.y.len()], total));
+            let total = self.x.rows() as f64;
+            return Ok((vec![total.recip(); self.x.rows()], total));
         };
         match sum(weights) {
             0.0 => Err(Error::invalid(
@@ -85,5 +112,43 @@ impl<'a> Dataset<'a> {
             }
             total => Ok((weights.iter().map(|weight| weight / total).collect(), total)),
         }
+    }
+}
+
+/// A [`Dataset`] that solvers take.
+pub(super) struct Prepared<'a> {
+    pub data: Dataset<'a>,
+    /// X as the caller has it.
+    pub original: Matrix<'a>,
+}
+
+impl Prepared<'_> {
+    /// The same matrix, with other targets and weights.
+    pub fn with<'s>(&'s self, y: &'s [f64], weights: Option<&'s [f64]>) -> Prepared<'s> {
+        Prepared {
+            data: Dataset { y, weights, ..self.data.clone() },
+            original: self.original.clone(),
+        }
+    }
+
+    /// The number of targets that `objective` fits apart from each other.
+    pub fn apart(&self, objective: &Objective) -> usize {
+        if objective.splits_targets() { self.data.columns_of_y() } else { 1 }
+    }
+
+    /// Calls `action` with the data of target `k`, of so many that are fitted `apart`.
+    pub fn with_target<R>(
+        &self,
+        (k, apart): (usize, usize),
+        action: impl FnOnce(&Prepared) -> R,
+    ) -> R {
+        if apart == 1 {
+            return action(self);
+        }
+        let column = |values: &[f64]| -> Vec<f64> {
+            let width = values.len() / self.data.x.rows();
+            values.iter().skip(k % width).step_by(width).copied().collect()
+        };
+        action(&self.with(&column(self.data.y), self.data.weights.map(column).as_deref()))
     }
 }

@@ -1,67 +1,13 @@
 //! The named models, each a loss and a way to state the penalty.
 
-use fenchel_core::{Error, Result};
+use fenchel_core::Result;
 
-use super::{Dataset, Fit, Loss, Options, path};
-
-/// The strength of the penalty, in one of the conventions that models use. S is the total weight
-/// of the samples.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Strength {
-    /// α, beside the mean loss.
-    PerSample(f64),
-    /// Sα, as in [`Ridge`]. The objective and gap are then reported times 2S.
-    Summed(f64),
-    /// C = 1/(Sα), as in [`LogisticRegression`]. Infinity is no penalty.
-    Inverse(f64),
-}
-
-/// A loss and an elastic-net penalty.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Objective {
-    /// The loss.
-    pub loss: Loss,
-    /// The strength of the penalty.
-    pub strength: Strength,
-    /// The share of the l1 norm in the penalty, from 0 to 1.
-    pub l1_ratio: f64,
-}
-
-impl Objective {
-    /// α, for samples of this total weight.
-    pub(super) fn alpha(&self, total_weight: f64) -> Result<f64> {
-        check_l1_ratio(self.l1_ratio)?;
-        let (name, given, alpha, rule) = match self.strength {
-            Strength::PerSample(alpha) => ("alpha", alpha, alpha, "finite and at least 0"),
-            Strength::Summed(alpha) => {
-                ("alpha", alpha, alpha / total_weight, "finite and at least 0")
-            }
-            Strength::Inverse(c) => ("C", c, (c * total_weight).recip(), "greater than 0"),
-        };
-        if given >= 0.0 && alpha.is_finite() {
-            Ok(alpha)
-        } else {
-            Err(Error::invalid(name, format!("must be {rule}, not {given}")))
-        }
-    }
-
-    /// The factor from the per-sample objective to the reported one.
-    pub(super) fn report_factor(&self, total_weight: f64) -> f64 {
-        if matches!(self.strength, Strength::Summed(_)) { 2.0 * total_weight } else { 1.0 }
-    }
-}
-
-pub(super) fn check_l1_ratio(l1_ratio: f64) -> Result<()> {
-    match l1_ratio {
-        0.0..=1.0 => Ok(()),
-        _ => Err(Error::invalid("l1_ratio", format!("must be from 0 to 1, not {l1_ratio}"))),
-    }
-}
+use super::{Dataset, Fit, Loss, Objective, Options, Penalty, Strength, path};
 
 /// A linear model that can be fitted.
 pub trait Estimator {
     /// What it minimizes.
-    fn objective(&self) -> Objective;
+    fn objective(&self) -> Objective<'_>;
 
     /// Fits with an intercept, on all cores, to a relative gap of 10⁻⁶.
     fn fit(&self, data: &Dataset) -> Result<Fit> {
@@ -74,8 +20,8 @@ pub trait Estimator {
     }
 }
 
-impl Estimator for Objective {
-    fn objective(&self) -> Objective {
+impl Estimator for Objective<'_> {
+    fn objective(&self) -> Objective<'_> {
         *self
     }
 }
@@ -88,8 +34,12 @@ pub struct Lasso {
 }
 
 impl Estimator for Lasso {
-    fn objective(&self) -> Objective {
-        ElasticNet { alpha: self.alpha, l1_ratio: 1.0 }.objective()
+    fn objective(&self) -> Objective<'_> {
+        Objective {
+            loss: Loss::Squared,
+            penalty: 1.0.into(),
+            strength: Strength::PerSample(self.alpha),
+        }
     }
 }
 
@@ -103,11 +53,11 @@ pub struct ElasticNet {
 }
 
 impl Estimator for ElasticNet {
-    fn objective(&self) -> Objective {
+    fn objective(&self) -> Objective<'_> {
         Objective {
             loss: Loss::Squared,
             strength: Strength::PerSample(self.alpha),
-            l1_ratio: self.l1_ratio,
+            penalty: self.l1_ratio.into(),
         }
     }
 }
@@ -120,12 +70,17 @@ pub struct Ridge {
 }
 
 impl Estimator for Ridge {
-    fn objective(&self) -> Objective {
-        Objective { loss: Loss::Squared, strength: Strength::Summed(self.alpha), l1_ratio: 0.0 }
+    fn objective(&self) -> Objective<'_> {
+        Objective {
+            loss: Loss::Squared,
+            strength: Strength::Summed(self.alpha),
+            penalty: 0.0.into(),
+        }
     }
 }
 
-/// The mean logistic loss + (ρ‖w‖₁ + (1 − ρ)‖w‖²/2)/(nC), for labels ±1.
+/// The mean logistic loss + (ρ‖w‖₁ + (1 − ρ)‖w‖²/2)/(nC), for labels ±1. For more
+/// classes, fit an [`Objective`] with [`Loss::Multinomial`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LogisticRegression {
     /// C
@@ -135,11 +90,91 @@ pub struct LogisticRegression {
 }
 
 impl Estimator for LogisticRegression {
-    fn objective(&self) -> Objective {
+    fn objective(&self) -> Objective<'_> {
         Objective {
             loss: Loss::Logistic,
             strength: Strength::Inverse(self.c),
-            l1_ratio: self.l1_ratio,
+            penalty: self.l1_ratio.into(),
         }
+    }
+}
+
+/// CΣ max(0, 1 − y(xᵀw + b)) + ‖w‖²/2 for labels ±1, or the same with the terms squared. With a
+/// column of labels for each class, each is fitted against the rest.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LinearSvc {
+    /// C
+    pub c: f64,
+    /// Whether the hinge is squared.
+    pub squared: bool,
+}
+
+impl Estimator for LinearSvc {
+    fn objective(&self) -> Objective<'_> {
+        let loss = if self.squared { Loss::SquaredHinge } else { Loss::Hinge };
+        Objective { loss, penalty: 0.0.into(), strength: Strength::InverseSummed(self.c) }
+    }
+}
+
+/// ‖y − Xw − b‖²/2n + αΣ‖w_g‖
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct GroupLasso<'a> {
+    /// Each feature's group. One without any is not penalized.
+    pub groups: &'a [Option<usize>],
+    /// α
+    pub alpha: f64,
+}
+
+impl Estimator for GroupLasso<'_> {
+    fn objective(&self) -> Objective<'_> {
+        let penalty = Penalty::Groups { groups: self.groups, l1_ratio: 0.0 };
+        Objective { loss: Loss::Squared, penalty, strength: Strength::PerSample(self.alpha) }
+    }
+}
+
+/// ‖Y − XW − 1bᵀ‖²/2n + αΣ‖Wⱼ‖, over the rows of W.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MultiTaskLasso {
+    /// α
+    pub alpha: f64,
+}
+
+impl Estimator for MultiTaskLasso {
+    fn objective(&self) -> Objective<'_> {
+        let penalty = Penalty::MultiTask { l1_ratio: 1.0 };
+        Objective { loss: Loss::Squared, penalty, strength: Strength::PerSample(self.alpha) }
+    }
+}
+
+/// Half the mean Poisson deviance + α‖w‖²/2
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PoissonRegressor {
+    /// α
+    pub alpha: f64,
+}
+
+impl Estimator for PoissonRegressor {
+    fn objective(&self) -> Objective<'_> {
+        Objective {
+            loss: Loss::Poisson,
+            penalty: 0.0.into(),
+            strength: Strength::PerSample(self.alpha),
+        }
+    }
+}
+
+/// The mean pinball loss + α‖w‖₁
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct QuantileRegressor {
+    /// The quantile, between 0 and 1.
+    pub quantile: f64,
+    /// α
+    pub alpha: f64,
+}
+
+impl Estimator for QuantileRegressor {
+    fn objective(&self) -> Objective<'_> {
+        let loss = Loss::Quantile { quantile: self.quantile };
+        Objective { loss, penalty: 1.0.into(), strength: Strength::PerSample(self.alpha) }
     }
 }

@@ -56,15 +56,20 @@ impl Coefficients {
 /// A fitted linear model, with its certificate.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fit {
-    /// The coefficients. For `f32` data they are `f32` values, unless the tolerance needs more
-    /// digits than those have.
+    /// The coefficients of the first output. For `f32` data they are `f32` values, unless the
+    /// certificate needs more digits than those have.
     pub coefficients: Coefficients,
+    /// Those of any further [outputs](Self::outputs).
+    pub further: Vec<Coefficients>,
     /// The strength of the penalty beside the mean loss.
     pub alpha: f64,
-    /// The objective: per sample, except under [`Strength::Summed`](super::Strength::Summed).
+    /// The objective: per sample, unless its [`Strength`](super::Strength) says otherwise.
     pub objective: f64,
-    /// A proven bound on the excess of the coefficients' objective over the optimum.
+    /// A proven bound on the excess of the coefficients' objective over the optimum. It is
+    /// infinite if there is none, as for a nonconvex model.
     pub gap: f64,
+    /// The scale-free error in the optimality conditions.
+    pub residual: f64,
     /// Why the solver ended.
     pub status: Status,
     /// The iterations it took. Each checks all the data once.
@@ -75,4 +80,37 @@ pub struct Fit {
     pub message: String,
     /// The per-sample objective and gap of each iteration, if the trace was asked for.
     pub trace: Vec<Progress>,
+}
+
+impl Fit {
+    /// The coefficients of each class or task.
+    pub fn outputs(&self) -> impl Iterator<Item = &Coefficients> {
+        std::iter::once(&self.coefficients).chain(&self.further)
+    }
+
+    /// The gap, if there is one.
+    pub fn proven_gap(&self) -> Option<f64> {
+        self.gap.is_finite().then_some(self.gap)
+    }
+
+    /// The sentence for its status.
+    pub(super) fn describe(&self) -> String {
+        let sentence = self.status.describe(self.objective, self.proven_gap());
+        match (self.status, self.proven_gap()) {
+            (Status::Diverged | Status::Unbounded, _) | (_, Some(_)) => sentence,
+            _ => format!("{sentence}; the point is stationary to within {:.1e}", self.residual),
+        }
+    }
+
+    /// Takes in the fit of a further target, whose objective adds to its own.
+    pub(super) fn join(&mut self, other: Self) {
+        self.further.push(other.coefficients);
+        (self.objective, self.gap) = (self.objective + other.objective, self.gap + other.gap);
+        (self.residual, self.iterations) =
+            (self.residual.max(other.residual), self.iterations.max(other.iterations));
+        if self.status == Status::Converged {
+            self.status = other.status;
+        }
+        self.message = self.describe();
+    }
 }

@@ -1,11 +1,12 @@
 //! Penalized linear models: one fit, a path of fits, or cross-validation.
 //!
-//! With weights s that sum to one, every model minimizes
+//! With weights s that sum to one and offsets o, every model minimizes
 //!
-//! Σᵢ sᵢ ℓ(xᵢᵀw + b, yᵢ) + α Σⱼ ωⱼ (ρ|σⱼwⱼ| + (1 − ρ)(σⱼwⱼ)²/2),
+//! Σᵢ sᵢ ℓ(xᵢᵀw + b + oᵢ, yᵢ) + α R(σ∘w)
 //!
-//! where ρ is `l1_ratio`, ω the penalty weights, and σ the columns' standard deviations if
-//! `standardize` is set, else one. The intercept b is never penalized.
+//! for a [`Loss`] ℓ and a [`Penalty`] R. σ holds the columns' standard deviations if `standardize`
+//! is set, else ones. The intercept b is never penalized. With several outputs, w and b have a
+//! column for each.
 
 mod dataset;
 mod estimator;
@@ -13,19 +14,29 @@ mod fit;
 mod folds;
 mod grid;
 mod loss;
+mod null;
+mod objective;
 mod options;
 mod path;
+mod penalty;
 mod rounding;
+mod scoring;
 mod setting;
 mod validation;
 
 pub use dataset::Dataset;
-pub use estimator::{ElasticNet, Estimator, Lasso, LogisticRegression, Objective, Ridge, Strength};
+pub use estimator::{
+    ElasticNet, Estimator, GroupLasso, Lasso, LinearSvc, LogisticRegression, MultiTaskLasso,
+    PoissonRegressor, QuantileRegressor, Ridge,
+};
 pub use fenchel_solvers::Method;
 pub use fit::{Coefficients, Fit};
 pub use folds::Fold;
 pub use grid::{alpha_grid, default_grid};
 pub use loss::Loss;
+pub use objective::{Catalogue, Objective, Strength};
 pub use options::Options;
 pub use path::path;
-pub use validation::{CrossValidation, Rule, Scoring, Validation, cross_validate};
+pub use penalty::Penalty;
+pub use scoring::Scoring;
+pub use validation::{CrossValidation, Rule, Validation, cross_validate};

@@ -14,9 +14,11 @@ pub struct Options<'a> {
     /// Allow no negative coefficient.
     pub positive: bool,
     /// A factor on each coefficient's penalty: 0 frees it, and infinity leaves its column out.
+    /// Under a penalty that couples features it multiplies the coefficient, and under one on groups
+    /// there may be one for each group instead.
     pub penalty_weights: Option<&'a [f64]>,
-    /// A point to start from. It is ignored if it is worse than having no features.
-    pub start: Option<&'a Coefficients>,
+    /// A point to start from, for each output. It is ignored if it is worse than having no features.
+    pub start: Option<&'a [Coefficients]>,
     /// The solver.
     pub method: Method,
     /// The tolerance, limits, threads and observers. The time limit covers a whole path or

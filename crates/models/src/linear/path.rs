@@ -1,31 +1,39 @@
 use fenchel_core::{Error, Result, Solution, Watch, drive};
 use fenchel_kernels::threads;
-use fenchel_solvers::{LinearModel, Start, linear_solver};
+use fenchel_solvers::{LinearModel, Regularizer, Start};
 
+use super::dataset::Prepared;
 use super::rounding::Rounding;
 use super::setting::Setting;
 use super::{Dataset, Estimator, Fit, Objective, Options};
 
-/// Fits each of `candidates`, which share a loss, starting from the one before. Strongest penalty
-/// first is fastest.
+/// Fits each of `candidates`, which share a loss and a kind of penalty, starting from the one
+/// before. Strongest penalty first is fastest.
 pub fn path<E: Estimator>(candidates: &[E], data: &Dataset, options: &Options) -> Result<Vec<Fit>> {
     let (objectives, watch) = (objectives(candidates)?, options.control.start()?);
-    threads::install(options.control.threads, work(data, objectives.len()), || {
+    if objectives.iter().any(|other| !other.penalty.is_like(objectives[0].penalty)) {
+        return Err(Error::invalid("candidates", "must share one kind of penalty"));
+    }
+    threads::install(options.control.threads, work(data, &objectives), || {
         follow(&objectives, &data.prepared(&objectives, &watch)?, options, false, &watch)
     })
 }
 
-/// A measure of `fits` fits, in matrix entries.
-pub(super) fn work(data: &Dataset, fits: usize) -> usize {
-    data.x.stored().saturating_mul(fits)
+/// A measure of fitting all `objectives`, in matrix entries.
+pub(super) fn work(data: &Dataset, objectives: &[Objective]) -> usize {
+    objectives[0].work(data).saturating_mul(objectives.len())
 }
 
 /// The candidates' objectives: at least one, all of one loss.
-pub(super) fn objectives<E: Estimator>(candidates: &[E]) -> Result<Vec<Objective>> {
+pub(super) fn objectives<E: Estimator>(candidates: &[E]) -> Result<Vec<Objective<'_>>> {
     let objectives: Vec<Objective> = candidates.iter().map(E::objective).collect();
+    let is_apart = |first: &Objective, other: &Objective| other.loss != first.loss;
     match objectives.first() {
         None => Err(Error::invalid("alphas", "needs at least one value")),
-        Some(first) if objectives.iter().any(|other| other.loss != first.loss) => {
+        // A loss whose parameter is NaN equals none, and is refused for that later.
+        Some(first)
+            if !is_apart(first, first) && objectives.iter().any(|other| is_apart(first, other)) =>
+        {
             Err(Error::invalid("candidates", "must share one loss"))
         }
         Some(_) => Ok(objectives),
@@ -35,42 +43,87 @@ pub(super) fn objectives<E: Estimator>(candidates: &[E]) -> Result<Vec<Objective
 /// [`path`] on prepared data, with the clock running. A fold runs beside others.
 pub(super) fn follow(
     objectives: &[Objective],
-    data: &Dataset,
+    data: &Prepared,
     options: &Options,
     is_fold: bool,
     watch: &Watch,
 ) -> Result<Vec<Fit>> {
-    watch.check()?;
-    let setting = Setting::new(objectives[0].loss, data, options)?;
-    watch.check()?;
-    let problems = setting.problems(objectives, options.penalty_weights)?;
-    let warm = options.start.map(|start| setting.point(start)).transpose()?;
-    let start = match &warm {
-        Some(x) if problems[0].value(x)? < problems[0].value(&setting.null_point)? => {
-            Start { x, gradient: None }
-        }
-        _ => Start { x: &setting.null_point, gradient: Some(&setting.null_gradient) },
-    };
-    let model = LinearModel::recognize(&problems[0])?;
-    let model = if is_fold { model.sharing_memory() } else { model };
-    let mut solver =
-        linear_solver(model, options.method, start, problems.len(), watch.control.seed)?;
+    let apart = data.apart(&objectives[0]);
+    if apart == 1 {
+        return follow_jointly(objectives, data, options, is_fold, watch);
+    }
+    if let Some(start) = options.start.filter(|start| start.len() != apart) {
+        return Err(Error::invalid(
+            "start",
+            format!("has {} outputs, but the model has {apart}", start.len()),
+        ));
+    }
+    let lanes = if is_fold { 1 } else { LinearModel::lanes(&data.data.x) };
+    let paths = threads::map_in_lanes(&Vec::from_iter(0..apart), lanes, |&k| {
+        let options =
+            Options { start: options.start.map(|start| &start[k..=k]), on_fit: None, ..*options };
+        data.with_target((k, apart), |data| follow_jointly(objectives, data, &options, true, watch))
+    });
+    let mut paths = paths.into_iter().collect::<Result<Vec<_>>>()?.into_iter();
+    let mut fits = paths.next().unwrap_or_default();
+    paths.for_each(|path| fits.iter_mut().zip(path).for_each(|(fit, other)| fit.join(other)));
+    options.on_fit.inspect(|on_fit| fits.iter().for_each(on_fit));
+    Ok(fits)
+}
 
-    let mut fits = Vec::with_capacity(problems.len());
-    for (objective, problem) in objectives.iter().zip(&problems) {
-        if !fits.is_empty() {
-            solver.retarget(LinearModel::recognize(problem)?.penalty);
+fn follow_jointly(
+    objectives: &[Objective],
+    data: &Prepared,
+    options: &Options,
+    is_shared: bool,
+    watch: &Watch,
+) -> Result<Vec<Fit>> {
+    watch.check()?;
+    let setting = Setting::new(&objectives[0], data, options)?;
+    watch.check()?;
+    let penalties: Vec<Regularizer> =
+        objectives.iter().map(|objective| setting.penalty(objective)).collect::<Result<_>>()?;
+    let family = |k: usize| {
+        if is_shared {
+            setting.family(&penalties[k]).sharing_memory()
+        } else {
+            setting.family(&penalties[k])
+        }
+    };
+    let solver_from = |k: usize, start: Start| {
+        family(k).solver(options.method, start, penalties.len() - k, watch.control.seed)
+    };
+    let mut solver = match options.start.map(|start| setting.point(start)).transpose()? {
+        Some(x) if family(0).objective(&x)? < family(0).objective(setting.null().x)? => {
+            solver_from(0, Start { x: &x, gradient: None })?
+        }
+        _ => solver_from(0, setting.null())?,
+    };
+
+    let mut fits = Vec::with_capacity(objectives.len());
+    for (k, objective) in objectives.iter().enumerate() {
+        if k > 0 && !solver.retarget(&penalties[k]) {
+            solver = solver_from(k, Start { x: &solver.point(), gradient: None })?;
         }
         let mut solver =
-            Rounding { solver: &mut *solver, setting: &setting, tol: watch.control.tol };
+            Rounding::new(&mut *solver, (&setting, family(k)), objective, watch.control.tol)?;
         let Solution { status, iterations, method, trace, .. } = drive(&mut solver, watch)?;
-        let (coefficients, certificate) = solver.result();
-        let (alpha, factor) =
-            (objective.alpha(setting.total_weight)?, objective.report_factor(setting.total_weight));
-        let (objective, gap) = (factor * certificate.objective, factor * certificate.gap);
-        let message = status.describe(objective, Some(gap));
-        let fit =
-            Fit { coefficients, alpha, objective, gap, status, iterations, method, message, trace };
+        let (mut further, certificate) = solver.into_result()?;
+        let factor = objective.report_factor(setting.total_weight);
+        let mut fit = Fit {
+            coefficients: further.remove(0),
+            further,
+            alpha: objective.alpha(setting.total_weight)?,
+            objective: factor * certificate.objective,
+            gap: factor * certificate.gap,
+            residual: certificate.residual,
+            status,
+            iterations,
+            method,
+            message: String::new(),
+            trace,
+        };
+        fit.message = fit.describe();
         options.on_fit.inspect(|on_fit| on_fit(&fit));
         fits.push(fit);
     }

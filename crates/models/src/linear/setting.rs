@@ -1,109 +1,146 @@
-//! From the caller's data and units to a [`Problem`].
+//! From the caller's data and units to a [`Family`].
 
-use std::sync::Arc;
+use fenchel_core::{Error, Result, SampleLoss};
+use fenchel_functions::SortedL1;
+use fenchel_kernels::{Design, Matrix, MatrixError};
+use fenchel_solvers::{Family, Layout, Regularizer, Start};
 
-use fenchel_core::{Function, Problem, Result, Term};
-use fenchel_functions::{ElasticNetPenalty, SumOfPenalties};
-use fenchel_kernels::{Design, MatrixError};
+use super::dataset::Prepared;
+use super::null::NullModel;
+use super::{Coefficients, Objective, Options};
 
-use super::{Coefficients, Dataset, Loss, Objective, Options};
-
-/// What all fits on one dataset share: the centred design, the loss and the null model.
+/// What all fits of one path share: the centred design, the loss, the penalty's layout and the
+/// null model.
 pub(super) struct Setting<'a> {
-    pub design: Arc<Design<'a>>,
-    loss: Arc<dyn Function<f64>>,
-    pub target_shift: f64,
+    pub design: Design<'a>,
+    original: Matrix<'a>,
+    pub loss: Box<dyn SampleLoss + 'a>,
+    pub layout: Layout,
+    sorted: Option<SortedL1>,
+    pub target_shifts: Vec<f64>,
     pub total_weight: f64,
+    /// The loss's curvature, as its slopes and its value at the null model suggest.
+    pub curvature: f64,
     positive: bool,
-    /// The unit that each coefficient is penalized in, if they are standardized.
-    pub units: Option<Vec<f64>>,
-    pub null_point: Vec<f64>,
-    pub null_gradient: Vec<f64>,
+    standardize: bool,
+    null_point: Vec<f64>,
+    null_gradient: Option<Vec<f64>>,
 }
 
 impl<'a> Setting<'a> {
-    /// `data` must be [prepared](Dataset::prepared).
-    pub fn new(loss: Loss, data: &Dataset<'a>, options: &Options) -> Result<Self> {
-        let (shares, total_weight) = data.shares()?;
-        let null = loss.null_model(data.y, &shares, options.fit_intercept)?;
-        let loss = loss.summed(data.y.iter().map(|y| y - null.shift).collect(), shares.clone())?;
-        let slopes = slopes_at(&*loss, &vec![null.intercept; shares.len()])?;
-        let (design, null_gradient) =
-            Design::new(data.x.clone(), options.fit_intercept, &shares, &slopes)?;
+    /// For objectives that are [like](super::Penalty::is_like) this one.
+    pub fn new(
+        objective: &Objective<'a>,
+        Prepared { data, original }: &Prepared<'a>,
+        options: &Options,
+    ) -> Result<Self> {
+        let ((shares, total_weight), rows, features) =
+            (data.shares()?, data.x.rows(), data.x.columns());
+        let null = NullModel::new(objective.loss, data, &shares, options.fit_intercept)?;
+        let (outputs, width) = (null.shifts.len(), data.columns_of_y());
+        let targets =
+            data.y.iter().zip(null.shifts.iter().cycle()).map(|(y, shift)| y - shift).collect();
+        let weights = if width == 1 {
+            shares.clone()
+        } else {
+            shares.iter().flat_map(|&share| std::iter::repeat_n(share, width)).collect()
+        };
+        let loss = objective.loss.summed((targets, weights), rows, data.offsets)?;
+        let mut slopes = vec![0.0; rows * outputs];
+        let value = loss.slopes(0, &null.intercepts.repeat(rows), &mut slopes);
+        if !value.is_finite() {
+            return Err(Error::invalid(
+                if data.offsets.is_some() { "offset" } else { "y" },
+                "is so large that the loss overflows",
+            ));
+        }
+        let (design, gradient) =
+            Design::new(data.x.clone(), options.fit_intercept, &shares, &slopes[..rows])?;
+        let squares = slopes
+            .chunks(outputs)
+            .zip(&shares)
+            .filter(|(_, share)| **share > 0.0)
+            .map(|(row, share)| row[0] * row[0] / share);
 
         let unit = |&deviation: &f64| if deviation > 0.0 { deviation } else { 1.0 };
-        let units = options.standardize.then(|| design.deviations().iter().map(unit).collect());
-        let mut null_point = vec![0.0; data.x.columns() + usize::from(options.fit_intercept)];
-        null_point[data.x.columns()..].fill(null.intercept);
-        let (design, positive) = (Arc::new(design), options.positive);
+        let units: Option<Vec<f64>> =
+            options.standardize.then(|| design.deviations().iter().map(unit).collect());
+        let layout = Layout::new(
+            features,
+            objective.penalty.arrangement(),
+            options.penalty_weights,
+            units.as_deref(),
+        )?;
+        let mut null_point = vec![0.0; features * outputs];
+        null_point.extend(null.intercepts.iter().filter(|_| options.fit_intercept));
         Ok(Self {
+            original: original.clone(),
+            sorted: objective.penalty.sorted(layout.penalized() * outputs, features * outputs)?,
+            curvature: if null.is_exact && objective.loss != super::Loss::Poisson {
+                1.0
+            } else {
+                0.5 * outputs as f64 * squares.sum::<f64>() / value
+            },
             design,
             loss,
-            target_shift: null.shift,
+            layout,
+            target_shifts: null.shifts,
             total_weight,
-            positive,
-            units,
+            positive: options.positive,
+            standardize: options.standardize,
             null_point,
-            null_gradient,
+            null_gradient: (null.is_exact && outputs == 1).then_some(gradient),
         })
     }
 
-    /// The problem of each objective, under these penalty weights.
-    pub fn problems<'s>(
-        &'s self,
-        objectives: &[Objective],
-        weights: Option<&'s [f64]>,
-    ) -> Result<Vec<Problem<'s, f64>>> {
-        let features = self.design.matrix().columns();
-        let penalties = SumOfPenalties::new(
-            ElasticNetPenalty::default(),
-            features,
-            weights,
-            self.units.as_deref(),
-        )?;
-        let problem = |objective: &Objective| {
-            let (alpha, ratio) = (objective.alpha(self.total_weight)?, objective.l1_ratio);
-            let matters = |&&j: &&usize| {
-                self.units.is_some() || alpha * weights.map_or(1.0, |weights| weights[j]) < 1e-50
-            };
-            if let Some(&j) = self.design.faint().iter().find(matters) {
-                return Err(MatrixError::OutOfRange(j).into());
-            }
-            let penalty = penalties.with_penalty(ElasticNetPenalty {
-                l1: alpha * ratio,
-                l2: alpha * (1.0 - ratio),
-                positive: self.positive,
-            });
-            Problem::new([
-                Term::composed(self.loss.clone(), self.design.clone()),
-                Term::new(Arc::new(penalty)),
-            ])
-        };
-        objectives.iter().map(problem).collect()
+    pub fn outputs(&self) -> usize {
+        self.target_shifts.len()
     }
 
-    /// The loss's slopes at the predictions `z`.
-    pub fn slopes(&self, z: &[f64]) -> Result<Vec<f64>> {
-        slopes_at(&*self.loss, z)
-    }
-
-    /// The caller's coefficients as a point of the problem.
-    pub fn point(&self, coefficients: &Coefficients) -> Result<Vec<f64>> {
-        let (centres, norms) = (self.design.centres(), self.design.norms());
-        coefficients.check_width("start", centres.len())?;
-        let (mut x, mut intercept) =
-            (vec![0.0; self.null_point.len()], coefficients.intercept - self.target_shift);
-        for (j, value) in coefficients.nonzeros() {
-            x[j] = if norms[j] > 0.0 { value } else { 0.0 };
-            intercept += centres[j] * value;
+    /// The penalty of an objective.
+    pub fn penalty<'s>(&'s self, objective: &Objective<'s>) -> Result<Regularizer<'s>> {
+        let alpha = objective.alpha(self.total_weight)?;
+        let matters = |&&j: &&usize| self.standardize || alpha * self.layout.weight_of(j) < 1e-50;
+        if let Some(&j) = self.design.faint().iter().find(matters) {
+            return Err(MatrixError::OutOfRange(j).into());
         }
-        x[centres.len()..].fill(intercept);
+        let shape = objective.penalty.shape(alpha, self.positive, self.sorted.as_ref())?;
+        Regularizer::new(&self.layout, shape, self.outputs())
+    }
+
+    /// The model under a penalty.
+    pub fn family<'s>(&'s self, penalty: &'s Regularizer<'s>) -> Family<'s> {
+        Family::new((&self.design, &self.original), &*self.loss, penalty)
+    }
+
+    /// The null model, as a start.
+    pub fn null(&self) -> Start<'_> {
+        Start { x: &self.null_point, gradient: self.null_gradient.as_deref() }
+    }
+
+    /// The caller's coefficients as a point of the family.
+    pub fn point(&self, start: &[Coefficients]) -> Result<Vec<f64>> {
+        let (centres, norms, outputs) =
+            (self.design.centres(), self.design.norms(), self.outputs());
+        if start.len() != outputs {
+            return Err(Error::invalid(
+                "start",
+                format!("has {} outputs, but the model has {outputs}", start.len()),
+            ));
+        }
+        let mut x = vec![0.0; self.null_point.len()];
+        for (k, coefficients) in start.iter().enumerate() {
+            coefficients.check_width("start", centres.len())?;
+            let mut intercept = coefficients.intercept - self.target_shifts[k];
+            for (j, value) in coefficients.nonzeros() {
+                let is_allowed = norms[j] > 0.0
+                    && self.layout.weight_of(j).is_finite()
+                    && !(self.positive && value < 0.0);
+                x[j * outputs + k] = if is_allowed { value } else { 0.0 };
+                intercept += centres[j] * value;
+            }
+            x.get_mut(centres.len() * outputs + k).into_iter().for_each(|own| *own = intercept);
+        }
         Ok(x)
     }
-}
-
-fn slopes_at(loss: &dyn Function<f64>, z: &[f64]) -> Result<Vec<f64>> {
-    let mut slopes = vec![0.0; z.len()];
-    loss.as_smooth().expect("every Loss is smooth").gradient(z, &mut slopes)?;
-    Ok(slopes)
 }

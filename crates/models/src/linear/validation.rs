@@ -4,32 +4,21 @@
 use fenchel_core::{Error, Result, Watch};
 use fenchel_kernels::memory::zeros;
 use fenchel_kernels::threads;
-use fenchel_kernels::vector::{gather, sum};
+use fenchel_kernels::vector::sum;
 use fenchel_solvers::LinearModel;
 
+use super::dataset::Prepared;
+use super::null::NullModel;
 use super::path::{follow, objectives, work};
-use super::{Dataset, Estimator, Fit, Fold, Loss, Objective, Options};
-
-/// Held-out predictions in memory at once, for each fold at work.
-const PREDICTIONS_AT_ONCE: usize = 1 << 20;
-
-/// How a fit is judged on held-out rows. Lower is better.
-#[derive(Clone, Copy)]
-pub enum Scoring<'a> {
-    /// The weighted mean of twice the loss: for [`Loss::Squared`], the mean squared error.
-    Deviance,
-    /// The weighted share of labels predicted wrongly.
-    Misclassification,
-    /// The caller's own error, given the fold's number and a fit on its training rows.
-    Custom(&'a (dyn Fn(usize, &Fit) -> Result<f64> + Sync)),
-}
+use super::scoring::out_of_fold;
+use super::{Dataset, Estimator, Fit, Fold, Objective, Options, Scoring};
 
 /// Which candidate to fit on all rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
     /// The one with the least mean error.
     Best,
-    /// The most penalized one, at the best's `l1_ratio`, whose mean error is within one standard
+    /// The most penalized one, under the best's penalty, whose mean error is within one standard
     /// error of the least.
     OneStandardError,
 }
@@ -65,12 +54,13 @@ pub struct CrossValidation {
     pub fit: Fit,
     /// For each fold, the fit of each candidate.
     pub fold_fits: Vec<Vec<Fit>>,
-    /// The chosen candidate's Xw + b on each row, from the folds that held it out; NaN if none did.
+    /// The chosen candidate's predictions Xw + b + o, row by row, from the folds that held the row
+    /// out; NaN if none did.
     pub predictions: Vec<f64>,
 }
 
 /// Fits every candidate on every fold, in parallel, and then the chosen one on all rows.
-/// Consecutive candidates with the same `l1_ratio` form a [`path`](super::path).
+/// Consecutive candidates with the same penalty form a [`path`](super::path).
 pub fn cross_validate<E: Estimator>(
     candidates: &[E],
     data: &Dataset,
@@ -79,18 +69,24 @@ pub fn cross_validate<E: Estimator>(
 ) -> Result<CrossValidation> {
     let (objectives, watch) = (objectives(candidates)?, options.control.start()?);
     let folds = validation.folds;
-    let work = work(data, 16 * objectives.len() * folds.len());
+    let work = work(data, &objectives).saturating_mul(16 * folds.len());
     threads::install(options.control.threads, work, || {
-        let data = data.prepared(&objectives, &watch)?;
-        check(&objectives, &data, folds, options)?;
-        let paths: Vec<&[Objective]> =
-            objectives.chunk_by(|a, b| a.l1_ratio == b.l1_ratio).collect();
+        let prepared = data.prepared(&objectives, &watch)?;
+        let data = &prepared.data;
+        check(&objectives, &prepared, folds, options)?;
+        let paths: Vec<&[Objective]> = objectives.chunk_by(|a, b| a.penalty == b.penalty).collect();
         let tasks: Vec<_> =
             (0..folds.len()).flat_map(|fold| paths.iter().map(move |path| (fold, *path))).collect();
         let outcomes =
             threads::map_in_lanes(&tasks, LinearModel::lanes(&data.x), |&(fold, path)| {
-                let fits = fit_fold(path, &data, fold, &folds[fold], options, &watch)?;
-                let errors = held_out_errors(&fits, path[0].loss, &data, fold, validation, &watch)?;
+                let fits = fit_fold(path, &prepared, fold, &folds[fold], options, &watch)?;
+                let errors = validation.scoring.errors(
+                    &fits,
+                    path[0].loss,
+                    data,
+                    (fold, &folds[fold].test),
+                    &watch,
+                )?;
                 Ok::<_, Error>((fold, fits, errors))
             });
         let (mut fold_fits, mut errors) =
@@ -113,7 +109,7 @@ pub fn cross_validate<E: Estimator>(
             Error::invalid("cv", "no fold gave a score; do the held-out rows have weight?")
         })?;
         let as_good = |&k: &usize| {
-            objectives[k].l1_ratio == objectives[best].l1_ratio
+            objectives[k].penalty == objectives[best].penalty
                 && mean[k] <= mean[best] + standard_error[best]
         };
         let one_standard_error = (0..mean.len())
@@ -122,10 +118,12 @@ pub fn cross_validate<E: Estimator>(
             .unwrap_or(best);
         let selected = if validation.rule == Rule::Best { best } else { one_standard_error };
 
-        let refit = Options { start: Some(&fold_fits[0][selected].coefficients), ..*options };
-        let fit = follow(&objectives[selected..=selected], &data, &refit, false, &watch)?.remove(0);
-        let predictions =
-            out_of_fold(&data, folds, fold_fits.iter().map(|fits| &fits[selected]), &watch)?;
+        let chosen: Vec<&Fit> = fold_fits.iter().map(|fits| &fits[selected]).collect();
+        let start: Vec<_> = chosen[0].outputs().cloned().collect();
+        let refit = Options { start: Some(&start), ..*options };
+        let fit =
+            follow(&objectives[selected..=selected], &prepared, &refit, false, &watch)?.remove(0);
+        let predictions = out_of_fold(data, folds, &chosen, &watch)?;
         Ok(CrossValidation {
             errors,
             mean,
@@ -143,21 +141,26 @@ pub fn cross_validate<E: Estimator>(
 /// Finds what is wrong with the input as a whole, so that no fold is blamed for it.
 fn check(
     objectives: &[Objective],
-    data: &Dataset,
+    data: &Prepared,
     folds: &[Fold],
     options: &Options,
 ) -> Result<()> {
-    let (shares, total) = data.shares()?;
-    objectives[0].loss.null_model(data.y, &shares, options.fit_intercept)?;
-    objectives.iter().try_for_each(|objective| objective.alpha(total).map(drop))?;
+    let (rows, apart) = (data.data.x.rows(), data.apart(&objectives[0]));
+    for k in 0..apart {
+        data.with_target((k, apart), |Prepared { data, .. }| {
+            let (shares, total) = data.shares()?;
+            NullModel::new(objectives[0].loss, data, &shares, options.fit_intercept)?;
+            objectives.iter().try_for_each(|objective| objective.alpha(total).map(drop))
+        })?;
+    }
     if folds.is_empty() {
         return Err(Error::invalid("cv", "has no folds"));
     }
     for (number, Fold { train, test }) in folds.iter().enumerate() {
-        if let Some(row) = train.iter().chain(test).find(|&&row| row >= shares.len()) {
+        if let Some(row) = train.iter().chain(test).find(|&&row| row >= rows) {
             return Err(Error::invalid(
                 "cv",
-                format!("fold {number} names row {row}, but X has {} rows", shares.len()),
+                format!("fold {number} names row {row}, but X has {rows} rows"),
             ));
         }
     }
@@ -166,97 +169,34 @@ fn check(
 
 fn fit_fold(
     path: &[Objective],
-    data: &Dataset,
+    prepared: &Prepared,
     number: usize,
     fold: &Fold,
     options: &Options,
     watch: &Watch,
 ) -> Result<Vec<Fit>> {
     watch.check()?;
-    let mut weights = zeros::<f64>(data.y.len());
-    fold.train.iter().for_each(|&row| weights[row] += data.weight(row));
-    follow(
-        path,
-        &Dataset { x: data.x.clone(), y: data.y, weights: Some(&weights) },
-        options,
-        true,
-        watch,
-    )
-    .map_err(|error| match error {
-        Error::Invalid { argument, reason } if argument == "y" || argument == "sample_weight" => {
-            Error::invalid(
-                "cv",
-                format!("in the training rows of fold {number}, {argument}: {reason}"),
-            )
+    let (data, width) = (&prepared.data, prepared.data.weights_of(0).len());
+    let mut weights = zeros::<f64>(data.x.rows() * width);
+    for &row in &fold.train {
+        weights[row * width..]
+            .iter_mut()
+            .zip(data.weights_of(row))
+            .for_each(|(own, weight)| *own += weight);
+    }
+    follow(path, &prepared.with(data.y, Some(&weights)), options, true, watch).map_err(|error| {
+        match error {
+            Error::Invalid { argument, reason }
+                if argument == "y" || argument == "sample_weight" =>
+            {
+                Error::invalid(
+                    "cv",
+                    format!("in the training rows of fold {number}, {argument}: {reason}"),
+                )
+            }
+            error => error,
         }
-        error => error,
     })
-}
-
-fn held_out_errors(
-    fits: &[Fit],
-    loss: Loss,
-    data: &Dataset,
-    fold: usize,
-    validation: &Validation,
-    watch: &Watch,
-) -> Result<Vec<f64>> {
-    let rows = &validation.folds[fold].test;
-    let (y, weights): (_, Vec<f64>) =
-        (gather(data.y, rows), rows.iter().map(|&row| data.weight(row)).collect());
-    let total = sum(&weights);
-    if total == 0.0 {
-        return Ok(vec![f64::NAN; fits.len()]);
-    }
-    if let Scoring::Custom(custom) = validation.scoring {
-        return fits.iter().map(|fit| custom(fold, fit)).collect();
-    }
-    let summed = loss.summed(y.clone(), weights.clone())?;
-    let error = |z: &[f64]| match validation.scoring {
-        Scoring::Misclassification => Ok::<_, Error>(
-            (0..z.len()).filter(|&i| (z[i] > 0.0) != (y[i] > 0.0)).map(|i| weights[i]).sum::<f64>()
-                / total,
-        ),
-        _ => Ok(2.0 * summed.value(z)? / total),
-    };
-    let mut errors = Vec::with_capacity(fits.len());
-    for batch in fits.chunks((PREDICTIONS_AT_ONCE / rows.len()).max(1)) {
-        watch.check()?;
-        for z in predict(batch, data, rows).chunks(rows.len()) {
-            errors.push(error(z)?);
-        }
-    }
-    Ok(errors)
-}
-
-/// Each fit's predictions on `rows`, one fit after another.
-fn predict(fits: &[Fit], data: &Dataset, rows: &[usize]) -> Vec<f64> {
-    let models: Vec<_> = fits
-        .iter()
-        .map(|fit| (&fit.coefficients.indices[..], &fit.coefficients.values[..]))
-        .collect();
-    let mut predictions = data.x.multiply_rows(rows, &models);
-    for (fit, predictions) in fits.iter().zip(predictions.chunks_mut(rows.len().max(1))) {
-        predictions.iter_mut().for_each(|z| *z += fit.coefficients.intercept);
-    }
-    predictions
-}
-
-fn out_of_fold<'f>(
-    data: &Dataset,
-    folds: &[Fold],
-    fits: impl Iterator<Item = &'f Fit>,
-    watch: &Watch,
-) -> Result<Vec<f64>> {
-    let (mut totals, mut counts) = (vec![0.0; data.y.len()], vec![0.0; data.y.len()]);
-    for (fold, fit) in folds.iter().zip(fits) {
-        watch.check()?;
-        for (&row, z) in fold.test.iter().zip(predict(std::slice::from_ref(fit), data, &fold.test))
-        {
-            (totals[row], counts[row]) = (totals[row] + z, counts[row] + 1.0);
-        }
-    }
-    Ok(totals.iter().zip(counts).map(|(total, count)| total / count).collect())
 }
 
 fn mean_and_standard_error(errors: &[f64]) -> (f64, f64) {

@@ -1,7 +1,10 @@
 //! Solvers and shortcuts for problems of one structure.
 
+pub mod family;
 pub mod interior;
 pub mod linear;
+pub mod penalty;
 pub mod restore;
+mod step_length;
 pub mod typed;
 pub mod variation;

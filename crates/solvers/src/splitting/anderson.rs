@@ -70,9 +70,14 @@ impl<T: Real> Anderson<T> {
         is_changed
     }
 
+    /// Whether the last s was a jump.
+    pub fn has_jumped(&self) -> bool {
+        self.bar.is_some()
+    }
+
     /// If the last s was a jump, replaces `s` by the plain step, and says so.
     pub fn undo(&mut self, s: &mut [T]) -> bool {
-        let has_jumped = self.bar.is_some();
+        let has_jumped = self.has_jumped();
         if has_jumped {
             array::copy(s, &self.output);
             self.reset();

@@ -45,10 +45,7 @@ pub fn linear_solver<'a>(
 ) -> Result<Box<dyn LinearSolver<'a> + 'a>> {
     let columns = model.design.columns();
     let (rows, count) = (columns.matrix().rows(), columns.count());
-    if !Method::LINEAR_NAMES.contains(&method.name()) {
-        let reason = format!("must be one of {}, not {method}", Method::LINEAR_NAMES.join(", "));
-        return Err(Error::invalid("method", reason));
-    }
+    method.check_linear()?;
     if method == Method::Newton && count > MOST_NEWTON_COLUMNS {
         let reason = format!(
             "newton takes at most {MOST_NEWTON_COLUMNS} columns, not {count}; use auto or cd"

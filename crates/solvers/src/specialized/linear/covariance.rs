@@ -4,7 +4,7 @@
 //! The loss then comes from a difference of large terms. Where that leaves too few digits, a
 //! solver that reads the data takes over.
 
-use fenchel_core::{Certificate, CoordinatePenalty, Result, Solver, Step, Watch};
+use fenchel_core::{Certificate, Result, Solver, Step, Watch};
 use fenchel_kernels::WeightedRows;
 use rand::SeedableRng;
 
@@ -12,7 +12,7 @@ use super::gram_model::GramModel;
 use super::iterate::Iterate;
 use super::subproblem::{Goal, Subproblem};
 use super::working_set::WorkingSet;
-use super::{LinearSolver, Rng};
+use super::{LinearSolver, Regularizer, Rng};
 
 pub struct Covariance<'a> {
     /// The start, where the data was read.
@@ -134,16 +134,16 @@ impl Solver<f64> for Covariance<'_> {
 }
 
 impl<'a> LinearSolver<'a> for Covariance<'a> {
-    fn coefficients(&self) -> (&[usize], &[f64], f64) {
-        self.successor.as_ref().map_or(self.iterate.coefficients(), LinearSolver::coefficients)
-    }
-
-    fn retarget(&mut self, penalty: &'a dyn CoordinatePenalty) {
+    fn retarget(&mut self, penalty: &'a Regularizer<'a>) -> bool {
         if let Some(successor) = &mut self.successor {
             return successor.retarget(penalty);
         }
+        let Some(penalty) = penalty.entrywise() else {
+            return false;
+        };
         self.anchor.model.penalty = penalty;
         self.iterate.retarget(penalty);
         self.certify();
+        true
     }
 }

@@ -1,11 +1,12 @@
 //! A point, with everything that the data says about it.
 
-use fenchel_core::{CoordinatePenalty, Status, Step};
+use fenchel_core::{Bend, CoordinatePenalty, Interval, Status, Step};
 use fenchel_kernels::Columns;
 use fenchel_kernels::memory::zeros;
 use fenchel_kernels::vector::{absolute_sum, sum};
 
 use super::LinearModel;
+use crate::specialized::step_length::Damping;
 
 /// The point (w, b), the predictions z = Xw + b, the loss's slopes u there, and the gradient Xᵀu.
 pub struct Iterate<'a> {
@@ -24,6 +25,7 @@ pub struct Iterate<'a> {
     /// The loss at z = 0, which is the scale of the objective.
     pub(super) scale: f64,
     pub(super) sensitivity: f64,
+    pub(super) damping: Damping,
     /// Room for the predictions and slopes of another point.
     pub(super) trial_z: Vec<f64>,
     pub(super) trial_slopes: Vec<f64>,
@@ -48,6 +50,7 @@ impl<'a> Iterate<'a> {
             penalty: 0.0,
             scale: 0.0,
             sensitivity: 0.0,
+            damping: Damping::new(w.iter().any(|&t| t != 0.0)),
             trial_z: per_row(),
             trial_slopes: per_row(),
         };
@@ -83,10 +86,6 @@ impl<'a> Iterate<'a> {
 
     pub(super) fn objective(&self) -> f64 {
         self.loss + self.penalty
-    }
-
-    pub(super) fn coefficients(&self) -> (&[usize], &[f64], f64) {
-        (&self.support, &self.w, self.intercept)
     }
 
     pub(super) fn point(&self) -> Vec<f64> {
@@ -144,7 +143,7 @@ impl<'a> Iterate<'a> {
         if curvatures.is_empty() {
             *curvatures = zeros(self.z.len());
         }
-        self.model.loss.curvatures(&self.z, curvatures);
+        self.model.loss.curvatures(&self.z, self.damping.0, curvatures);
         if !self.model.loss.is_quadratic() {
             curvatures
                 .iter_mut()
@@ -177,16 +176,24 @@ impl<'a> Iterate<'a> {
     /// Minimizes over the intercept alone. The slopes then sum to zero, as a dual point must.
     pub(super) fn settle_intercept(&mut self) {
         let mut curvatures = std::mem::take(&mut self.trial_slopes);
-        for _ in 0..50 {
+        let mut bracket = Interval::ALL;
+        for _ in 0..100 {
             let slope = self.intercept_slope();
             if slope.abs() <= 0.25 * self.gradient_rounding() {
                 break;
             }
-            self.curvatures(&mut curvatures);
-            let mut shift = -slope / sum(&curvatures);
-            if !self.model.loss.is_quadratic() {
-                // The damped step of Bach (2010), which never overshoots a logistic loss.
+            *(if slope > 0.0 { &mut bracket.high } else { &mut bracket.low }) = self.intercept;
+            self.model.loss.curvatures(&self.z, self.damping.0.min(1e-4), &mut curvatures);
+            let mut shift = -slope / sum(&curvatures).max(1e-17 * slope.abs());
+            if self.model.loss.bend() == Bend::Smooth {
+                // The damped step of Bach (2010), which never overshoots such a loss.
                 shift = shift.abs().ln_1p().copysign(shift);
+            }
+            // A patchy loss can send Newton's method anywhere.
+            if bracket.excess(self.intercept + shift) >= 0.0
+                && (bracket.high - bracket.low).is_finite()
+            {
+                shift = 0.5 * (bracket.low + bracket.high) - self.intercept;
             }
             self.intercept += shift;
             self.shift_predictions(shift);

@@ -1,18 +1,10 @@
 //! From the solution of a subproblem to the next iterate.
 
-use std::cmp::Ordering;
-
 use fenchel_kernels::Columns;
 
 use super::iterate::Iterate;
 use super::subproblem::Subproblem;
-
-/// The share of the first-order decrease that a step must deliver (Armijo's rule).
-const SUFFICIENT_DECREASE: f64 = 1e-4;
-const MOST_HALVINGS: i32 = 80;
-/// A quadratic delivers a half. Well above that the loss is flattening, and a longer step pays.
-const FLATTENING_DECREASE: f64 = 0.57;
-const LONGER: [f64; 4] = [1.5, 2.2, 3.2, 4.5];
+use crate::specialized::step_length::Search;
 
 impl Iterate<'_> {
     /// Moves towards the solution of `subproblem`, whose features are `columns` and cover the
@@ -69,7 +61,7 @@ impl Iterate<'_> {
         let predicted = linear
             + self.intercept_slope() * subproblem.intercept_step
             + inflation * (whole_penalty - self.penalty);
-        let (predicted, rounding) = (predicted.min(0.0), 4.0 * inflation * self.rounding());
+        let rounding = 4.0 * inflation * self.rounding();
         let change_to =
             |(loss, penalty): (f64, f64)| (loss - self.loss) + inflation * (penalty - self.penalty);
 
@@ -85,32 +77,17 @@ impl Iterate<'_> {
                 .for_each(|((trial, z), change)| *trial = z + length * change);
             (model.loss.slopes(0, &self.trial_z, &mut self.trial_slopes), penalty_at(length))
         };
-        let (mut length, mut values) = (1.0, (whole_loss, whole_penalty));
-        let is_sufficient = |length: f64, values| {
-            change_to(values) <= rounding + SUFFICIENT_DECREASE * length * predicted
-        };
-        if !model.loss.is_quadratic()
-            && -predicted > 1e-3 * self.loss
-            && change_to(values) < FLATTENING_DECREASE * predicted
-        {
-            for longer in LONGER {
-                let longer_values = evaluate(longer);
-                if change_to(longer_values)
-                    .partial_cmp(&change_to(values))
-                    .is_none_or(Ordering::is_ge)
-                {
-                    values = evaluate(length);
-                    break;
-                }
-                (length, values) = (longer, longer_values);
-            }
-        }
-        while !is_sufficient(length, values) {
-            length /= 2.0;
-            if length < 0.5_f64.powi(MOST_HALVINGS) {
-                return 0.0;
-            }
-            values = evaluate(length);
+        let mut values = (whole_loss, whole_penalty);
+        let may_lengthen = Search::is_long_worthwhile(model.loss.bend(), predicted, self.loss);
+        let length = Search { whole: change_to(values), predicted, rounding, may_lengthen }.length(
+            |length| {
+                values = evaluate(length);
+                change_to(values)
+            },
+        );
+        self.damping.follow(length);
+        if length == 0.0 {
+            return 0.0;
         }
 
         let point = point_at(length);

@@ -33,11 +33,13 @@ pub use iterate::Iterate;
 pub use sampled_newton::{SampledNewton, sample_size};
 pub use working_set::WorkingSet;
 
+use super::penalty::Regularizer;
+
 /// A matrix of this size keeps all threads busy with this many solves at once.
 const LARGE_BYTES: usize = 128 << 20;
 const LARGE_LANES: usize = 2;
 
-type Rng = rand_xoshiro::Xoshiro256PlusPlus;
+pub(super) type Rng = rand_xoshiro::Xoshiro256PlusPlus;
 
 /// The parts of a [`Problem`] that is a linear model.
 #[derive(Clone, Copy)]
@@ -59,7 +61,7 @@ impl<'a> LinearModel<'a> {
         loss: &'a dyn SampleLoss,
         penalty: &'a dyn CoordinatePenalty,
     ) -> Self {
-        Self { design, loss, penalty, spare_bytes: spare_bytes(design.matrix()) }
+        Self { design, loss, penalty, spare_bytes: spare_bytes(design.matrix(), false) }
     }
 
     /// Finds the parts by the capabilities of the problem's terms.
@@ -90,20 +92,7 @@ impl<'a> LinearModel<'a> {
         self.penalty.piece_at(j, 0.0).is_none()
     }
 
-    /// The same model, as one of those that are solved at once on its matrix.
-    pub fn sharing_memory(self) -> Self {
-        let is_large = self.design.matrix().bytes() >= LARGE_BYTES;
-        Self {
-            spare_bytes: if is_large {
-                (self.spare_bytes / (LARGE_LANES + 1)).max(16 << 20)
-            } else {
-                self.spare_bytes
-            },
-            ..self
-        }
-    }
-
-    /// How many models may be solved at once on `matrix`, each [sharing memory](Self::sharing_memory).
+    /// How many models may be solved at once on `matrix`, each [sharing memory](crate::Family::sharing_memory).
     pub fn lanes(matrix: &Matrix) -> usize {
         if matrix.bytes() >= LARGE_BYTES { LARGE_LANES } else { usize::MAX }
     }
@@ -111,15 +100,18 @@ impl<'a> LinearModel<'a> {
 
 /// A solver that can go on from where it stands, with all it has cached, under a new penalty.
 pub trait LinearSolver<'a>: Solver<f64> {
-    /// Where w is not zero, w, and the intercept.
-    fn coefficients(&self) -> (&[usize], &[f64], f64);
-
-    /// Replaces the penalty. The current point must lie in its domain.
-    fn retarget(&mut self, penalty: &'a dyn CoordinatePenalty);
+    /// Replaces the penalty by one of the same layout, unless it cannot solve under that one. Says
+    /// whether it did.
+    fn retarget(&mut self, penalty: &'a Regularizer<'a>) -> bool;
 }
 
-/// The memory that caches may take: with the sketch, well under half of a large matrix.
-fn spare_bytes(matrix: &Matrix) -> usize {
+/// The memory that caches may take: with the sketch, well under half of a large matrix. That is
+/// divided among the solves that share it.
+pub(super) fn spare_bytes(matrix: &Matrix, is_shared: bool) -> usize {
+    if matrix.bytes() < LARGE_BYTES {
+        return LARGE_BYTES / 2;
+    }
     let sketch = if matrix.sketch().is_some() { matrix.stored() } else { 0 };
-    if matrix.bytes() >= LARGE_BYTES { matrix.bytes() / 8 * 3 - sketch } else { LARGE_BYTES / 2 }
+    let spare = matrix.bytes() / 8 * 3 - sketch;
+    if is_shared { (spare / (LARGE_LANES + 1)).max(16 << 20) } else { spare }
 }

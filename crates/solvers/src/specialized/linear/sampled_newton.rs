@@ -3,7 +3,7 @@
 //!
 //! A step is one pass over the data. The sample grows, up to all rows, whenever it misleads.
 
-use fenchel_core::{Certificate, CoordinatePenalty, Result, Solver, Status, Step, Watch};
+use fenchel_core::{Certificate, Result, Solver, Status, Step, Watch};
 use fenchel_kernels::vector::sum;
 use fenchel_kernels::{Columns, Interrupted, WeightedRows};
 use rand::{RngExt, SeedableRng};
@@ -11,7 +11,7 @@ use rand::{RngExt, SeedableRng};
 use super::gram_model::GramModel;
 use super::iterate::Iterate;
 use super::subproblem::{Goal, Subproblem};
-use super::{LinearSolver, Rng};
+use super::{LinearSolver, Regularizer, Rng};
 
 /// Consecutive rows drawn together, so that a column-major matrix is read at streaming speed.
 const RUN: usize = 128;
@@ -206,12 +206,12 @@ impl Solver<f64> for SampledNewton<'_> {
 }
 
 impl<'a> LinearSolver<'a> for SampledNewton<'a> {
-    fn coefficients(&self) -> (&[usize], &[f64], f64) {
-        self.iterate.coefficients()
-    }
-
-    fn retarget(&mut self, penalty: &'a dyn CoordinatePenalty) {
+    fn retarget(&mut self, penalty: &'a Regularizer<'a>) -> bool {
+        let Some(penalty) = penalty.entrywise() else {
+            return false;
+        };
         self.iterate.retarget(penalty);
         (self.plan, self.certificate) = (None, self.iterate.certificate());
+        true
     }
 }

@@ -3,14 +3,14 @@
 //! Each step admits the columns that violate optimality most, solves on those, and then checks all
 //! columns in one pass over the data. Massias, Gramfort, Salmon 2018; Yuan, Ho, Lin 2012.
 
-use fenchel_core::{Certificate, CoordinatePenalty, Result, Solver, Step, Watch};
+use fenchel_core::{Certificate, Result, Solver, Step, Watch};
 
-use super::LinearSolver;
 use super::iterate::Iterate;
 use super::members::{Members, Revision};
 use super::quadratic_model::{QuadraticModel, certify_by_projection};
 use super::screening::Screening;
 use super::subproblem::{Goal, Subproblem};
+use super::{LinearSolver, Regularizer};
 
 /// How far to shrink the movement on a working set that is still far from complete; and on one
 /// under an inflated penalty, whose support has to be right before the next stage builds on it.
@@ -185,13 +185,13 @@ impl Solver<f64> for WorkingSet<'_> {
 }
 
 impl<'a> LinearSolver<'a> for WorkingSet<'a> {
-    fn coefficients(&self) -> (&[usize], &[f64], f64) {
-        self.iterate.coefficients()
-    }
-
-    fn retarget(&mut self, penalty: &'a dyn CoordinatePenalty) {
+    fn retarget(&mut self, penalty: &'a Regularizer<'a>) -> bool {
+        let Some(penalty) = penalty.entrywise() else {
+            return false;
+        };
         self.iterate.retarget(penalty);
         self.screening.resolve(&mut self.iterate);
         (self.most_inflation, self.certificate) = (f64::INFINITY, self.iterate.certificate());
+        true
     }
 }

@@ -1,0 +1,200 @@
+//! The certificate of any point.
+//!
+//! The gap is that of [`linear`](crate::specialized::linear), block by block. Its dual point is the
+//! slopes after a Newton step on the intercepts and the unpenalized columns, which leaves those
+//! nothing to gain. The step is taken in the slopes alone, so no rounding of the predictions
+//! spoils it.
+
+use std::borrow::Cow;
+
+use fenchel_core::{Bend, Certificate, Result, Watch};
+use fenchel_kernels::vector::{absolute_sum, axpy};
+use fenchel_kernels::{array, memory};
+
+use super::Family;
+use super::curvature::Curvature;
+use super::point::Point;
+use super::system::System;
+
+/// Iterations of conjugate gradients that a projection is expected to take without factors.
+const UNAIDED_ITERATIONS: usize = 60;
+
+/// What holds at a point.
+pub struct Verdict {
+    pub certificate: Certificate,
+    /// −Xᵀθ by the penalty's argument, for the dual point θ.
+    pub pull: Vec<f64>,
+    /// Whether θ is the point's slopes.
+    pub is_of_slopes: bool,
+    /// The rounding error of the pull, for a column of unit size.
+    pub rounding: f64,
+}
+
+impl Family<'_> {
+    /// Whether certificates have a gap, rather than a residual alone.
+    pub fn has_gap(&self) -> bool {
+        self.penalty.has_gap() && self.loss.bend() != Bend::Nonconvex
+    }
+
+    /// The loss at z = 0, which is the scale of the objective.
+    pub(super) fn scale(&self) -> f64 {
+        let length = self.rows() * self.outputs();
+        self.loss.slopes(0, &memory::zeros(length), &mut memory::zeros(length))
+    }
+
+    /// What holds at a point that has not been judged. The dual point zero bounds the gap by the
+    /// objective, unless the penalty can be negative.
+    pub(super) fn unproven(&self, point: &Point) -> Certificate {
+        let objective = point.objective();
+        match self.has_gap() {
+            true => Certificate::from_gap(
+                objective,
+                if self.penalty.coupled() > 0 { f64::INFINITY } else { objective },
+                0.0,
+            ),
+            false => Certificate::from_residual(objective, 1.0),
+        }
+    }
+
+    /// Judges `point`, whose slopes are the loss's own unless `room` is given.
+    fn judge(
+        &self,
+        point: &Point,
+        (scale, gradient): (f64, Option<&[f64]>),
+        room: Option<&dyn Fn() -> Curvature>,
+        watch: &Watch,
+    ) -> Result<Verdict> {
+        let exact = || Curvature::exact(self.loss, &point.z);
+        let curvature = room.unwrap_or(&exact);
+        let sensitivity = self
+            .loss
+            .sensitivity(&point.z)
+            .max(absolute_sum(&point.slopes) / self.outputs() as f64);
+        let rounding = 32.0 * f64::EPSILON * sensitivity;
+        let dual = match self.has_gap() {
+            true => self.balanced(point, rounding, curvature, watch),
+            false => Cow::Borrowed(&point.slopes[..]),
+        };
+        let is_of_slopes = matches!(dual, Cow::Borrowed(_));
+        let mut pull = gradient
+            .filter(|_| is_of_slopes)
+            .map_or_else(|| self.whole_gradient(&dual), <[f64]>::to_vec);
+        array::scale(&mut pull, -1.0);
+        let sizes: Vec<f64> =
+            (0..pull.len() / self.outputs()).map(|position| self.size(position)).collect();
+        let (objective, imbalance) =
+            (point.objective(), array::max_norm(&self.intercept_slopes(&dual)));
+        let is_kinked = self.loss.bend() == Bend::Kinked;
+        let loss_gap = |share: f64| match share {
+            0.0 => point.loss,
+            1.0 if is_of_slopes && room.is_none() => 0.0,
+            _ => self.loss.young_gap(&point.z, &dual, share),
+        };
+        let floor = if is_kinked { 1e-12 } else { 1e-22 } * scale;
+        let certificate = if self.has_gap() {
+            let at = (&point.v[..], &pull[..]);
+            let gap = if imbalance <= rounding {
+                self.penalty.gap(at, &sizes, rounding, loss_gap)?
+            } else {
+                f64::INFINITY
+            };
+            let gap = gap.min(self.unproven(point).gap);
+            Certificate::from_gap(
+                objective,
+                gap + self.rounding(point),
+                if self.loss.attains_zero() { floor } else { 0.0 },
+            )
+        } else {
+            let total = Some(curvature().total()).filter(|total| total.is_normal()).unwrap_or(1.0);
+            let error = self.penalty.stationarity((&point.v, &pull), &sizes, total)?.max(imbalance);
+            let slack = if is_kinked { loss_gap(1.0) / point.loss.max(floor) } else { 0.0 };
+            Certificate::from_residual(
+                objective,
+                if error == 0.0 { slack } else { (error / sensitivity).max(slack) },
+            )
+        };
+        Ok(Verdict { certificate, pull, is_of_slopes, rounding })
+    }
+
+    /// Judges a point of a smooth loss, given its [scale](Self::scale) and perhaps the gradient.
+    pub(super) fn judge_smooth(
+        &self,
+        point: &Point,
+        known: (f64, Option<&[f64]>),
+        watch: &Watch,
+    ) -> Result<Verdict> {
+        self.judge(point, known, None, watch)
+    }
+
+    /// Judges a point whose slopes are a guess at the dual variables. `room` says how freely each
+    /// may move.
+    pub(super) fn judge_dual(
+        &self,
+        point: &Point,
+        scale: f64,
+        room: &dyn Fn() -> Curvature,
+        watch: &Watch,
+    ) -> Result<Verdict> {
+        self.judge(point, (scale, None), Some(room), watch)
+    }
+
+    /// The slopes, moved until their products with the free columns are within `rounding` of zero.
+    fn balanced<'p>(
+        &self,
+        point: &'p Point,
+        rounding: f64,
+        curvature: &dyn Fn() -> Curvature,
+        watch: &Watch,
+    ) -> Cow<'p, [f64]> {
+        let (outputs, mut dual) = (self.outputs(), Cow::Borrowed(&point.slopes[..]));
+        let free = self
+            .varying(self.penalty.blocks().filter(|&block| self.penalty.is_free(block, &point.v)));
+        let norms: Vec<f64> =
+            free.iter().map(|&position| self.design.norms()[self.feature(position)]).collect();
+        let is_within = |products: &[f64], share: f64| {
+            let rows = products.chunks(outputs).zip(norms.iter().chain([&1.0]));
+            rows.into_iter().all(|(row, norm)| {
+                row.iter().all(|product| product.abs() <= share * rounding * norm)
+            })
+        };
+        self.with_columns(&free, |columns| {
+            let (mut known, ridge) = (None, vec![0.0; free.len()]);
+            for _ in 0..3 {
+                let mut products = vec![0.0; free.len() * outputs];
+                if !free.is_empty() {
+                    columns.correlate_wide(&dual, outputs, &mut products);
+                }
+                products.extend(self.intercept_slopes(&dual));
+                if is_within(&products, 0.5) || watch.should_stop() {
+                    break;
+                }
+                let (curvature, preconditioner) = known.get_or_insert_with(|| (curvature(), None));
+                let system = System {
+                    columns,
+                    norms: &norms,
+                    ridge: &ridge,
+                    has_intercept: self.design.has_intercept(),
+                    curvature,
+                };
+                let preconditioner = preconditioner.get_or_insert_with(|| {
+                    let pays = |price: &usize| {
+                        !free.is_empty() && *price <= UNAIDED_ITERATIONS * system.work() + (1 << 22)
+                    };
+                    system
+                        .factor_price(self.spare_bytes)
+                        .filter(pays)
+                        .and_then(|_| system.factored(watch))
+                        .unwrap_or_else(|| system.diagonal())
+                });
+                let most = (20 + 2 * products.len()).min(1000);
+                let step = system.solve(products, preconditioner, watch, |reached| {
+                    is_within(reached.residual, 0.1)
+                        || reached.iterations >= most
+                        || !(1e-30..1e8).contains(&reached.reduction)
+                });
+                axpy(-1.0, &system.slopes_change(&step), dual.to_mut());
+            }
+        });
+        dual
+    }
+}

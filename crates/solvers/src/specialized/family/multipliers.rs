@@ -1,0 +1,152 @@
+//! A kinked loss, by the method of multipliers (Rockafellar 1976).
+//!
+//! Each step solves the model with the kinks rounded about the dual variables, and takes its slopes
+//! as the next ones. That is a proximal step on the dual problem, so the rounding need not vanish.
+
+use fenchel_core::{Certificate, Control, Pace, Result, Solver, Step, Watch, drive};
+use fenchel_kernels::memory;
+
+use super::Family;
+use super::best::Best;
+use super::curvature::Curvature;
+use crate::Method;
+use crate::specialized::linear::{LinearSolver, Start};
+use crate::specialized::penalty::Regularizer;
+
+/// The iterations of one inner solve that count as few, and the most.
+const FEW_ITERATIONS: usize = 8;
+const MOST_ITERATIONS: usize = 40;
+
+pub struct Multipliers<'a> {
+    family: Family<'a>,
+    /// The method of the inner solves.
+    method: Method,
+    x: Vec<f64>,
+    dual: Vec<f64>,
+    /// How much the kinks are rounded now, and at the start.
+    compliance: f64,
+    widest: f64,
+    /// The typical size of a slope.
+    steepness: f64,
+    /// By how much the dual variables miss being subgradients, beside the objective.
+    slack: f64,
+    scale: f64,
+    best: Best,
+}
+
+impl<'a> Multipliers<'a> {
+    /// From `x` and, if there is a guess at them, the `dual` variables.
+    pub fn new(
+        family: Family<'a>,
+        method: Method,
+        x: &[f64],
+        dual: Option<Vec<f64>>,
+    ) -> Result<Self> {
+        let zeros = memory::zeros(family.rows() * family.outputs());
+        let (scale, steepness, best) =
+            (family.scale(), family.loss.sensitivity(&zeros), family.best_at(x)?);
+        let widest = Some(0.5 * scale / (steepness * steepness))
+            .filter(|width| width.is_normal())
+            .unwrap_or(1.0);
+        let compliance = if dual.is_some() { 0.1 * widest } else { widest };
+        Ok(Self {
+            family,
+            method,
+            x: best.x.clone(),
+            dual: dual.unwrap_or(zeros),
+            compliance,
+            widest,
+            steepness,
+            slack: 1.0,
+            scale,
+            best,
+        })
+    }
+
+    /// The dual variables.
+    pub fn into_slopes(self) -> Vec<f64> {
+        self.dual
+    }
+}
+
+impl Solver<f64> for Multipliers<'_> {
+    fn name(&self) -> &'static str {
+        if matches!(self.method, Method::Auto | Method::Cd | Method::Newton) {
+            "multipliers"
+        } else {
+            self.method.name()
+        }
+    }
+
+    fn step(&mut self, watch: &Watch) -> Result<Step> {
+        let rounded = self
+            .family
+            .loss
+            .smoothed(&self.dual, self.compliance)
+            .expect("a kinked loss can be smoothed");
+        let (model, mut inner) = (Family { loss: &*rounded, ..self.family }, *watch);
+        let tol = (0.02 * self.slack).clamp((0.1 * watch.control.tol).clamp(1e-15, 1e-3), 1e-3);
+        inner.control = Control {
+            tol,
+            max_iter: Some(MOST_ITERATIONS),
+            callback: None,
+            trace: false,
+            ..watch.control
+        };
+        let mut solver = model.primal_solver(
+            self.method,
+            Start { x: &self.x, gradient: None },
+            1,
+            watch.control.seed,
+        )?;
+        let solution = drive(&mut *solver, &inner)?;
+
+        let mut point = model.point_at(&solution.x)?;
+        point.loss = self.family.loss.slopes(0, &point.z, &mut self.dual);
+        self.dual.copy_from_slice(&point.slopes);
+        let verdict = self.family.judge_dual(
+            &point,
+            self.scale,
+            &|| Curvature::exact(&*rounded, &point.z),
+            watch,
+        )?;
+        self.best.offer(verdict.certificate, || solution.x.clone());
+        self.slack =
+            (self.family.loss.young_gap(&point.z, &self.dual, 1.0) / point.objective()).min(1.0);
+        self.x = solution.x;
+
+        // Sharper kinks make longer dual steps, but harder inner problems, and slopes with fewer digits.
+        let sharpening = if solution.iterations <= FEW_ITERATIONS {
+            5.0
+        } else if solution.iterations < MOST_ITERATIONS {
+            2.0
+        } else {
+            0.7
+        };
+        let blur = f64::EPSILON * self.family.magnitude(&point) / self.steepness;
+        let least = 300.0 * blur / self.best.certificate.residual.max(watch.control.tol);
+        self.compliance =
+            (self.compliance / sharpening).max(least).clamp(1e-9 * self.widest, self.widest);
+        Ok(Step::Continue)
+    }
+
+    fn certificate(&self) -> Certificate {
+        self.best.certificate
+    }
+
+    fn pace(&self) -> Pace {
+        Pace::Path
+    }
+
+    fn point(&self) -> Vec<f64> {
+        self.best.x.clone()
+    }
+}
+
+impl<'a> LinearSolver<'a> for Multipliers<'a> {
+    fn retarget(&mut self, penalty: &'a Regularizer<'a>) -> bool {
+        self.family.penalty = penalty;
+        (self.compliance, self.slack) = (0.05 * self.widest, 1e-2);
+        self.family.best_at(&self.x).map(|best| self.best = best).is_ok()
+    }
+}

@@ -1,0 +1,175 @@
+//! A point with its predictions, and the search from it to the next.
+
+use fenchel_core::{Result, Status, Step};
+use fenchel_kernels::array;
+use fenchel_kernels::memory::zeros;
+use fenchel_kernels::vector::{absolute_sum, column_sums, shift_rows};
+
+use super::Family;
+use crate::specialized::step_length::Search;
+
+/// The penalty's argument v, the intercepts, the predictions z and the loss's slopes there.
+#[derive(Clone)]
+pub struct Point {
+    pub v: Vec<f64>,
+    /// Zeros, if the model has none.
+    pub intercepts: Vec<f64>,
+    pub z: Vec<f64>,
+    pub slopes: Vec<f64>,
+    pub loss: f64,
+    pub penalty: f64,
+}
+
+impl Point {
+    pub fn objective(&self) -> f64 {
+        self.loss + self.penalty
+    }
+}
+
+impl Family<'_> {
+    /// The nearest point to `x` that the penalty allows.
+    pub(super) fn point_at(&self, x: &[f64]) -> Result<Point> {
+        let (features, outputs) = (self.penalty.layout.features(), self.outputs());
+        let mut v = self.gather(x, features);
+        self.multiply_by_units(0..features.len(), &mut v);
+        self.penalty.project(&mut v)?;
+        let mut intercepts = x[v.len()..].to_vec();
+        intercepts.resize(outputs, 0.0);
+        self.point_of(v, intercepts)
+    }
+
+    /// The point with this argument and these intercepts.
+    pub(super) fn point_of(&self, v: Vec<f64>, intercepts: Vec<f64>) -> Result<Point> {
+        let outputs = self.outputs();
+        let support: Vec<usize> = (0..v.len() / outputs)
+            .filter(|at| v[at * outputs..][..outputs].iter().any(|&t| t != 0.0))
+            .collect();
+        let (mut w, [mut z, mut slopes]) =
+            (self.gather(&v, &support), [(); 2].map(|()| zeros(self.rows() * outputs)));
+        self.divide_by_units(support.iter().copied(), &mut w);
+        if !support.is_empty() {
+            self.with_columns(&support, |columns| columns.multiply_wide(&w, outputs, &mut z));
+        }
+        shift_rows(&mut z, &intercepts);
+        let (loss, penalty) = (self.loss.slopes(0, &z, &mut slopes), self.penalty.value(&v)?);
+        Ok(Point { v, intercepts, z, slopes, loss, penalty })
+    }
+
+    /// The objective at `x`, without a constraint's indicator.
+    pub fn objective(&self, x: &[f64]) -> Result<f64> {
+        Ok(self.point_at(x)?.objective())
+    }
+
+    /// The coefficients and intercepts of a point.
+    pub(super) fn x_of(&self, point: &Point) -> Vec<f64> {
+        let (features, mut w) = (self.penalty.layout.features(), point.v.clone());
+        self.divide_by_units(0..features.len(), &mut w);
+        let mut x = vec![0.0; w.len()];
+        self.scatter(&w, features, &mut x);
+        x.extend(point.intercepts.iter().filter(|_| self.design.has_intercept()));
+        x
+    }
+
+    /// The gradient by the rows of v at `positions`, given the loss's `slopes`.
+    pub(super) fn gradient(&self, slopes: &[f64], positions: &[usize]) -> Vec<f64> {
+        let mut gradient = vec![0.0; positions.len() * self.outputs()];
+        if !positions.is_empty() {
+            self.with_columns(positions, |columns| {
+                columns.correlate_wide(slopes, self.outputs(), &mut gradient)
+            });
+        }
+        self.divide_by_units(positions.iter().copied(), &mut gradient);
+        gradient
+    }
+
+    /// The gradient by all of v.
+    pub(super) fn whole_gradient(&self, slopes: &[f64]) -> Vec<f64> {
+        let mut products = vec![0.0; self.design.features().len() * self.outputs()];
+        self.design.columns().correlate_wide(slopes, self.outputs(), &mut products);
+        self.by_position(&products)
+    }
+
+    /// The gradient by v, from that by the coefficients.
+    pub(super) fn by_position(&self, products: &[f64]) -> Vec<f64> {
+        let features = self.penalty.layout.features();
+        let mut gradient = self.gather(products, features);
+        self.divide_by_units(0..features.len(), &mut gradient);
+        gradient
+    }
+
+    /// The gradient by the intercepts, which is zero if there are none.
+    pub(super) fn intercept_slopes(&self, slopes: &[f64]) -> Vec<f64> {
+        match self.design.has_intercept() {
+            true => column_sums(slopes, self.outputs()),
+            false => vec![0.0; self.outputs()],
+        }
+    }
+
+    /// The size of the terms that add up to an entry of z.
+    pub(super) fn magnitude(&self, point: &Point) -> f64 {
+        let rows = point.v.chunks(self.outputs()).enumerate();
+        let largest = |row: &[f64]| row.iter().fold(0.0, |largest: f64, t| largest.max(t.abs()));
+        let terms =
+            rows.map(|(position, row)| (position, largest(row))).filter(|&(_, size)| size > 0.0);
+        largest(&point.intercepts)
+            + terms.map(|(position, size)| size * self.size(position)).sum::<f64>()
+    }
+
+    /// The rounding error of the objective.
+    pub(super) fn rounding(&self, point: &Point) -> f64 {
+        f64::EPSILON
+            * (16.0 * point.objective().abs()
+                + 2.0 * absolute_sum(&point.slopes) * self.magnitude(point))
+    }
+
+    /// Moves `point` towards `end`, and returns the share of the way taken. Under a nonconvex
+    /// penalty that is all or nothing.
+    pub(super) fn advance(&self, point: &mut Point, mut end: Point) -> Result<f64> {
+        let rounding = 4.0 * self.rounding(point);
+        let whole = (end.loss - point.loss) + (end.penalty - point.penalty);
+        let slope =
+            array::sum([&point.slopes, &point.z, &end.z], |[slope, from, to]| slope * (to - from));
+        let predicted = slope + (end.penalty - point.penalty);
+        let (mut failure, mut between) = (None, None);
+        let length = if self.penalty.is_convex() {
+            let may_lengthen = self.penalty.coupled() == 0
+                && Search::is_long_worthwhile(self.loss.bend(), predicted, point.loss);
+            Search { whole, predicted, rounding, may_lengthen }.length(|length| {
+                let trial: &mut Point = between.get_or_insert_with(|| end.clone());
+                let vectors = [
+                    (&mut trial.v, &point.v, &end.v),
+                    (&mut trial.intercepts, &point.intercepts, &end.intercepts),
+                    (&mut trial.z, &point.z, &end.z),
+                ];
+                for (out, from, to) in vectors {
+                    array::assign(out, [from, to], move |[from, to]| from + length * (to - from));
+                }
+                trial.loss = self.loss.slopes(0, &trial.z, &mut trial.slopes);
+                trial.penalty = self
+                    .penalty
+                    .value(&trial.v)
+                    .map_err(|error| failure = Some(error))
+                    .unwrap_or(f64::NAN);
+                (trial.loss - point.loss) + (trial.penalty - point.penalty)
+            })
+        } else {
+            f64::from(whole <= rounding)
+        };
+        if let Some(between) = between.filter(|_| length != 1.0) {
+            end = between;
+        }
+        if length > 0.0 {
+            *point = end;
+        }
+        failure.map_or(Ok(length), Err)
+    }
+
+    /// Ends a run in which a loss that never reaches zero falls far below `scale` while the penalty
+    /// no longer grows, as for separable classes.
+    pub(super) fn outlook(&self, point: &Point, scale: f64) -> Step {
+        let is_level =
+            self.penalty.coupled() == 0 && (point.penalty == 0.0 || !self.penalty.is_convex());
+        let runs_off = is_level && point.loss < 1e-12 * scale && !self.loss.attains_zero();
+        if runs_off { Step::Finish(Status::Unbounded) } else { Step::Continue }
+    }
+}

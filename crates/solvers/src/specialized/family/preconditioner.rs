@@ -1,0 +1,170 @@
+//! Approximate inverses of a [`System`], which take each output by itself.
+
+use fenchel_core::Watch;
+use fenchel_kernels::vector::sum;
+use fenchel_kernels::{Cholesky, FactorError, Square, WeightedRows, threads};
+
+use super::system::System;
+use crate::specialized::linear::gram_bytes;
+
+/// The rows for each column that stand for all of them where there are several outputs.
+const SAMPLED_ROWS: usize = 24;
+
+pub struct Preconditioner {
+    inverse: Inverse,
+    outputs: usize,
+    has_intercept: bool,
+    /// Whether a shift of all outputs alike changes no loss. The solution then has none.
+    is_centred: bool,
+}
+
+enum Inverse {
+    Diagonal(Vec<f64>),
+    /// One factor for each output, or one for all.
+    Factors(Vec<Cholesky>),
+}
+
+impl System<'_> {
+    /// The number of rows that a factor is made from.
+    fn sampled_rows(&self) -> usize {
+        let (rows, is_exact) = (
+            self.curvature.rows.len(),
+            self.columns.matrix().is_sparse() || self.curvature.distinct() == 1,
+        );
+        if is_exact { rows } else { rows.min(SAMPLED_ROWS * (self.columns.count() + 8)) }
+    }
+
+    /// The work of making factors, if they fit in `spare_bytes`.
+    pub fn factor_price(&self, spare_bytes: usize) -> Option<usize> {
+        let (count, distinct) = (self.columns.count(), self.curvature.distinct());
+        (gram_bytes(count, count).saturating_mul(distinct) <= spare_bytes).then(|| {
+            distinct
+                * (self.columns.gram_work(self.sampled_rows(), 0)
+                    + count.pow(3) / 24
+                    + 8 * self.curvature.rows.len())
+        })
+    }
+
+    /// The rows whose weight is large, and a share of the others that follows theirs.
+    fn sample(&self, mut weights: Vec<f64>) -> WeightedRows {
+        if self.columns.matrix().is_sparse() || self.curvature.distinct() == 1 {
+            return WeightedRows::new(&weights);
+        }
+        let quantum = sum(&weights) / (SAMPLED_ROWS * (self.columns.count() + 8)) as f64;
+        let (mut owed, mut drawn) = (0.5 * quantum, Vec::new());
+        for (i, weight) in weights.iter_mut().enumerate().filter(|(_, weight)| **weight > 0.0) {
+            owed += weight.min(quantum);
+            if owed >= quantum {
+                (owed, *weight) = (owed - quantum, weight.max(quantum));
+                drawn.push(i..i + 1);
+            }
+        }
+        WeightedRows::in_runs(drawn.into_iter(), &weights, 1.0)
+    }
+
+    fn factor(&self, output: usize, watch: &Watch) -> Option<Cholesky> {
+        let (rows, count, stop) =
+            (self.sample(self.curvature.diagonal(output)), self.columns.count(), || {
+                watch.should_stop()
+            });
+        let (mut gram, mut sums, mut factor) = (Square::default(), Vec::new(), Cholesky::default());
+        if count > 0 {
+            self.columns.extend_gram(&rows, &mut gram, &mut sums, &stop).ok()?;
+        }
+        sums.push(rows.total());
+        // A sample may miss the few rows where a column lives.
+        let missed = if self.sampled_rows() < self.curvature.rows.len() { 1e-3 } else { 1e-14 };
+        for damping in [1e-13, 1e-10, 1e-7, 1e-4, 1.0] {
+            let row = |i: usize, out: &mut [f64]| {
+                out.copy_from_slice(if i < count { &gram.column(i)[..=i] } else { &sums });
+                let (ridge, norm) =
+                    if i < count { (self.ridge[i], self.norms[i]) } else { (0.0, 1.0) };
+                out[i] = (out[i].max(missed * rows.total() * norm * norm) * (1.0 + damping)
+                    + ridge)
+                    .max(f64::MIN_POSITIVE);
+            };
+            factor.truncate(0);
+            match factor.extend(count + usize::from(self.has_intercept), row, &stop) {
+                Err(FactorError::Indefinite) => {}
+                outcome => return outcome.ok().map(|()| factor),
+            }
+        }
+        None
+    }
+
+    fn preconditioner(&self, inverse: Inverse) -> Preconditioner {
+        let (outputs, is_centred) = (self.curvature.outputs, self.curvature.shares.is_some());
+        Preconditioner { inverse, outputs, has_intercept: self.has_intercept, is_centred }
+    }
+
+    /// From the columns' sizes alone.
+    pub fn diagonal(&self) -> Preconditioner {
+        let totals: Vec<f64> = (0..self.curvature.distinct())
+            .map(|output| sum(&self.curvature.diagonal(output)))
+            .collect();
+        let rows = self
+            .norms
+            .iter()
+            .zip(self.ridge)
+            .chain([(&f64::from(self.has_intercept), &0.0)])
+            .map(|(norm, ridge)| (norm * norm, *ridge))
+            .collect::<Vec<_>>();
+        let mut inverses = Vec::with_capacity(rows.len() * self.curvature.outputs);
+        for (square, ridge) in rows {
+            let entries = totals
+                .iter()
+                .cycle()
+                .take(self.curvature.outputs)
+                .map(|total| total * square + ridge);
+            inverses
+                .extend(entries.map(|entry| if entry.is_normal() { entry.recip() } else { 0.0 }));
+        }
+        self.preconditioner(Inverse::Diagonal(inverses))
+    }
+
+    /// From the Hessian of each output. `None` if the watch ends the work.
+    pub fn factored(&self, watch: &Watch) -> Option<Preconditioner> {
+        let work = self.factor_price(usize::MAX).unwrap_or(usize::MAX);
+        let factors =
+            threads::map(0..self.curvature.distinct(), work, |output| self.factor(output, watch));
+        Some(self.preconditioner(Inverse::Factors(factors.into_iter().collect::<Option<_>>()?)))
+    }
+}
+
+impl Preconditioner {
+    /// out ← M⁻¹·residual
+    pub fn apply(&self, residual: &[f64], out: &mut [f64]) {
+        let outputs = self.outputs;
+        out.copy_from_slice(residual);
+        self.centre(out);
+        match &self.inverse {
+            Inverse::Diagonal(inverses) => {
+                out.iter_mut().zip(inverses).for_each(|(out, inverse)| *out *= inverse)
+            }
+            Inverse::Factors(factors) => {
+                let size = residual.len() / outputs - usize::from(!self.has_intercept);
+                let solved = threads::map(0..outputs, outputs * size * size, |k| {
+                    let mut own: Vec<f64> =
+                        out.iter().skip(k).step_by(outputs).take(size).copied().collect();
+                    factors[k % factors.len()].solve(&mut own);
+                    own
+                });
+                for (k, own) in solved.into_iter().enumerate() {
+                    out.iter_mut()
+                        .skip(k)
+                        .step_by(outputs)
+                        .zip(own)
+                        .for_each(|(out, own)| *out = own);
+                }
+            }
+        }
+        self.centre(out);
+    }
+
+    fn centre(&self, rows: &mut [f64]) {
+        for row in rows.chunks_mut(self.outputs).filter(|_| self.is_centred) {
+            let mean = row.iter().sum::<f64>() / row.len() as f64;
+            row.iter_mut().for_each(|entry| *entry -= mean);
+        }
+    }
+}

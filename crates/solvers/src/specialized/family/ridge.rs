@@ -1,0 +1,242 @@
+//! A smooth loss under a quadratic penalty, by truncated Newton steps (Dembo, Steihaug 1983).
+//!
+//! Conjugate gradients start with a diagonal preconditioner. Each output's Hessian is factored once
+//! they have cost as much as that would.
+
+use fenchel_core::{Certificate, Result, Solver, Status, Step, Watch};
+use fenchel_kernels::vector::{axpy, shift_rows};
+use fenchel_kernels::{array, memory};
+
+use super::Family;
+use super::curvature::Curvature;
+use super::point::Point;
+use super::preconditioner::Preconditioner;
+use super::system::System;
+use crate::specialized::linear::LinearSolver;
+use crate::specialized::penalty::Regularizer;
+use crate::specialized::step_length::Damping;
+
+/// Iterations of one solve that even good factors would take, and the most.
+const USUAL_ITERATIONS: usize = 3;
+const MOST_ITERATIONS: usize = 500;
+
+pub struct TruncatedNewton<'a> {
+    family: Family<'a>,
+    point: Point,
+    /// The positions that can move, and their columns' sizes.
+    positions: Vec<usize>,
+    norms: Vec<f64>,
+    /// The loss's gradient by the coefficients there.
+    products: Vec<f64>,
+    factors: Option<Preconditioner>,
+    /// Work that fresh factors would have saved.
+    rent: usize,
+    damping: Damping,
+    /// What the last step gained, beside the objective.
+    gain: f64,
+    scale: f64,
+    certificate: Certificate,
+}
+
+impl<'a> TruncatedNewton<'a> {
+    pub fn new(family: Family<'a>, x: &[f64]) -> Result<Self> {
+        let (point, positions) = (family.point_at(x)?, family.varying(family.penalty.blocks()));
+        let norms = positions
+            .iter()
+            .map(|&position| family.design.norms()[family.feature(position)])
+            .collect();
+        let mut solver = Self {
+            family,
+            products: vec![0.0; positions.len() * family.outputs()],
+            norms,
+            positions,
+            factors: None,
+            rent: 0,
+            damping: Damping::new(array::max_norm(&point.v) > 0.0),
+            gain: 1.0,
+            scale: family.scale(),
+            certificate: family.unproven(&point),
+            point,
+        };
+        solver.refresh_products();
+        Ok(solver)
+    }
+
+    fn refresh_products(&mut self) {
+        let Self { family, point, positions, products, .. } = self;
+        family.with_columns(positions, |columns| {
+            columns.correlate_wide(&point.slopes, family.outputs(), products)
+        });
+    }
+
+    /// The penalty's curvature in each coefficient.
+    fn ridge(&self) -> Vec<f64> {
+        let (family, l2) = (self.family, self.family.penalty.ridge().unwrap_or(0.0));
+        let weight = |position: usize| family.penalty.layout.weight_of(family.feature(position));
+        self.positions
+            .iter()
+            .map(|&position| l2 * weight(position) * family.unit(position).powi(2))
+            .collect()
+    }
+
+    fn coefficients(&self) -> Vec<f64> {
+        let mut w = self.family.gather(&self.point.v, &self.positions);
+        self.family.divide_by_units(self.positions.iter().copied(), &mut w);
+        w
+    }
+
+    /// Minus the objective's gradient by the coefficients and the intercepts.
+    fn descent(&self, ridge: &[f64]) -> Vec<f64> {
+        let (outputs, mut descent) = (self.family.outputs(), self.coefficients());
+        for ((w, products), ridge) in
+            descent.chunks_mut(outputs).zip(self.products.chunks(outputs)).zip(ridge)
+        {
+            w.iter_mut().zip(products).for_each(|(w, product)| *w = -(product + ridge * *w));
+        }
+        descent.extend(self.family.intercept_slopes(&self.point.slopes).iter().map(|slope| -slope));
+        descent
+    }
+
+    /// The penalized columns' share of the gap, where the gradient is `descent`.
+    fn penalized_gap(&self, descent: &[f64], ridge: &[f64]) -> f64 {
+        let rows =
+            descent.chunks(self.family.outputs()).zip(ridge).filter(|(_, ridge)| **ridge > 0.0);
+        rows.map(|(row, ridge)| 0.5 * row.iter().map(|slope| slope * (slope / ridge)).sum::<f64>())
+            .sum()
+    }
+
+    /// The Newton step, solved no better than the model describes the loss or than the gap `target` needs.
+    fn direction(&mut self, ridge: &[f64], target: f64, watch: &Watch) -> Vec<f64> {
+        let (family, descent) = (self.family, self.descent(ridge));
+        let curvature =
+            Curvature::of_model(family.loss, (&self.point.z, &self.point.slopes), self.damping.0);
+        let trusted = if family.loss.is_quadratic() {
+            1e-12
+        } else {
+            (0.3 * self.gain.sqrt()).clamp(1e-8, 0.05)
+        };
+        let is_penalized = family.has_gap() && ridge.iter().all(|&ridge| ridge > 0.0);
+        let (step, iterations, work) = family.with_columns(&self.positions.clone(), |columns| {
+            let system = System {
+                columns,
+                norms: &self.norms,
+                ridge,
+                has_intercept: family.design.has_intercept(),
+                curvature: &curvature,
+            };
+            let (price, mut iterations) = (system.factor_price(family.spare_bytes), 0);
+            if price.is_some_and(|price| price <= self.rent + system.work()) {
+                (self.factors, self.rent) = (system.factored(watch), 0);
+            }
+            // Fresh factors are as good as they get, and stale ones are worth only so many iterations.
+            let affordable = price
+                .filter(|_| self.rent > 0 || self.factors.is_none())
+                .map(|price| price.saturating_sub(self.rent) / system.work());
+            let most = affordable.map_or(MOST_ITERATIONS, |count| {
+                (count + 2 * USUAL_ITERATIONS).min(MOST_ITERATIONS)
+            });
+            let diagonal = self.factors.is_none().then(|| system.diagonal());
+            let preconditioner =
+                self.factors.as_ref().or(diagonal.as_ref()).expect("there is one or the other");
+            let step = system.solve(descent, preconditioner, watch, |reached| {
+                iterations = reached.iterations;
+                let suffices = is_penalized
+                    && reached.reduction < 0.1
+                    && self.penalized_gap(reached.residual, ridge) <= 0.3 * target;
+                reached.reduction <= trusted || suffices || iterations >= most
+            });
+            (step, iterations, system.work())
+        });
+        self.rent += 1 + iterations.saturating_sub(USUAL_ITERATIONS) * work;
+        step
+    }
+
+    /// The point after the whole `step`, and the products there, in one pass over the data.
+    fn trial(&self, step: &[f64]) -> Result<(Point, Vec<f64>)> {
+        let (family, outputs) = (self.family, self.family.outputs());
+        let (mut w, mut v, mut intercepts) =
+            (self.coefficients(), vec![0.0; self.point.v.len()], self.point.intercepts.clone());
+        axpy(1.0, &step[..w.len()], &mut w);
+        axpy(1.0, &step[w.len()..], &mut intercepts);
+        let ([mut z, mut slopes], mut products) =
+            ([(); 2].map(|()| memory::zeros(self.point.z.len())), vec![0.0; w.len()]);
+        let evaluate = |first: usize, z: &mut [f64], slopes: &mut [f64]| {
+            shift_rows(z, &intercepts);
+            family.loss.slopes(first, z, slopes)
+        };
+        let loss = family.with_columns(&self.positions, |columns| {
+            columns.round_trip_wide((&w, outputs), &mut z, &evaluate, &mut slopes, &mut products)
+        });
+        family.multiply_by_units(self.positions.iter().copied(), &mut w);
+        family.scatter(&w, &self.positions, &mut v);
+        Ok((Point { penalty: family.penalty.value(&v)?, v, intercepts, z, slopes, loss }, products))
+    }
+
+    fn certify(&mut self, watch: &Watch) -> Result<()> {
+        let (family, mut gradient) = (self.family, vec![0.0; self.point.v.len()]);
+        family.scatter(&self.products, &self.positions, &mut gradient);
+        family.divide_by_units(0..gradient.len() / family.outputs(), &mut gradient);
+        self.certificate =
+            family.judge_smooth(&self.point, (self.scale, Some(&gradient)), watch)?.certificate;
+        Ok(())
+    }
+}
+
+impl Solver<f64> for TruncatedNewton<'_> {
+    fn name(&self) -> &'static str {
+        "newton"
+    }
+
+    fn step(&mut self, watch: &Watch) -> Result<Step> {
+        let (ridge, before, tol) = (self.ridge(), self.point.objective(), watch.control.tol);
+        let step = self.direction(&ridge, self.certificate.target(tol), watch);
+        watch.check()?;
+        let (end, products) = self.trial(&step)?;
+        let length = self.family.advance(&mut self.point, end)?;
+        self.damping.follow(length);
+        if length == 1.0 {
+            self.products = products;
+        } else if length > 0.0 {
+            self.refresh_products();
+        }
+        let objective = self.point.objective();
+        self.gain = ((before - objective) / objective).max(0.0);
+        // The proof costs passes of its own, so it waits until it can succeed.
+        let estimate = self.penalized_gap(&self.descent(&ridge), &ridge) / objective;
+        let is_promising = (estimate <= tol && self.gain.powi(2) <= tol)
+            || self.gain < 1e-14
+            || objective < 1e-20 * self.scale;
+        if is_promising || watch.control.trace || !self.family.has_gap() {
+            self.certify(watch)?;
+        } else {
+            self.certificate = Certificate {
+                residual: estimate.max(self.gain).min(1.0),
+                ..self.family.unproven(&self.point)
+            };
+        }
+        Ok(self.family.outlook(&self.point, self.scale))
+    }
+
+    fn certificate(&self) -> Certificate {
+        self.certificate
+    }
+
+    fn conclude(&mut self, status: Status, watch: &Watch) -> Result<Status> {
+        self.certify(watch).map(|()| status)
+    }
+
+    fn point(&self) -> Vec<f64> {
+        self.family.x_of(&self.point)
+    }
+}
+
+impl<'a> LinearSolver<'a> for TruncatedNewton<'a> {
+    fn retarget(&mut self, penalty: &'a Regularizer<'a>) -> bool {
+        let (Some(_), Ok(value)) = (penalty.ridge(), penalty.value(&self.point.v)) else {
+            return false;
+        };
+        (self.family.penalty, self.point.penalty, self.gain) = (penalty, value, 1e-3);
+        self.certificate = self.family.unproven(&self.point);
+        true
+    }
+}

@@ -1,0 +1,107 @@
+//! Newton's equations on some columns and the intercepts, solved by conjugate gradients.
+
+use fenchel_core::Watch;
+use fenchel_kernels::vector::{column_sums, shift_rows};
+use fenchel_kernels::{Columns, array, memory};
+
+use super::curvature::Curvature;
+use super::preconditioner::Preconditioner;
+
+/// (XᵀHX + diag(ridge))·d = r. Its vectors have a row for each column, and one for the intercepts,
+/// which stays zero if there are none.
+pub struct System<'s> {
+    pub columns: Columns<'s>,
+    /// The columns' sizes.
+    pub norms: &'s [f64],
+    pub ridge: &'s [f64],
+    pub has_intercept: bool,
+    pub curvature: &'s Curvature,
+}
+
+/// How far conjugate gradients have come.
+pub struct Reached<'r> {
+    pub iterations: usize,
+    pub residual: &'r [f64],
+    /// The residual's squared norm under the preconditioner, beside the first.
+    pub reduction: f64,
+}
+
+impl System<'_> {
+    /// The work of one iteration.
+    pub fn work(&self) -> usize {
+        let outputs = self.curvature.outputs;
+        2 * self.columns.wide_work(outputs)
+            + 4 * outputs * (self.curvature.rows.len() + self.columns.count())
+    }
+
+    /// H(Xd + 1bᵀ): how the slopes change over the step `d`.
+    pub fn slopes_change(&self, d: &[f64]) -> Vec<f64> {
+        let outputs = self.curvature.outputs;
+        let (w, intercepts) = d.split_at(d.len() - outputs);
+        let [mut z, mut change] =
+            [(); 2].map(|()| memory::zeros(outputs * self.curvature.rows.len()));
+        if !w.is_empty() {
+            self.columns.multiply_wide(w, outputs, &mut z);
+        }
+        shift_rows(&mut z, intercepts);
+        self.curvature.apply(0, &z, &mut change);
+        change
+    }
+
+    fn product(&self, d: &[f64], [z, u]: &mut [Vec<f64>; 2], out: &mut [f64]) {
+        let outputs = self.curvature.outputs;
+        let ((w, intercepts), (out, last)) =
+            (d.split_at(d.len() - outputs), out.split_at_mut(d.len() - outputs));
+        let bend = |first: usize, z: &mut [f64], u: &mut [f64]| {
+            shift_rows(z, intercepts);
+            self.curvature.apply(first, z, u);
+            0.0
+        };
+        self.columns.round_trip_wide((w, outputs), z, &bend, u, out);
+        for ((out, w), ridge) in out.chunks_mut(outputs).zip(w.chunks(outputs)).zip(self.ridge) {
+            out.iter_mut().zip(w).for_each(|(out, w)| *out += ridge * w);
+        }
+        if self.has_intercept {
+            last.copy_from_slice(&column_sums(u, outputs));
+        }
+    }
+
+    /// The solution for the right side `residual`, as far as it is when `is_done` says so.
+    pub fn solve(
+        &self,
+        mut residual: Vec<f64>,
+        preconditioner: &Preconditioner,
+        watch: &Watch,
+        mut is_done: impl FnMut(Reached) -> bool,
+    ) -> Vec<f64> {
+        let [mut d, mut direction, mut product, mut eased] =
+            [(); 4].map(|()| memory::zeros(residual.len()));
+        let mut rows =
+            [(); 2].map(|()| memory::zeros(self.curvature.outputs * self.curvature.rows.len()));
+        let (mut first, mut previous) = (None, f64::INFINITY);
+        for iterations in 0.. {
+            preconditioner.apply(&residual, &mut eased);
+            let square = array::dot(&residual, &eased);
+            let reduction = square / *first.get_or_insert(square);
+            if square.is_nan()
+                || square <= 0.0
+                || watch.should_stop()
+                || is_done(Reached { iterations, residual: &residual, reduction })
+            {
+                break;
+            }
+            let momentum = square / std::mem::replace(&mut previous, square);
+            array::update(&mut direction, [&eased], move |direction, [eased]| {
+                eased + momentum * direction
+            });
+            self.product(&direction, &mut rows, &mut product);
+            let length = square / array::dot(&direction, &product);
+            if !(length > 0.0 && length.is_finite()) {
+                break;
+            }
+            array::add(&mut d, length, &direction);
+            array::add(&mut residual, -length, &product);
+        }
+        d
+    }
+}
