@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::lines::{PerEntry, combine, dots};
 use super::{Compressed, Dense, Matrix, Order, SparseIndex};
 use crate::memory::{prefetch, prefetch_all};
 use crate::vector::{axpy, dot};
@@ -96,6 +97,18 @@ pub(crate) trait ReadRows {
     fn read_row(&self, row: usize, span: Range<usize>, line: &mut Line);
 
     fn announce_rows(&self, soon: usize, later: usize);
+
+    /// Adds the centred `rows` times `x` to `out`, or if `transposed` their combination by `x`.
+    fn listed(
+        &self,
+        _rows: &[usize],
+        _centres: &[f64],
+        _transposed: bool,
+        _x: &[f64],
+        _out: &mut [f64],
+    ) {
+        unreachable!("listed rows are read only from a dense matrix");
+    }
 }
 
 impl<T: Real> ReadRows for Dense<'_, T> {
@@ -107,6 +120,22 @@ impl<T: Real> ReadRows for Dense<'_, T> {
             line.values.extend(entries.iter().map(|entry| entry.to_f64()));
         } else {
             line.values.extend(span.map(|j| self.values[j * self.rows + row].to_f64()));
+        }
+    }
+
+    fn listed(
+        &self,
+        rows: &[usize],
+        centres: &[f64],
+        transposed: bool,
+        x: &[f64],
+        out: &mut [f64],
+    ) {
+        assert_eq!(self.order, Order::RowMajor, "listed rows are read in place");
+        let row = |k: usize| &self.values[rows[k] * self.columns..][..self.columns];
+        match transposed {
+            false => dots(row, PerEntry(centres), x, out),
+            true => combine(row, PerEntry(centres), x, out),
         }
     }
 
@@ -147,6 +176,16 @@ impl Matrix<'_> {
     pub fn read_row(&self, row: usize, span: Range<usize>, line: &mut Line) {
         debug_assert!(!self.is_sparse() || self.is_csr());
         self.storage.read_row(row, span, line);
+    }
+
+    /// outₖ ← outₖ + (aᵢ − `centres`)ᵀw for i = `rows[k]`, in a dense row-major matrix.
+    pub fn multiply_listed(&self, rows: &[usize], centres: &[f64], w: &[f64], out: &mut [f64]) {
+        self.storage.listed(rows, centres, false, w, out);
+    }
+
+    /// out ← out + Σₖ uₖ(aᵢ − `centres`) for the same rows.
+    pub fn combine_listed(&self, rows: &[usize], centres: &[f64], u: &[f64], out: &mut [f64]) {
+        self.storage.listed(rows, centres, true, u, out);
     }
 
     /// Sends row `soon` on its way to the cache, and what it takes to find row `later`.

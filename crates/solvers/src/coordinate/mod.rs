@@ -10,7 +10,7 @@ mod blocks;
 mod image;
 
 use fenchel_core::{Error, Result, Watch};
-use fenchel_kernels::{array, threads};
+use fenchel_kernels::{array, threads, vector};
 use rand::{RngExt, SeedableRng};
 
 pub use self::arock::Arock;
@@ -77,7 +77,11 @@ impl CoordinateDescent {
                 let smoothness = |block: &[usize]| {
                     block.iter().map(|&j| 1.0 / blocks.steps[j]).fold(0.0, f64::max)
                 };
-                let sampler = Sampler::new(0, &blocks.all().map(smoothness).collect::<Vec<_>>(), 1);
+                // A floor keeps columns of a small scale from being left behind for ever.
+                let mut sizes: Vec<f64> = blocks.all().map(smoothness).collect();
+                let least = 0.25 * vector::sum(&sizes) / count as f64;
+                sizes.iter_mut().for_each(|size| *size = size.max(least));
+                let sampler = Sampler::new(0, &sizes, 1);
                 let draws = Draws::new(Rng::from_rng(&mut rng), &sampler);
                 Picker::Importance(Box::new((sampler, draws)))
             }

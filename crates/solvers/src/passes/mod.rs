@@ -17,7 +17,7 @@ use fenchel_kernels::{Order, vector};
 use rand::{RngExt, SeedableRng};
 
 use self::curvature::{Curvatures, Safeguard};
-pub use self::penalty::{Coupling, Net, Penalty, shrink};
+pub use self::penalty::{Coupling, Net, Penalty, shrink, threshold};
 pub use self::sampler::{AHEAD, Draw, Draws, Sampler};
 pub use self::shared::{Shared, delay_factor, share_out};
 pub use self::sum::{RowSum, per_poll, poll};

@@ -1,14 +1,18 @@
 //! The term whose prox follows each step.
 
 use fenchel_core::{Interval, Ramp, Result};
-use fenchel_kernels::Values;
+use fenchel_kernels::{Real, Values};
 
-/// argminₜ max(low·t, high·t) + l2·t²/2 + (t − v)²/(2·step). It keeps NaN.
+/// How far `v` lies beyond the interval from `low` to `high`. It keeps NaN.
+#[inline(always)]
+pub fn threshold(v: f64, low: f64, high: f64) -> f64 {
+    v - v.within(low, high)
+}
+
+/// argminₜ max(low·t, high·t) + l2·t²/2 + (t − v)²/(2·step)
 #[inline(always)]
 pub fn shrink(v: f64, step: f64, [low, high, l2]: [f64; 3]) -> f64 {
-    let (low, high) = (step * low, step * high);
-    let raised = if v > low { v } else { low };
-    (v - if raised < high { raised } else { high }) / (1.0 + step * l2)
+    threshold(v, step * low, step * high) / (1.0 + step * l2)
 }
 
 /// Σⱼ max(lowⱼ·xⱼ, highⱼ·xⱼ) + l2ⱼ·xⱼ²/2 within bounds: an elastic net with any weights. An infinite
@@ -99,15 +103,16 @@ pub struct Penalty<'a> {
     pub net: Net,
     pub other: Option<AnyProx<'a>>,
     pub coupling: Coupling,
+    pub is_convex: bool,
 }
 
 impl<'a> Penalty<'a> {
     pub fn net(net: Net) -> Self {
-        Self { net, other: None, coupling: Coupling::None }
+        Self { net, other: None, coupling: Coupling::None, is_convex: true }
     }
 
-    pub fn other(prox: AnyProx<'a>, coupling: Coupling) -> Self {
-        Self { net: Net::ZERO, other: Some(prox), coupling }
+    pub fn other(prox: AnyProx<'a>, coupling: Coupling, is_convex: bool) -> Self {
+        Self { net: Net::ZERO, other: Some(prox), coupling, is_convex }
     }
 
     /// The leading rows of W that must share a step if the prox of all is taken at once.

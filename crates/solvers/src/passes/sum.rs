@@ -22,7 +22,7 @@ pub struct RowSum<'a> {
     lines: Matrix<'a>,
     order: Order,
     has_intercept: bool,
-    centres: &'a [f64],
+    centres: Vec<f64>,
     centred: Vec<usize>,
     line_length: usize,
     buffers: Scratch<Line>,
@@ -45,20 +45,20 @@ impl<'a> RowSum<'a> {
             outputs: loss.outputs(),
             loss,
             is_smooth,
+            centres: memory::zeros(matrix.columns()),
             lines: matrix,
             order: Order::RowMajor,
             has_intercept: false,
-            centres: &[],
             centred: Vec::new(),
             line_length: 1,
             buffers: Scratch::new(),
         }
     }
 
-    /// With a last column of ones, and these `centres`, if there are any.
-    pub fn with_intercept(self, centres: &'a [f64]) -> Self {
+    /// With a last column of ones, and these `centres`.
+    pub fn with_intercept(self, centres: &[f64]) -> Self {
         let centred = (0..centres.len()).filter(|&j| centres[j] != 0.0).collect();
-        Self { has_intercept: true, centres, centred, ..self }
+        Self { has_intercept: true, centres: centres.to_vec(), centred, ..self }
     }
 
     /// Makes its rows or its columns readable. This copies a sparse matrix of the other order.
@@ -129,12 +129,31 @@ impl<'a> RowSum<'a> {
                     Err(_) => line.push(j, -self.centres[j]),
                 }
             }
-        } else {
-            line.values.iter_mut().zip(self.centres).for_each(|(a, centre)| *a -= centre);
+        } else if !self.centred.is_empty() {
+            line.values.iter_mut().zip(&self.centres).for_each(|(a, centre)| *a -= centre);
         }
         if self.has_intercept {
             line.push(features, 1.0);
         }
+    }
+
+    /// Whether several rows can be multiplied at once, where they lie.
+    pub fn has_panels(&self) -> bool {
+        self.outputs == 1 && !self.is_sparse() && self.lines.order() == Order::RowMajor
+    }
+
+    /// zₖ ← aᵢᵀw for i = `rows[k]`
+    pub fn multiply_panel(&self, rows: &[usize], w: &[f64], z: &mut [f64]) {
+        let (w, intercept) = w.split_at(self.features());
+        z.fill(intercept.iter().sum());
+        self.lines.multiply_listed(rows, &self.centres, w, z);
+    }
+
+    /// out ← out + Σₖ uₖaᵢ for i = `rows[k]`
+    pub fn add_panel(&self, rows: &[usize], u: &[f64], out: &mut [f64]) {
+        let (out, intercept) = out.split_at_mut(self.features());
+        intercept.iter_mut().for_each(|total| *total += u.iter().sum::<f64>());
+        self.lines.combine_listed(rows, &self.centres, u, out);
     }
 
     /// Sends row `soon` on its way to the cache, and prepares to do so for row `later`.
@@ -165,7 +184,7 @@ impl<'a> RowSum<'a> {
             return line.values.resize(rows.len(), 1.0);
         }
         self.lines.read_row(j, rows.clone(), line);
-        if let Some(centre) = self.centres.get(j).filter(|&&centre| centre != 0.0) {
+        if let Some(centre) = Some(self.centres[j]).filter(|&centre| centre != 0.0) {
             line.fill_in(rows.len());
             line.values.iter_mut().for_each(|a| *a -= centre);
         }

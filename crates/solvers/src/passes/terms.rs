@@ -127,7 +127,7 @@ fn penalty<'p, T: Real>(
         array::convert(v, &point);
         Ok(())
     };
-    Penalty::other(Box::new(prox), coupling)
+    Penalty::other(Box::new(prox), coupling, parts.iter().all(|part| part.properties.convex))
 }
 
 pub struct OnTerms<'p, T: Real> {

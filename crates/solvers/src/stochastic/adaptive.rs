@@ -19,8 +19,9 @@ pub struct Adaptive {
     sheet: Sheet,
     /// The leading entries that must share a step.
     coupled: usize,
-    /// The factor on the rates.
-    pub scale: f64,
+    /// The factor on the rates, and the step of SGD that it was one at.
+    scale: f64,
+    first_step: f64,
 }
 
 impl Adaptive {
@@ -28,7 +29,7 @@ impl Adaptive {
     pub fn new(
         method: Method,
         mut sheet: Sheet,
-        coupled: usize,
+        (coupled, first_step): (usize, f64),
         rate: &dyn Fn(usize) -> [f64; 2],
     ) -> Self {
         sheet.edit_all(&mut |first, [.., rates, epsilons, _, _]| {
@@ -37,7 +38,12 @@ impl Adaptive {
                 (*own, *epsilon) = (rate, EPSILON * size);
             }
         });
-        Self { method, sheet, coupled, scale: 1.0 }
+        Self { method, sheet, coupled, scale: 1.0, first_step }
+    }
+
+    /// Has the rates shrink as the `step` of SGD on the first entry has.
+    pub fn follow(&mut self, step: f64) {
+        self.scale = step / self.first_step;
     }
 
     /// Takes in `gradient` at these places, or at all. It becomes the direction, to go with `steps`.

@@ -5,7 +5,7 @@
 
 use fenchel_core::{Result, Watch};
 use fenchel_kernels::memory::prefetch;
-use fenchel_kernels::{Line, array, threads, vector};
+use fenchel_kernels::{Line, threads, vector};
 use rand::SeedableRng;
 
 use super::course::Course;
@@ -51,9 +51,7 @@ impl Hogwild {
     pub fn new(setup: &Setup, mut rng: Rng) -> Result<Self> {
         let (sum, tuning) = (setup.sum, Tuning::new(setup)?);
         let total = vector::sum(&tuning.sizes);
-        let mut chances =
-            sum.sum_rows(&tuning.sizes, setup.watch, &|line| line.values.fill(1.0))?;
-        array::scale(&mut chances, 1.0 / total);
+        let chances = tuning.chances(setup)?;
         let overlap =
             vector::dot(&chances, &chances) / vector::sum(&chances).max(f64::MIN_POSITIVE);
         let safe =

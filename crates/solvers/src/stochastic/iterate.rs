@@ -52,12 +52,11 @@ impl Iterate {
         self.sheet.is_sparse()
     }
 
-    /// Starts a stretch of steps at `x`. That on entry j is `scale`·`step(j)`.
+    /// Starts a stretch at `x`, with this step on each entry.
     pub fn set_out(
         &mut self,
         x: &[f64],
-        scale: f64,
-        step: impl Fn(usize) -> f64,
+        step: &dyn Fn(usize) -> f64,
         g: &mut Penalty,
     ) -> Result<()> {
         let (clock, needs_decay) = (self.clock, self.lags() && self.has_ridge);
@@ -66,7 +65,7 @@ impl Iterate {
         self.sheet.edit_all(&mut |first, [own, mean, stamps, steps, decays, .., l2]| {
             own.copy_from_slice(&x[first..][..own.len()]);
             if !keeps_steps {
-                (first..).zip(&mut *steps).for_each(|(j, own)| *own = scale * step(j));
+                (first..).zip(&mut *steps).for_each(|(j, own)| *own = step(j));
             }
             if needs_decay {
                 array::assign(decays, [steps, l2], |[step, l2]| decay(step, l2));
@@ -80,7 +79,7 @@ impl Iterate {
             }
         });
         match &mut self.rule {
-            Rule::Adaptive(adaptive, _) => adaptive.scale = scale,
+            Rule::Adaptive(adaptive, _) => adaptive.follow(step(0)),
             Rule::Anchored if !self.sheet.is_sparse() => self.prox_other(x.len(), g)?,
             _ => {}
         }

@@ -16,36 +16,51 @@ mod hogwild;
 mod iterate;
 mod lazy;
 mod reader;
+mod reweighted;
+mod setup;
 mod shard;
 mod sheet;
 mod tuning;
 
 use fenchel_core::{Result, Watch};
-use fenchel_kernels::array;
-use rand::{RngExt, SeedableRng};
+use rand::RngExt;
 
-use self::adaptive::Adaptive;
 use self::course::Course;
 use self::estimator::Estimator;
 pub use self::hogwild::Hogwild;
-use self::iterate::{Iterate, Rule};
-use self::reader::{Reader, Source};
 use self::shard::{Shard, reduce};
-use self::sheet::Sheet;
-use self::tuning::Tuning;
-use crate::passes::{Engine, Penalty, Rng, RowSum, Setup, per_poll, perturb};
-use crate::{Method, Snapshot};
+use crate::Snapshot;
+use crate::passes::{Engine, Net, Penalty, Rng, RowSum, perturb};
 
-/// An entry that is updated lazily costs as much as this many that are all updated together.
-const LAZY_COST: usize = 4;
 /// Where the step varies, a stretch is this fraction of the run so far, within limits.
 const STRETCHES: usize = 64;
+
+/// Where a step's rows come from.
+struct Source<'s> {
+    sum: &'s RowSum<'s>,
+    shards: &'s mut [Shard],
+    estimator: Estimator,
+}
+
+/// Holds the point and M during a stretch, in the layout that suits its steps.
+trait Stepper {
+    /// Starts a stretch at `x`, with this step on each entry.
+    fn set_out(&mut self, x: &[f64], step: &dyn Fn(usize) -> f64, g: &mut Penalty) -> Result<()>;
+
+    /// Takes `count` steps.
+    fn run(&mut self, count: usize, source: Source, g: &mut Penalty, watch: &Watch) -> Result<()>;
+
+    /// Ends the stretch, and writes the point.
+    fn arrive(&mut self, x: &mut [f64], net: &Net);
+
+    /// Replaces M.
+    fn set_mean(&mut self, sum: &[f64]);
+}
 
 pub struct Stochastic {
     estimator: Estimator,
     shards: Vec<Shard>,
-    reader: Reader,
-    iterate: Iterate,
+    stepper: Box<dyn Stepper>,
     course: Course,
     /// The point between stretches.
     x: Vec<f64>,
@@ -64,78 +79,10 @@ pub struct Stochastic {
 }
 
 impl Stochastic {
-    pub fn new(setup: &Setup, mut rng: Rng) -> Result<Self> {
-        let Setup { method, options, sum, penalty, .. } = *setup;
-        let tuning = Tuning::new(setup)?;
-        let batch = options.batch_size.unwrap_or(1).min(tuning.active);
-        let steps_per_pass = tuning.active.div_ceil(batch);
-        let estimator = Estimator::of(method, steps_per_pass);
-        let shards = Shard::cut(sum, &tuning.sizes, batch, estimator != Estimator::Plain, &mut rng);
-
-        let mut smoothness =
-            shards.iter().map(|s| s.size / s.sampler.count as f64).fold(0.0, f64::max);
-        if batch > 1 && options.step.is_none() {
-            let sample = (4 * batch).min(tuning.active);
-            smoothness += tuning.whole_smoothness(setup, sample, Rng::from_rng(&mut rng))?;
-        }
-        let mut step = options.step.unwrap_or(estimator.boldness() / smoothness);
-        if method == Method::Miso {
-            step *= steps_per_pass as f64;
-        }
-        let steps: Vec<f64> = tuning.factors.iter().map(|factor| step * factor).collect();
-
-        let touched = batch * sum.line_length();
-        let is_lazy =
-            sum.is_sparse() && penalty.other.is_none() && LAZY_COST * touched < sum.columns();
-        let sheet = || Sheet::new(sum.dimension(), is_lazy);
-        let rule = match method {
-            Method::Miso => Rule::Anchored,
-            Method::Adagrad | Method::Adam | Method::Adamax => {
-                // Adam sets out as SGD would. AdaGrad's steps shrink from the first, so it aims further.
-                let spread = Some(setup.curvatures.spread).filter(|s| s.is_normal()).unwrap_or(1.0);
-                let lead =
-                    if method == Method::Adagrad { 2.0 * smoothness.max(1.0).sqrt() } else { 1.0 };
-                let rate = |j: usize| {
-                    let (j, size) =
-                        (j / sum.outputs, (spread / tuning.factors[j / sum.outputs]).sqrt());
-                    options.step.map_or([lead * steps[j] * size, size], |step| [step, 1.0])
-                };
-                let adaptive =
-                    Adaptive::new(method, sheet(), penalty.coupled_rows() * sum.outputs, &rate);
-                Rule::Adaptive(Box::new(adaptive), vec![0.0; sum.dimension()])
-            }
-            _ => Rule::Descent,
-        };
-        let inner_steps = options.inner_steps.unwrap_or(steps_per_pass);
-        // An empty table would undo a good start.
-        let is_warm =
-            options.step.is_none() && estimator.keeps() && array::max_norm(setup.start) > 0.0;
-        Ok(Self {
-            estimator,
-            reader: Reader::new(sum, &shards, batch, is_lazy),
-            shards,
-            iterate: Iterate::new(sheet(), rule, &penalty.net),
-            course: Course::new(setup, &steps, steps_per_pass),
-            x: setup.start.to_vec(),
-            steps,
-            steps_per_pass,
-            steps_per_poll: per_poll(
-                if is_lazy { touched } else { touched + sum.columns() } * sum.outputs,
-            ),
-            shortest_stretch: if is_lazy { sum.columns() / touched } else { 1 },
-            noise: options.noise,
-            inner: (method == Method::Svrg)
-                .then(|| (inner_steps, options.snapshot.unwrap_or_default())),
-            until_snapshot: if method == Method::Svrg || is_warm { 0 } else { usize::MAX },
-            debt: 0,
-            rng,
-        })
-    }
-
     /// Fills the table at the present point. For SVRG that counts as a pass.
     fn take_snapshot(&mut self, sum: &RowSum, watch: &Watch) -> Result<()> {
         reduce(&mut self.shards, &|shard| shard.sum_all(sum, &self.x, watch))?;
-        self.iterate.set_mean(&self.shards[0].sums[0]);
+        self.stepper.set_mean(&self.shards[0].sums[0]);
         // Ending at a random step is the same as going on and returning to it.
         (self.until_snapshot, self.debt) = match self.inner {
             Some((steps, Snapshot::Last)) => (steps, self.steps_per_pass),
@@ -162,24 +109,20 @@ impl Stochastic {
                 (self.course.time / STRETCHES).clamp(shortest, STRETCHES * shortest).min(most)
             }
         };
-        let (scale, step) = (self.course.scale(), |j: usize| self.steps[j / sum.outputs]);
+        let scale = self.course.scale();
+        let step = |j: usize| scale * self.steps[if sum.outputs > 1 { j / sum.outputs } else { j }];
         if let Some(noise) = self.noise {
-            perturb(
-                &mut self.x,
-                |j| noise * scale * step(j) * (count as f64).sqrt(),
-                &mut self.rng,
-            );
+            perturb(&mut self.x, |j| noise * step(j) * (count as f64).sqrt(), &mut self.rng);
         }
-        self.iterate.set_out(&self.x, scale, step, g)?;
+        self.stepper.set_out(&self.x, &step, g)?;
         let mut taken = 0;
         while taken < count && (taken == 0 || !watch.should_stop()) {
-            for _ in 0..self.steps_per_poll.min(count - taken) {
-                let source = Source { sum, shards: &mut self.shards, estimator: self.estimator };
-                self.reader.step(source, &mut self.iterate, g, watch)?;
-                taken += 1;
-            }
+            let more = self.steps_per_poll.min(count - taken);
+            let source = Source { sum, shards: &mut self.shards, estimator: self.estimator };
+            self.stepper.run(more, source, g, watch)?;
+            taken += more;
         }
-        self.iterate.arrive(&mut self.x, &g.net);
+        self.stepper.arrive(&mut self.x, &g.net);
         self.course.note(&self.x, taken);
         Ok(taken)
     }

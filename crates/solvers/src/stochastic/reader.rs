@@ -6,18 +6,49 @@ use fenchel_kernels::{Line, vector};
 use super::estimator::{Estimator, Shares};
 use super::iterate::{Estimate, Iterate};
 use super::shard::{Shard, reduce};
-use crate::passes::{Draw, Penalty, RowSum};
+use super::{Source, Stepper};
+use crate::passes::{Draw, Net, Penalty, RowSum};
 
 const UNSEEN: usize = usize::MAX;
 
-/// Where a step's rows come from.
-pub struct Source<'s> {
-    pub sum: &'s RowSum<'s>,
-    pub shards: &'s mut [Shard],
-    pub estimator: Estimator,
+/// Takes the textbook's steps, for any rule.
+pub struct Exact {
+    reader: Reader,
+    iterate: Iterate,
 }
 
-pub enum Reader {
+impl Exact {
+    pub fn new(sum: &RowSum, shards: &[Shard], iterate: Iterate) -> Self {
+        let batch = shards.iter().map(|shard| shard.sampler.count).sum();
+        Self { reader: Reader::new(sum, shards, batch, iterate.is_lazy()), iterate }
+    }
+}
+
+impl Stepper for Exact {
+    fn set_out(&mut self, x: &[f64], step: &dyn Fn(usize) -> f64, g: &mut Penalty) -> Result<()> {
+        self.iterate.set_out(x, step, g)
+    }
+
+    fn run(
+        &mut self,
+        count: usize,
+        mut source: Source,
+        g: &mut Penalty,
+        watch: &Watch,
+    ) -> Result<()> {
+        (0..count).try_for_each(|_| self.reader.step(&mut source, &mut self.iterate, g, watch))
+    }
+
+    fn arrive(&mut self, x: &mut [f64], net: &Net) {
+        self.iterate.arrive(x, net);
+    }
+
+    fn set_mean(&mut self, sum: &[f64]) {
+        self.iterate.set_mean(sum);
+    }
+}
+
+enum Reader {
     /// One row with one output is its own estimate. This holds the next row, which is read early.
     Single(Line),
     /// Rows are summed over all entries, on all threads.
@@ -27,7 +58,7 @@ pub enum Reader {
 }
 
 /// The columns that the rows of a batch touch.
-pub struct Union {
+struct Union {
     draws: Vec<Draw>,
     columns: Vec<usize>,
     /// Each column's place among those, or [`UNSEEN`].
@@ -37,7 +68,7 @@ pub struct Union {
 }
 
 impl Reader {
-    pub fn new(sum: &RowSum, shards: &[Shard], batch: usize, is_lazy: bool) -> Self {
+    fn new(sum: &RowSum, shards: &[Shard], batch: usize, is_lazy: bool) -> Self {
         if batch == 1 && sum.outputs == 1 && is_lazy == sum.is_sparse() {
             let mut next = sum.line();
             sum.read_row(shards[0].next_row(), &mut next);
@@ -55,9 +86,9 @@ impl Reader {
     }
 
     #[inline]
-    pub fn step(
+    fn step(
         &mut self,
-        Source { sum, shards, estimator }: Source,
+        &mut Source { sum, ref mut shards, estimator }: &mut Source,
         iterate: &mut Iterate,
         g: &mut Penalty,
         watch: &Watch,
@@ -73,11 +104,7 @@ impl Reader {
                 let (Line { places, values, .. }, mut slope) = (&shard.line, [0.0]);
                 let z = vector::dot(values, iterate.open(places, values.len(), &g.net));
                 sum.loss.slopes_at(draw.index, &[z], &mut slope);
-                let shares = estimator.shares(
-                    draw.weight,
-                    slope[0],
-                    shard.stored(draw.index).unwrap_or(&mut 0.0),
-                );
+                let shares = shard.shares(draw, slope[0], estimator);
                 let Line { places, values, .. } = &shard.line;
                 iterate.update(places, Estimate { shares, now: values, kept: values }, g)
             }

@@ -11,11 +11,13 @@ use fenchel_kernels::vector::{axpy, pieces};
 use fenchel_kernels::{Line, threads};
 use rand::SeedableRng;
 
-use super::estimator::Estimator;
+use super::estimator::{Estimator, Shares};
 use crate::passes::{AHEAD, Draw, Draws, Rng, RowSum, Sampler, poll};
 
-/// The fewest entries of a batch that are worth a thread.
-const SHARD_ENTRIES: usize = 1 << 13;
+/// The least work on a batch that is worth a thread, and the same for each column of its sums.
+const SHARD_WORK: [usize; 2] = [1 << 14, 64];
+/// The rows that are read together.
+const PANEL: usize = 8;
 const MOST_SHARDS: usize = 32;
 
 pub struct Shard {
@@ -42,7 +44,8 @@ impl Shard {
         has_table: bool,
         rng: &mut Rng,
     ) -> Vec<Self> {
-        let worth = batch * sum.line_length() / SHARD_ENTRIES.max(2 * sum.columns());
+        let work = batch * sum.line_length() * sum.entry_cost();
+        let worth = work / SHARD_WORK[0].max(SHARD_WORK[1] * sum.columns());
         let count = 1 << worth.clamp(1, MOST_SHARDS.min(batch)).ilog2();
         let (total, mut shards) = (sizes.iter().sum::<f64>(), Vec::new());
         let (mut end, mut passed) = (0, 0.0);
@@ -74,7 +77,8 @@ impl Shard {
     #[inline]
     pub fn draw(&mut self, sum: &RowSum) -> Draw {
         let draw = self.draws.next(&self.sampler);
-        let soon = self.draws.peek(sum.rows_ahead());
+        let soon =
+            self.draws.peek(if self.sampler.count > 1 { PANEL - 1 } else { sum.rows_ahead() });
         sum.announce_rows(soon, self.draws.peek(AHEAD - 1));
         prefetch(&self.table, (soon - self.rows.start) * sum.outputs);
         draw
@@ -85,10 +89,11 @@ impl Shard {
         self.draws.peek(0)
     }
 
-    /// The table's entry for a row with one output, if there is a table.
-    #[inline]
-    pub fn stored(&mut self, row: usize) -> Option<&mut f64> {
-        self.table.get_mut(row - self.rows.start)
+    /// Takes in the slope of a drawn row with one output.
+    #[inline(always)]
+    pub fn shares(&mut self, draw: Draw, slope: f64, estimator: Estimator) -> Shares {
+        let stored = self.table.get_mut(draw.index - self.rows.start);
+        estimator.shares(draw.weight, slope, stored.unwrap_or(&mut 0.0))
     }
 
     pub fn clear(&mut self, count: usize) {
@@ -127,27 +132,56 @@ impl Shard {
         watch: &Watch,
     ) -> Result<()> {
         self.clear(x.len());
-        for k in 1..=self.sampler.count {
-            let draw = self.draw(sum);
-            sum.read_row(draw.index, &mut self.line);
-            self.add(draw, estimator, sum, x);
-            if k % 256 == 0 {
+        let count = self.sampler.count;
+        for (k, panel) in pieces(0..count, PANEL).enumerate() {
+            let mut draws = [Draw::default(); PANEL];
+            let draws = &mut draws[..panel.len()];
+            draws.iter_mut().for_each(|draw| *draw = self.draw(sum));
+            self.add_all(draws, estimator, sum, x);
+            if k % 16 == 15 {
                 poll(watch)?;
             }
         }
         Ok(())
     }
 
+    /// [`Self::add`] for a few rows. Dense ones are read together, and in place.
+    fn add_all(&mut self, draws: &[Draw], estimator: Estimator, sum: &RowSum, x: &[f64]) {
+        if !sum.has_panels() {
+            return draws.iter().for_each(|&draw| {
+                sum.read_row(draw.index, &mut self.line);
+                self.add(draw, estimator, sum, x);
+            });
+        }
+        let (mut rows, [mut z, mut now, mut kept]) = ([0; PANEL], [[0.0; PANEL]; 3]);
+        rows.iter_mut().zip(draws).for_each(|(row, draw)| *row = draw.index);
+        let rows = &rows[..draws.len()];
+        sum.multiply_panel(rows, x, &mut z[..rows.len()]);
+        for (k, &draw) in draws.iter().enumerate() {
+            sum.loss.slopes_at(draw.index, &z[k..=k], &mut now[k..=k]);
+        }
+        for (k, &draw) in draws.iter().enumerate() {
+            Shares { now: now[k], kept: kept[k] } = self.shares(draw, now[k], estimator);
+        }
+        sum.add_panel(rows, &now[..rows.len()], &mut self.sums[0]);
+        if estimator == Estimator::Saga {
+            sum.add_panel(rows, &kept[..rows.len()], &mut self.sums[1]);
+        }
+    }
+
     /// Fills the table with the slopes at `x`, and the first sum with their gradient.
     pub fn sum_all(&mut self, sum: &RowSum, x: &[f64], watch: &Watch) -> Result<()> {
         self.clear(x.len());
         self.table.fill(0.0);
-        for rows in pieces(self.rows.clone(), sum.lines_per_poll()) {
-            for index in rows.filter(|&i| sum.loss.curvature_bound_at(i) != Some(0.0)) {
-                sum.read_row(index, &mut self.line);
-                self.add(Draw { index, weight: 1.0 }, Estimator::Sag, sum, x);
+        for (k, panel) in pieces(self.rows.clone(), PANEL).enumerate() {
+            let (mut draws, mut count) = ([Draw::default(); PANEL], 0);
+            for index in panel.filter(|&i| sum.loss.curvature_bound_at(i) != Some(0.0)) {
+                (draws[count], count) = (Draw { index, weight: 1.0 }, count + 1);
             }
-            poll(watch)?;
+            self.add_all(&draws[..count], Estimator::Sag, sum, x);
+            if k % 16 == 15 {
+                poll(watch)?;
+            }
         }
         Ok(())
     }

@@ -14,6 +14,10 @@ const LEAST_SHARE: f64 = 0.25;
 /// The products that estimate the smoothness of the whole sum.
 const LANCZOS_STEPS: usize = 6;
 
+/// Self-tuned batches are a multiple of this size, and leave a pass at least so many steps.
+const SMALLEST_BATCH: usize = 4;
+const FEWEST_STEPS: usize = 64;
+
 pub struct Tuning {
     /// The factor on the step of each column.
     pub factors: Vec<f64>,
@@ -57,8 +61,40 @@ impl Tuning {
         Ok(Self { factors, sizes, active })
     }
 
+    /// The chance that a drawn row touches each column.
+    pub fn chances(&self, setup: &Setup) -> Result<Vec<f64>> {
+        let mut chances =
+            setup.sum.sum_rows(&self.sizes, setup.watch, &|row| row.values.fill(1.0))?;
+        array::scale(&mut chances, 1.0 / vector::sum(&self.sizes));
+        Ok(chances)
+    }
+
+    /// The size of a batch, and the smoothness of the whole sum if its step must heed that.
+    ///
+    /// Dense rows cost less in batches. And while a batch is smaller than the rows' mean smoothness
+    /// over that of their sum, its step grows nearly in proportion (Gazagnadou, Gower and Salmon, 2019).
+    pub fn batch(&self, setup: &Setup, rng: Rng) -> Result<(usize, f64)> {
+        let (options, sum) = (setup.options, setup.sum);
+        let most = (self.active / FEWEST_STEPS).min(sum.columns());
+        Ok(match options.batch_size.map(|batch| batch.min(self.active)) {
+            batch if options.step.is_some() || batch == Some(1) => (batch.unwrap_or(1), 0.0),
+            Some(batch) => (batch, self.whole_smoothness(setup, 4 * batch, rng)?),
+            None if sum.is_sparse() || most < SMALLEST_BATCH => (1, 0.0),
+            None => {
+                let whole = self.whole_smoothness(setup, 8 * most, rng)?;
+                let batch = ((0.5 * vector::sum(&self.sizes) / whole) as usize).min(most);
+                if batch < SMALLEST_BATCH {
+                    (1, 0.0)
+                } else {
+                    (batch - batch % SMALLEST_BATCH, whole)
+                }
+            }
+        })
+    }
+
     /// The smoothness of the whole sum in the metric, from a `sample` of its rows. That errs upwards.
-    pub fn whole_smoothness(&self, setup: &Setup, sample: usize, rng: Rng) -> Result<f64> {
+    fn whole_smoothness(&self, setup: &Setup, sample: usize, rng: Rng) -> Result<f64> {
+        let sample = sample.min(self.active);
         let (sum, sampler) = (setup.sum, Sampler::new(0, &self.sizes, sample));
         let (mut draws, mut line) = (Draws::new(rng, &sampler), sum.line());
         let draws: Vec<_> = (0..sample).map(|_| draws.next(&sampler)).collect();
