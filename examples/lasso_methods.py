@@ -20,6 +20,7 @@ settings = {
     "fista, step 1/L, no restart": ("fista", {"step": step, "restart": "none"}),
     "fista, untuned": ("fista", None),
     "admm, untuned": ("admm", None),
+    "cd, random order": ("cd", {"order": "uniform"}),
 }
 runs = [
     fc.minimize(F, method=method, options=options, tol=0, max_iter=2000, trace=True)

@@ -1,7 +1,7 @@
 //! Methods on one lasso, beside the rates 1/k and 1/k² that ISTA and FISTA are proven to have.
 
 use fenchel::functions::{Calculus, L1, LeastSquares};
-use fenchel::{Control, Method, MethodOptions, Problem, Restart, Result, Settings};
+use fenchel::{BlockOrder, Control, Method, MethodOptions, Problem, Restart, Result, Settings};
 
 use crate::data::{Random, dense, iterate};
 use crate::drawing::{Axis, Curve, Panel};
@@ -20,12 +20,14 @@ pub fn run() -> Result<Vec<Panel>> {
     // ‖A‖² is near (1 + √(500/200))², which is under 7.
     let fixed = MethodOptions { step: Some(1.0 / 7.0), ..MethodOptions::default() };
     let plain = MethodOptions { restart: Some(Restart::None), ..fixed.clone() };
+    let shuffled = MethodOptions { order: Some(BlockOrder::Uniform), ..MethodOptions::default() };
     let mut curves = Vec::new();
     for (label, method, options) in [
         ("ista, step 1/L", Method::Ista, fixed),
         ("fista, step 1/L, no restart", Method::Fista, plain),
         ("fista, untuned", Method::Fista, MethodOptions::default()),
         ("admm, untuned", Method::Admm, MethodOptions::default()),
+        ("cd, random order", Method::Cd, shuffled),
     ] {
         let run = iterate(&lasso, method, options, 2000)?;
         curves.push(Curve::traced(label, &run, |at| at.objective - best.objective));

@@ -13,6 +13,9 @@ SMOOTH_METHODS = ["gd", "nesterov", "lbfgs", "nonlinear-cg", "half-quadratic", "
 PROXIMAL_METHODS = ["ista", "proximal-point", "fista", "v-fista", "mirror-descent", "em"]
 SPLITTING = ["douglas-rachford", "davis-yin", "ppxa", "admm", "chambolle-pock", "condat-vu"]
 SPECIAL_METHODS = ["cd", "newton", "interior-point"]
+VARIANCE_REDUCED = ["sag", "saga", "svrg", "miso"]
+COORDINATE = ["cd", "parallel-cd", "arock"]
+NOISY = ["sgd", "adagrad", "adam", "adamax", "hogwild"]
 METHODS = ["auto", *SMOOTH_METHODS, *PROXIMAL_METHODS, *SPLITTING, *SPECIAL_METHODS]
 
 REFERENCE_ERROR = 2e-8  # of cvxpy's optima, relatively

@@ -81,6 +81,7 @@ def test_lasso():
     assert_gaps({10: "0.516", 50: "0.290", 300: "2.87e-7"}, gap, F, "ista", step=step)
     assert_gaps({10: "0.415", 50: "5.79e-4"}, gap, F, "fista", step=step, restart="none")
     assert gap(iterate(F, "fista", 300, step=step, restart="none").x) < 1e-11
+    assert 1e-6 < gap(iterate(F, "cd", 50, order="uniform").x) < 1e-2
 
 
 def test_total_variation():
