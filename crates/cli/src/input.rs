@@ -1,11 +1,11 @@
 //! The options that say which files to read, and how.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fenchel::threads;
-use fenchel_io::{Data, DecimalMark, Dialect, Encoding, Format, Request};
+use fenchel_io::{Data, DecimalMark, Dialect, Encoding, Format, Request, is_npy};
 
 use crate::console;
 use crate::failure::Result;
@@ -13,14 +13,14 @@ use crate::failure::Result;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
 pub struct Input {
-    /// CSV or LIBSVM files, perhaps .gz, .bz2 or .xz; - is standard input
+    /// CSV or LIBSVM files, perhaps .gz, .bz2 or .xz, or one .npy array; - is standard input
     #[arg(required = true, value_name = "FILE", help_heading = None)]
-    pub files: Vec<PathBuf>,
+    files: Vec<PathBuf>,
     /// Leave a column out, by name or position; may be repeated
     #[arg(long, value_name = "COLUMN")]
     ignore: Vec<String>,
     /// The kind of file [default: from its name or its contents]
-    #[arg(long, value_parser = choice([("table", Format::Table), ("libsvm", Format::Libsvm)]))]
+    #[arg(long, value_parser = choice([("table", Format::Table), ("libsvm", Format::Libsvm), ("npy", Format::Npy)]))]
     format: Option<Format>,
     /// The character between fields, or tab or space [default: detected]
     #[arg(long, value_name = "CHAR", value_parser = delimiter)]
@@ -44,7 +44,7 @@ pub struct Input {
     /// The index of a LIBSVM file's first feature [default: detected, or the model's]
     #[arg(long, value_name = "BASE", value_parser = choice([("0", 0_u8), ("1", 1)]))]
     index_base: Option<u8>,
-    /// The number of threads, which never changes the result [default: all cores]
+    /// The number of threads, which changes the result only of lock-free methods [default: all cores]
     #[arg(long, value_name = "N", help_heading = None)]
     threads: Option<NonZeroUsize>,
 }
@@ -52,6 +52,12 @@ pub struct Input {
 impl Input {
     pub fn threads(&self) -> Option<usize> {
         self.threads.map(NonZeroUsize::get)
+    }
+
+    /// Every file that is read: these, and those of `columns` that are files.
+    pub fn paths<'a>(&'a self, columns: impl IntoIterator<Item = &'a String>) -> Vec<&'a Path> {
+        let beside = columns.into_iter().map(Path::new).filter(|name| is_npy(name));
+        self.files.iter().map(PathBuf::as_path).chain(beside).collect()
     }
 
     /// What these options ask for, which a command adds to.
@@ -83,12 +89,12 @@ impl Input {
     }
 }
 
-/// Parses one of two words, which the help lists.
-fn choice<T: Copy + Send + Sync + 'static>(
-    choices: [(&'static str, T); 2],
+/// Parses one of a few words, which the help lists.
+fn choice<T: Copy + Send + Sync + 'static, const N: usize>(
+    choices: [(&'static str, T); N],
 ) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(choices.map(|(word, _)| word))
-        .map(move |word| choices[usize::from(word == choices[1].0)].1)
+        .map(move |word| choices[choices.iter().position(|c| c.0 == word).unwrap_or(0)].1)
 }
 
 fn delimiter(text: &str) -> std::result::Result<u8, &'static str> {

@@ -22,6 +22,7 @@ const EXAMPLES: &str = "\
 Examples:
   fenchel fit patients.csv --target progression -o model.json
   fenchel fit train.svm.bz2 --model logistic --alpha 1e-4 --no-standardize --json
+  fenchel fit X.npy --target y.npy --model group-lasso --groups 10 --plot path.svg
   fenchel predict model.json new.csv
   fenchel denoise noisy.tif -o clean.tif
   fenchel deblur blurred.png --psf gaussian:2 -o sharp.png
@@ -33,7 +34,7 @@ Exit status: 0 converged, 1 bad input, 2 bad usage, 3 not converged.";
 #[derive(Parser)]
 #[command(name = "fenchel", version, after_help = EXAMPLES, max_term_width = 100)]
 enum Command {
-    /// Fit a penalized linear model to CSV or LIBSVM files
+    /// Fit a penalized linear model to CSV, LIBSVM or .npy files
     #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
     Fit(fit::Args),
     /// Apply a saved model to new rows

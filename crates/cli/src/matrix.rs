@@ -1,16 +1,14 @@
 //! The arrays that a reader returned, in a form that the library can borrow.
 
 use fenchel::{Matrix, MatrixError, Order};
-use fenchel_io::Sparse;
+use fenchel_io::{Array, Entries, Sparse};
 
-pub struct OwnedMatrix {
-    values: Vec<f64>,
-    rows: usize,
-    columns: usize,
-    pattern: Pattern,
+pub enum OwnedMatrix {
+    Rows { values: Vec<f64>, rows: usize, columns: usize, pattern: Pattern },
+    Array(Array),
 }
 
-enum Pattern {
+pub enum Pattern {
     Dense,
     Narrow { indices: Vec<i32>, offsets: Vec<i32> },
     Wide { indices: Vec<i64>, offsets: Vec<i64> },
@@ -18,7 +16,7 @@ enum Pattern {
 
 impl OwnedMatrix {
     pub fn dense(values: Vec<f64>, rows: usize, columns: usize) -> Self {
-        Self { values, rows, columns, pattern: Pattern::Dense }
+        Self::Rows { values, rows, columns, pattern: Pattern::Dense }
     }
 
     pub fn sparse(matrix: Sparse) -> Self {
@@ -33,20 +31,24 @@ impl OwnedMatrix {
                 offsets: offsets.iter().map(|&at| at as i64).collect(),
             },
         };
-        Self { values, rows, columns, pattern }
+        Self::Rows { values, rows, columns, pattern }
     }
 
     pub fn view(&self) -> Result<Matrix<'_>, MatrixError> {
-        let (values, rows, columns, order) =
-            (&self.values, self.rows, self.columns, Order::RowMajor);
-        match &self.pattern {
-            Pattern::Dense => Matrix::dense(values, rows, columns, order),
-            Pattern::Narrow { indices, offsets } => {
-                Matrix::sparse(values, indices, offsets, rows, columns, order)
-            }
-            Pattern::Wide { indices, offsets } => {
-                Matrix::sparse(values, indices, offsets, rows, columns, order)
-            }
+        match *self {
+            Self::Array(ref array @ Array { rows, columns, order, .. }) => match array.entries() {
+                Entries::F32(values) => Matrix::dense(values, rows, columns, order),
+                Entries::F64(values) => Matrix::dense(values, rows, columns, order),
+            },
+            Self::Rows { ref values, rows, columns, ref pattern } => match pattern {
+                Pattern::Dense => Matrix::dense(values, rows, columns, Order::RowMajor),
+                Pattern::Narrow { indices, offsets } => {
+                    Matrix::sparse(values, indices, offsets, rows, columns, Order::RowMajor)
+                }
+                Pattern::Wide { indices, offsets } => {
+                    Matrix::sparse(values, indices, offsets, rows, columns, Order::RowMajor)
+                }
+            },
         }
     }
 }

@@ -25,6 +25,10 @@ pub fn non_negative(text: &str) -> Parsed<f64> {
     number.ok_or("expected a finite number that is at least 0, such as 0.5 or 1e-4")
 }
 
+pub fn positive(text: &str) -> Parsed<f64> {
+    non_negative(text).ok().filter(|&number| number > 0.0).ok_or("expected a finite number above 0")
+}
+
 pub fn seconds(text: &str) -> Parsed<Duration> {
     Ok(Duration::try_from_secs_f64(non_negative(text)?).unwrap_or(Duration::MAX))
 }

@@ -3,25 +3,53 @@
 use std::io::{self, Write};
 
 use fenchel::linear::Loss;
-use fenchel_io::{Column, write_csv};
+use fenchel_io::{Column, LinearModel, write_csv};
 
-/// Writes a row for each Xw + b: the expected target or, given two `classes`, the likelier of them
-/// and the probability of each.
+/// Writes a row for each row of `scores`, which has Xw + b for each of the model's predictors:
+/// the expected targets, or the best class with each class's probability or score.
 pub fn write(
     scores: &[f64],
     loss: Loss,
-    classes: &[String],
+    model: &LinearModel,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let means = |sign: f64| Column::Numbers(scores.iter().map(|z| loss.mean(sign * z)).collect());
-    let [negative, positive] = classes else {
-        return write_csv(&[("prediction".into(), means(1.0))], out);
+    let width = model.predictors.len();
+    let means = |sign: f64| {
+        let mut means: Vec<_> = scores.iter().map(|z| sign * z).collect();
+        means.chunks_mut(width).for_each(|row| loss.means(row));
+        means
     };
-    let labels = scores.iter().map(|&z| if z > 0.0 { positive } else { negative }.as_str());
-    let columns = [
-        ("prediction".into(), Column::Text(labels.collect())),
-        (format!("probability_{negative}"), means(-1.0)),
-        (format!("probability_{positive}"), means(1.0)),
-    ];
+    let mut columns = Vec::new();
+    if loss.is_classifier() {
+        let labels = scores.chunks(width).map(|row| model.classes[best_class(row)].as_str());
+        columns.push(("prediction".into(), Column::Text(labels.collect())));
+    }
+    let names = model.predictor_names();
+    columns.extend(match loss {
+        Loss::Logistic => [(0, -1.0), (1, 1.0)]
+            .into_iter()
+            .flat_map(|(k, sign)| named("probability", &model.classes[k..=k], &means(sign)))
+            .collect(),
+        Loss::Multinomial { .. } => named("probability", names, &means(1.0)),
+        _ if loss.is_classifier() => named("score", names, scores),
+        _ => named("prediction", names, &means(1.0)),
+    });
     write_csv(&columns, out)
+}
+
+/// A lone score is that of the second of two classes.
+fn best_class(scores: &[f64]) -> usize {
+    match scores {
+        [score] => usize::from(*score > 0.0),
+        _ => (1..scores.len()).fold(0, |best, k| if scores[k] > scores[best] { k } else { best }),
+    }
+}
+
+/// The columns of `rows`: `KIND_NAME` for each of `names` or, with none, just `KIND`.
+fn named(kind: &str, names: &[String], rows: &[f64]) -> Vec<(String, Column<'static>)> {
+    if names.is_empty() {
+        return vec![(kind.into(), Column::Numbers(rows.to_vec()))];
+    }
+    let column = |k| Column::Numbers(rows.iter().skip(k).step_by(names.len()).copied().collect());
+    names.iter().enumerate().map(|(k, name)| (format!("{kind}_{name}"), column(k))).collect()
 }

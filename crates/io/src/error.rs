@@ -29,6 +29,8 @@ pub struct Place {
     pub path: PathBuf,
     /// The line, counted from 1.
     pub line: Option<usize>,
+    /// An array's row, counted from 1.
+    pub row: Option<usize>,
     /// A table's column, or a character of a LIBSVM line, counted from 1.
     pub column: Option<usize>,
     /// The column's name.
@@ -38,15 +40,20 @@ pub struct Place {
 impl Place {
     /// A whole file.
     pub fn file(path: &Path) -> Self {
-        Self { path: path.to_owned(), line: None, column: None, name: None }
+        Self { path: path.to_owned(), line: None, row: None, column: None, name: None }
     }
 
     pub(crate) fn line(path: &Path, line: usize) -> Self {
         Self { line: Some(line), ..Self::file(path) }
     }
 
+    /// A row of an array, counted from 0.
+    pub fn row(path: &Path, index: usize) -> Self {
+        Self { row: Some(index + 1), ..Self::file(path) }
+    }
+
     /// Narrows the place to a column, counted from 0.
-    pub(crate) fn column(self, index: usize, name: Option<&str>) -> Self {
+    pub fn column(self, index: usize, name: Option<&str>) -> Self {
         Self { column: Some(index + 1), name: name.map(str::to_owned), ..self }
     }
 
@@ -61,6 +68,9 @@ impl fmt::Display for Place {
         write!(f, "{}", self.path.display())?;
         if let Some(line) = self.line {
             write!(f, ", line {line}")?;
+        }
+        if let Some(row) = self.row {
+            write!(f, ", row {row}")?;
         }
         if let Some(column) = self.column {
             write!(f, ", column {column}")?;

@@ -1,6 +1,6 @@
-//! Fenchel's files: delimited tables and LIBSVM data in, models and predictions out.
+//! Fenchel's files: delimited tables, LIBSVM data and NumPy arrays in, models and predictions out.
 //!
-//! [`read`] parses on the current rayon pool and returns plain owned arrays. Its errors name the
+//! [`read`] parses on the current rayon pool or maps an [`Array`] in place. Its errors name the
 //! file, the line, the column and the value, and the command-line option that settles a doubt.
 //! [`Output`] replaces a file in one step, so a failure never leaves half of one. [`image`] reads
 //! and writes pictures, stacks and arrays.
@@ -12,6 +12,7 @@ mod error;
 pub mod image;
 mod libsvm;
 mod model;
+mod npy;
 mod number;
 mod output;
 mod request;
@@ -26,7 +27,8 @@ mod versioned;
 pub use data::{Data, Features, read};
 pub use encoding_rs::Encoding;
 pub use error::{Error, Place, Result};
-pub use model::{LinearModel, Nonzeros, Schema};
+pub use model::{LinearModel, Nonzeros, Predictor, Schema};
+pub use npy::{Array, Entries, is_npy};
 pub use number::DecimalMark;
 pub use output::{Output, Staged};
 pub use request::{Dialect, Format, Request, TargetKind};

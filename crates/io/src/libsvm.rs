@@ -35,10 +35,10 @@ pub(crate) struct LibsvmReader<'a> {
 
 impl<'a> LibsvmReader<'a> {
     pub fn new(request: &'a Request) -> Result<Self> {
-        if request.target.is_some() || request.weights.is_some() || !request.ignore.is_empty() {
+        if request.named_columns().next().is_some() || !request.ignore.is_empty() {
             return Err(Error::Usage(
-                "--target, --weights and --ignore name a table's columns; \
-                 a LIBSVM file has none, and its target starts each line"
+                "a LIBSVM file has no columns to name, and its target starts each line; \
+                 --target, --weights and --offset may name .npy files"
                     .into(),
             ));
         }

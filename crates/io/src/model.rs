@@ -1,11 +1,14 @@
 //! The file that holds a fitted linear model.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
 use crate::error::Result;
+use crate::table::fold;
 use crate::versioned::{self, Versioned};
 
 /// A fitted linear model, and what is needed to line new data up with it.
@@ -13,35 +16,48 @@ use crate::versioned::{self, Versioned};
 pub struct LinearModel {
     /// The name of the loss.
     pub loss: String,
-    /// The name of the target's column, if it had one.
-    pub target: Option<String>,
-    /// A classifier's labels, the negative class first. Empty in a regression.
+    /// The name of the penalty.
+    pub penalty: String,
+    /// The numbers that shape the loss and the penalty, such as `l1_ratio`.
+    pub parameters: BTreeMap<String, f64>,
+    /// The names of the targets, if they had any.
+    pub targets: Vec<String>,
+    /// The column or the file of offsets, if there was one.
+    pub offset: Option<String>,
+    /// A classifier's labels: of two, the negative class first. Empty in a regression.
     pub classes: Vec<String>,
     /// The features.
     pub features: Schema,
-    /// The coefficients, in the data's own units.
-    pub coefficients: Nonzeros,
-    /// The intercept, in the data's own units.
-    pub intercept: f64,
+    /// One for each target or, given more than two classes, for each class.
+    pub predictors: Vec<Predictor>,
     /// The penalty's strength for each sample.
     pub alpha: f64,
-    /// The l1 norm's share of the penalty.
-    pub l1_ratio: f64,
     /// Whether the penalty applied to the coefficients of standardized features.
     pub standardize: bool,
     /// The objective's value, if finite.
     pub objective: Option<f64>,
-    /// The duality gap, if finite.
+    /// The duality gap, if one was proven.
     pub gap: Option<f64>,
+    /// The optimality residual, if no gap was proven.
+    pub residual: Option<f64>,
     /// How the fit ended.
     pub status: String,
+}
+
+/// The map from x to xᵀw + b, in the data's own units.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Predictor {
+    /// w
+    pub coefficients: Nonzeros,
+    /// b
+    pub intercept: f64,
 }
 
 /// How a model's features are found in a file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, expecting = "features with either names, or a count and an index_base")]
 pub enum Schema {
-    /// By name, in a table.
+    /// By name in a table, or by position in an array.
     Named {
         /// The features' names.
         names: Vec<String>,
@@ -80,12 +96,36 @@ impl Schema {
             Self::Indexed { index_base, .. } => (feature + usize::from(*index_base)).to_string(),
         }
     }
+
+    /// The position of the feature of exactly this name or, failing that, of this name but for
+    /// letter case, spaces and underscores.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        match self {
+            Self::Named { names } => names.iter().position(|known| known == name).or_else(|| {
+                let folded = fold(name);
+                names.iter().position(|known| fold(known) == folded)
+            }),
+            Self::Indexed { count, index_base } => {
+                let index: usize = name.trim().parse().ok()?;
+                index.checked_sub((*index_base).into()).filter(|feature| feature < count)
+            }
+        }
+    }
 }
 
 impl LinearModel {
     /// Reads and checks a model file.
     pub fn read(path: &Path) -> Result<Self> {
         versioned::read(path)
+    }
+
+    /// The class or the target that each predictor stands for, or nothing if there is only one.
+    pub fn predictor_names(&self) -> &[String] {
+        match (self.predictors.len(), self.classes.len()) {
+            (1, _) => &[],
+            (_, 0) => &self.targets,
+            _ => &self.classes,
+        }
     }
 
     /// Writes the model as JSON, from which every number is read back exactly.
@@ -96,30 +136,62 @@ impl LinearModel {
 
 impl Versioned for LinearModel {
     const FORMAT: &'static str = "fenchel-linear-model";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+
+    /// Version 1 had one target and one predictor, under the elastic net.
+    fn upgrade(fields: &mut Map<String, Value>, _: u32) {
+        let mut take = |names: &[&str]| -> Map<_, _> {
+            names.iter().filter_map(|&name| fields.remove_entry(name)).collect()
+        };
+        let targets: Vec<_> = take(&["target"]).into_values().filter(|t| !t.is_null()).collect();
+        let added = [
+            ("penalty", json!("elastic-net")),
+            ("parameters", json!(take(&["l1_ratio"]))),
+            ("targets", json!(targets)),
+            ("predictors", json!([take(&["coefficients", "intercept"])])),
+        ];
+        fields.extend(added.map(|(name, value)| (name.to_owned(), value)));
+    }
 
     fn check(&self) -> std::result::Result<(), String> {
+        self.predictors.iter().try_for_each(|predictor| predictor.check(self.features.count()))?;
+        let count = self.predictors.len();
+        let is_complete = match self.classes.len() {
+            0 => count == self.targets.len().max(1),
+            1 => false,
+            classes => count == classes || (count, classes) == (1, 2),
+        };
+        first_fault(&[
+            (!is_complete, "its predictors do not go with its targets and classes"),
+            (!self.parameters.values().chain([&self.alpha]).all(|x| x.is_finite()), NOT_FINITE),
+            (
+                matches!(self.features, Schema::Indexed { index_base: 2.., .. }),
+                "index_base is neither 0 nor 1",
+            ),
+        ])
+    }
+}
+
+const NOT_FINITE: &str = "a number is not finite";
+
+impl Predictor {
+    fn check(&self, features: usize) -> std::result::Result<(), String> {
         let Nonzeros { indices, values } = &self.coefficients;
-        let numbers = [self.intercept, self.alpha, self.l1_ratio];
-        let faults = [
+        first_fault(&[
             (
                 indices.len() != values.len(),
                 "the coefficients' indices and values differ in number",
             ),
             (!indices.is_sorted_by(|a, b| a < b), "the coefficients' indices do not increase"),
             (
-                indices.last().is_some_and(|&last| last >= self.features.count()),
+                indices.last().is_some_and(|&last| last >= features),
                 "a coefficient's index is past the last feature",
             ),
-            (
-                !values.iter().chain(&numbers).all(|value| value.is_finite()),
-                "a number is not finite",
-            ),
-            (
-                matches!(self.features, Schema::Indexed { index_base: 2.., .. }),
-                "index_base is neither 0 nor 1",
-            ),
-        ];
-        faults.iter().find(|(found, _)| *found).map_or(Ok(()), |(_, fault)| Err(fault.to_string()))
+            (!values.iter().chain([&self.intercept]).all(|value| value.is_finite()), NOT_FINITE),
+        ])
     }
+}
+
+fn first_fault(faults: &[(bool, &str)]) -> std::result::Result<(), String> {
+    faults.iter().find(|(found, _)| *found).map_or(Ok(()), |(_, fault)| Err(fault.to_string()))
 }

@@ -3,6 +3,7 @@
 use encoding_rs::Encoding;
 
 use crate::DecimalMark;
+use crate::npy::is_npy;
 
 /// The kinds of data file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,6 +12,8 @@ pub enum Format {
     Table,
     /// Lines of `label index:value index:value ...`.
     Libsvm,
+    /// A NumPy array, whose columns are called 1, 2, 3...
+    Npy,
 }
 
 /// How a file is written. Whatever is left out is worked out from the file.
@@ -45,18 +48,40 @@ pub enum TargetKind {
 }
 
 /// Which parts of the files to read. A column is given by its name or its position from 1.
+///
+/// The targets, the weights and the offset may each be a `.npy` file in place of a column.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     /// How the files are written.
     pub dialect: Dialect,
     /// How the target is read.
     pub target_kind: TargetKind,
-    /// The table's column that holds the target.
-    pub target: Option<String>,
+    /// The table's columns that hold the targets: at most one, if they are classes.
+    pub targets: Vec<String>,
     /// The table's column that holds the rows' weights.
     pub weights: Option<String>,
+    /// The table's column that holds the rows' offsets.
+    pub offset: Option<String>,
     /// The table's columns to leave out.
     pub ignore: Vec<String>,
     /// The table's columns to read as features, in this order. By default, all that are left.
     pub features: Option<Vec<String>>,
+}
+
+impl Request {
+    /// This request, less what it takes from `.npy` files of their own.
+    pub(crate) fn of_columns(&self) -> Self {
+        let mut request = self.clone();
+        if self.targets.iter().any(is_npy) {
+            (request.target_kind, request.targets) = (TargetKind::Unused, Vec::new());
+        }
+        request.weights.take_if(|name| is_npy(name));
+        request.offset.take_if(|name| is_npy(name));
+        request
+    }
+
+    /// The columns that are asked for as anything but features.
+    pub(crate) fn named_columns(&self) -> impl Iterator<Item = &String> {
+        self.targets.iter().chain(&self.weights).chain(&self.offset)
+    }
 }

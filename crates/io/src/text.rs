@@ -51,7 +51,8 @@ impl Text {
         if memchr(0, &text.pending).is_some() {
             return Err(Place::file(path).error(
                 "this is not a text file. Export a workbook as CSV; end a compressed file's name \
-                 in .gz, .bz2 or .xz; for UTF-16 with no byte-order mark, pass --encoding utf-16le",
+                 in .gz, .bz2 or .xz, and an uncompressed NumPy array's in .npy; \
+                 for UTF-16 with no byte-order mark, pass --encoding utf-16le",
             ));
         }
         Ok(text)

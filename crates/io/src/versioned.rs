@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::error::{Place, Result};
 use crate::text::Text;
@@ -16,6 +17,9 @@ pub(crate) trait Versioned: Serialize + DeserializeOwned {
     const FORMAT: &'static str;
     /// The version that is written, and the newest that is read.
     const VERSION: u32;
+
+    /// Rewrites the fields of an older `version` as the present one has them.
+    fn upgrade(fields: &mut Map<String, Value>, version: u32);
 
     /// Finds what is inconsistent in contents that have the right shape.
     fn check(&self) -> std::result::Result<(), String>;
@@ -69,7 +73,14 @@ pub(crate) fn read<T: Versioned>(path: &Path) -> Result<T> {
             T::VERSION
         )));
     }
-    let contents: T = serde_json::from_slice(&text.pending).map_err(|e| damaged(e.to_string()))?;
+    let contents = match stamp.format_version {
+        version if version == T::VERSION => serde_json::from_slice(&text.pending),
+        older => serde_json::from_slice(&text.pending).and_then(|mut fields| {
+            T::upgrade(&mut fields, older);
+            serde_json::from_value(fields.into())
+        }),
+    };
+    let contents: T = contents.map_err(|e| damaged(e.to_string()))?;
     contents.check().map_err(damaged)?;
     Ok(contents)
 }

@@ -4,30 +4,27 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use fenchel::Control;
-use fenchel::linear::{Loss, Method, Options};
+use fenchel::linear::{Method, Options};
 
-use crate::failure::{Failure, Result};
+use super::recipe::{LossKind, Model, PenaltyKind};
 use crate::input::Input;
 use crate::names::one_of;
-use crate::numbers::{Parsed, non_negative, seconds};
+use crate::numbers::{Parsed, non_negative, positive, seconds};
 
 /// Each fold keeps its own list of all the rows.
 const MOST_FOLDS: i64 = 1000;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The table's column to predict, by name or position
+    /// The column to predict, by name or position, or a .npy file; multi-task-lasso takes several
     #[arg(long, value_name = "COLUMN", help_heading = "Model")]
-    pub target: Option<String>,
+    pub target: Vec<String>,
     /// The loss and the penalty
     #[arg(long, value_enum, default_value_t, help_heading = "Model")]
     pub model: Model,
     /// The penalty's strength beside the mean loss [default: chosen by cross-validation]
     #[arg(long, value_parser = non_negative, help_heading = "Model")]
     pub alpha: Option<f64>,
-    /// The l1 share of the penalty [default: 0.5 for elastic-net, 1 for logistic]
-    #[arg(long, value_name = "RATIO", value_parser = share, help_heading = "Model")]
-    l1_ratio: Option<f64>,
     /// Penalize coefficients in the data's own units, not as if each feature had unit variance
     #[arg(long, help_heading = "Model")]
     pub no_standardize: bool,
@@ -37,9 +34,42 @@ pub struct Args {
     /// Allow no negative coefficient
     #[arg(long, help_heading = "Model")]
     positive: bool,
-    /// The table's column that says how many times each row counts
+    /// The column or .npy file that says how many times each row counts
     #[arg(long, value_name = "COLUMN", help_heading = "Model")]
     pub weights: Option<String>,
+
+    /// The loss of glm; for svc, one of the hinges or crammer-singer [default for svc: squared-hinge]
+    #[arg(long, value_enum, help_heading = "Some models")]
+    pub loss: Option<LossKind>,
+    /// The penalty of glm
+    #[arg(long, value_enum, help_heading = "Some models")]
+    pub penalty: Option<PenaltyKind>,
+    /// The l1 share of the penalty [default: 0.5 for elastic-net; 0 for svc and group-lasso;
+    /// else 1]
+    #[arg(long, value_name = "RATIO", value_parser = share, help_heading = "Some models")]
+    pub l1_ratio: Option<f64>,
+    /// The size of each group; or, repeated, the features of one group, as in age,sex or s1:s6
+    #[arg(long, value_name = "SIZE|LIST", help_heading = "Some models")]
+    pub groups: Vec<String>,
+    /// Weigh a classifier's rows so that every class counts equally
+    #[arg(long, value_name = "RULE", value_parser = ["balanced"], help_heading = "Some models")]
+    pub class_weight: Option<String>,
+    /// For poisson: the column or .npy file with the logarithm of each row's exposure
+    #[arg(long, value_name = "COLUMN", help_heading = "Some models")]
+    pub offset: Option<String>,
+    /// The quantile to predict [default: 0.5]
+    #[arg(long, value_name = "SHARE", value_parser = proper_share, help_heading = "Some models")]
+    pub quantile: Option<f64>,
+    /// The residual at which huber turns linear, in the target's units [default: 1]
+    #[arg(long, value_parser = positive, help_heading = "Some models")]
+    pub delta: Option<f64>,
+    /// The multiple of alpha at which mcp and scad level off [default: 3 and 3.7]
+    #[arg(long, value_parser = positive, help_heading = "Some models")]
+    pub gamma: Option<f64>,
+    /// For sorted-l1: the weights, from the largest coefficient's down; the last repeats
+    #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "Some models")]
+    #[arg(value_parser = non_negative)]
+    pub rank_weights: Vec<f64>,
 
     /// The number of folds [default: 5]
     #[arg(long, value_name = "K", help_heading = "Cross-validation")]
@@ -69,7 +99,7 @@ pub struct Args {
     #[arg(long, default_value = "auto", help_heading = "Solver")]
     #[arg(value_parser = one_of::<Method>(Method::LINEAR_NAMES))]
     method: Method,
-    /// The duality gap to reach, relative to the objective [default: 1e-6]
+    /// The duality gap to reach, relative to the objective; for mcp and scad, the residual [default: 1e-6]
     #[arg(long, value_parser = non_negative, help_heading = "Solver")]
     tol: Option<f64>,
     /// The most iterations of any one fit
@@ -83,46 +113,9 @@ pub struct Args {
     pub input: Input,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Model {
-    #[default]
-    Lasso,
-    ElasticNet,
-    Ridge,
-    Logistic,
-}
-
-impl Model {
-    pub fn loss(self) -> Loss<'static> {
-        if self == Self::Logistic { Loss::Logistic } else { Loss::Squared }
-    }
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Lasso => "Lasso",
-            Self::ElasticNet => "Elastic net",
-            Self::Ridge => "Ridge regression",
-            Self::Logistic => "Logistic regression",
-        }
-    }
-
-    /// What cross-validation measures.
-    pub fn error_name(self) -> &'static str {
-        if self == Self::Logistic { "mean deviance" } else { "mean squared error" }
-    }
-}
-
 impl Args {
-    pub fn l1_ratio(&self) -> Result<f64> {
-        match (self.model, self.l1_ratio) {
-            (Model::ElasticNet | Model::Logistic, Some(ratio)) => Ok(ratio),
-            (Model::Lasso | Model::Logistic, None | Some(1.0)) => Ok(1.0),
-            (Model::ElasticNet, None) => Ok(0.5),
-            (Model::Ridge, None | Some(0.0)) => Ok(0.0),
-            _ => Err(Failure::Usage(
-                "--l1-ratio needs --model elastic-net or --model logistic".into(),
-            )),
-        }
+    pub fn cross_validates(&self) -> bool {
+        self.alpha.is_none() || self.folds.is_some() || self.predictions.is_some()
     }
 
     pub fn options(&self) -> Options<'static> {
@@ -146,6 +139,10 @@ impl Args {
 
 fn share(text: &str) -> Parsed<f64> {
     non_negative(text).ok().filter(|&share| share <= 1.0).ok_or("expected a number from 0 to 1")
+}
+
+fn proper_share(text: &str) -> Parsed<f64> {
+    positive(text).ok().filter(|&share| share < 1.0).ok_or("expected a number above 0 and below 1")
 }
 
 fn svg_path(text: &str) -> Parsed<PathBuf> {

@@ -1,9 +1,14 @@
 //! `fenchel fit`
 
 mod args;
+mod classes;
+mod groups;
 mod plot;
+mod recipe;
 mod report;
 mod solve;
+mod table;
+mod terms;
 mod training;
 
 use std::io::{self, Write};
@@ -13,20 +18,23 @@ use fenchel::Status;
 use fenchel_io::{Output, Staged};
 
 pub use args::Args;
+use recipe::Recipe;
 use report::Report;
+use terms::Terms;
 use training::Training;
 
 use crate::failure::{Failure, Result};
 use crate::{Exit, console, predictions};
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let l1_ratio = args.l1_ratio()?;
+    let recipe = Recipe::new(args)?;
     let outputs = Outputs::check(args)?;
     args.input.in_parallel(|| {
-        let training = Training::read(args)?;
+        let training = Training::read(args, &recipe)?;
+        let terms = Terms::new(args, recipe, &training)?;
         let data = training.dataset()?;
-        let outcome = solve::solve(args, l1_ratio, &data)?;
-        let report = Report::new(args, l1_ratio, &training, &outcome);
+        let outcome = solve::solve(args, &terms, &training, &data)?;
+        let report = Report::new(args, &terms, &training, &outcome);
 
         // No file is replaced until all that can fail has succeeded.
         let staged = outputs.stage(&report, &data)?;
@@ -49,8 +57,9 @@ struct Outputs {
 impl Outputs {
     /// Finds a bad path before the time is spent on a fit.
     fn check(args: &Args) -> Result<Self> {
+        let inputs = args.input.paths(args.target.iter().chain(&args.weights).chain(&args.offset));
         let check = |path: &Option<PathBuf>| {
-            path.as_ref().map(|path| Output::new(path, &args.input.files)).transpose()
+            path.as_ref().map(|path| Output::new(path, &inputs)).transpose()
         };
         let (model, plot, predictions) =
             (check(&args.output)?, check(&args.plot)?, check(&args.predictions)?);
@@ -75,11 +84,11 @@ impl Outputs {
             })?);
         }
         if let (Some(output), Some(validation)) = (&self.predictions, &report.outcome.validation) {
-            let (loss, classes) = (report.args.model.loss(), &report.model.classes);
-            staged
-                .push(output.stage(|out| {
-                    predictions::write(&validation.predictions, loss, classes, out)
-                })?);
+            let (loss, model) = (report.terms.loss(), &report.model);
+            staged.push(
+                output
+                    .stage(|out| predictions::write(&validation.predictions, loss, model, out))?,
+            );
         }
         Ok(staged)
     }

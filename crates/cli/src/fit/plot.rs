@@ -146,24 +146,40 @@ fn mark(
     Ok(())
 }
 
-/// Each column's coefficient along the path, times its standard deviation. The largest come first.
-fn lines(path: &[Fit], data: &Dataset) -> Drawn<Vec<(usize, Vec<f64>)>> {
-    let rows = data.y.len();
+/// A coefficient: its predictor, and its column.
+type Entry = (usize, usize);
+
+/// Each coefficient along the path, times its column's standard deviation. The largest come first.
+fn lines(path: &[Fit], data: &Dataset) -> Drawn<Vec<(Entry, Vec<f64>)>> {
+    let rows = data.x.rows();
     let (design, _) =
         Design::new(data.x.clone(), true, &vec![1.0 / rows as f64; rows], &vec![0.0; rows])?;
     let deviations = design.deviations();
-    let mut sizes = BTreeMap::<usize, f64>::new();
-    for (column, value) in path.iter().flat_map(|fit| fit.coefficients.nonzeros()) {
-        *sizes.entry(column).or_default() += (value * deviations[column]).abs();
+    let mut sizes = BTreeMap::<Entry, f64>::new();
+    for (predictor, coefficients) in path.iter().flat_map(|fit| fit.outputs().enumerate()) {
+        for (column, value) in coefficients.nonzeros() {
+            *sizes.entry((predictor, column)).or_default() += (value * deviations[column]).abs();
+        }
     }
     let mut sizes: Vec<_> = sizes.into_iter().collect();
     sizes.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let at = |fit: &Fit, column: usize| {
-        let entry = fit.coefficients.indices.binary_search(&column);
-        entry.map_or(0.0, |entry| fit.coefficients.values[entry] * deviations[column])
+    let at = |fit: &Fit, (predictor, column): Entry| {
+        let coefficients = fit.outputs().nth(predictor)?;
+        let stored = coefficients.indices.binary_search(&column).ok()?;
+        Some(coefficients.values[stored] * deviations[column])
     };
-    let line = |(column, _)| (column, path.iter().map(|fit| at(fit, column)).collect());
+    let line = |(entry, _)| (entry, path.iter().map(|fit| at(fit, entry).unwrap_or(0.0)).collect());
     Ok(sizes.into_iter().take(MOST_LINES).map(line).collect())
+}
+
+/// The feature's name and, if there are several predictors, its class or target.
+fn label(report: &Report, (predictor, column): Entry) -> String {
+    let feature = report.training.feature(column).map(|at| report.model.features.name(at));
+    let short = |name: &str, most| shortened(&printable(name), most);
+    match (feature.unwrap_or_default(), report.model.predictor_names().get(predictor)) {
+        (feature, Some(name)) => format!("{} ({})", short(&feature, 13), short(name, 10)),
+        (feature, None) => short(&feature, 24),
+    }
 }
 
 fn draw_path(area: &Area, report: &Report, data: &Dataset, across: Range<f64>) -> Drawn {
@@ -174,14 +190,13 @@ fn draw_path(area: &Area, report: &Report, data: &Dataset, across: Range<f64>) -
     let mut chart =
         axes(area, &report.title(), "coefficient × the feature's standard deviation", across, up)?;
     let mut labels = Vec::new();
-    for (rank, (column, line)) in lines.iter().enumerate().rev() {
+    for (rank, (entry, line)) in lines.iter().enumerate().rev() {
         let points = path.iter().map(|fit| place(fit.alpha)).zip(line.iter().copied());
         let style =
             COLOURS.get(rank).map_or(FAINT.stroke_width(1), |colour| colour.stroke_width(2));
         chart.draw_series([PathElement::new(points.collect::<Vec<_>>(), style)])?;
         if let (Some(colour), Some(&last)) = (COLOURS.get(rank), line.last()) {
-            let name = report.model.features.name(report.training.feature(*column));
-            labels.push((chart.backend_coord(&(right, last)), name, colour));
+            labels.push((chart.backend_coord(&(right, last)), label(report, *entry), colour));
         }
     }
     labels.sort_by_key(|&((_, row), ..)| row);
@@ -191,11 +206,7 @@ fn draw_path(area: &Area, report: &Report, data: &Dataset, across: Range<f64>) -
     );
     for (((column, end), name, colour), row) in labels.into_iter().zip(rows) {
         area.draw(&PathElement::new([(column + 3, end), (column + 15, row)], colour))?;
-        area.draw_text(
-            &shortened(&printable(&name), 24),
-            &font(16, colour, HPos::Left),
-            (column + 18, row),
-        )?;
+        area.draw_text(&name, &font(16, colour, HPos::Left), (column + 18, row))?;
     }
     mark(area, &mut chart, alpha, &format!("alpha = {}", rounded(alpha, 3)), HPos::Center, INK)
 }
@@ -229,7 +240,7 @@ fn draw_curve(
     let title =
         format!("Held-out error over {} folds, ± one standard error", validation.fold_fits.len());
     let up = extent(band.iter().map(|&(_, y)| y), 0.05);
-    let mut chart = axes(area, &title, report.args.model.error_name(), across, up)?;
+    let mut chart = axes(area, &title, report.terms.recipe.loss.error_name(), across, up)?;
     chart.draw_series([Polygon::new(band, COLOURS[0].mix(0.15))])?;
     chart.draw_series([PathElement::new(curve(0.0), COLOURS[0].stroke_width(2))])?;
     for (k, label, side) in

@@ -2,25 +2,26 @@
 
 use std::io::{self, Write};
 
-use clap::ValueEnum;
 use fenchel::Status;
 use fenchel::linear::{CrossValidation, Fit};
-use fenchel_io::{LinearModel, Schema, printable};
-use serde_json::{Map, Value, json};
-use unicode_width::UnicodeWidthStr;
+use fenchel_io::{LinearModel, printable};
+use serde_json::{Map, json};
 
-use super::Args;
-use super::args::Model;
+use super::recipe::{Model, PenaltyKind};
 use super::solve::{Outcome, alphas};
+use super::terms::Terms;
 use super::training::Training;
+use super::{Args, table};
 use crate::console;
+use crate::names::spelling;
 use crate::numbers::{counted, rounded};
 
-/// The most coefficients in the readable table.
-const MOST_LISTED: usize = 50;
+/// The most targets that a title names.
+const MOST_NAMED: usize = 3;
 
 pub struct Report<'a> {
     pub args: &'a Args,
+    pub terms: &'a Terms,
     pub training: &'a Training,
     pub outcome: &'a Outcome,
     pub model: LinearModel,
@@ -29,37 +30,47 @@ pub struct Report<'a> {
 impl<'a> Report<'a> {
     pub fn new(
         args: &'a Args,
-        l1_ratio: f64,
+        terms: &'a Terms,
         training: &'a Training,
         outcome: &'a Outcome,
     ) -> Self {
-        let fit = &outcome.fit;
+        let (fit, parameters) = (&outcome.fit, terms.recipe.parameters());
         let finite = |value: f64| value.is_finite().then_some(value);
         let model = LinearModel {
-            loss: args.model.loss().name().into(),
-            target: training.target.clone(),
+            loss: terms.loss().name().into(),
+            penalty: spelling(&terms.recipe.penalty),
+            parameters: parameters.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+            targets: training.target_names.clone(),
+            offset: training.offset_name.clone(),
             classes: training.classes.clone(),
             features: training.schema.clone(),
-            coefficients: training.nonzeros(&fit.coefficients),
-            intercept: fit.coefficients.intercept,
+            predictors: fit.outputs().map(|output| training.predictor(output)).collect(),
             alpha: fit.alpha,
-            l1_ratio,
             standardize: !args.no_standardize,
             objective: finite(fit.objective),
-            gap: finite(fit.gap),
+            gap: fit.proven_gap(),
+            residual: finite(fit.residual).filter(|_| fit.proven_gap().is_none()),
             status: outcome.status().to_string(),
         };
-        Self { args, training, outcome, model }
+        Self { args, terms, training, outcome, model }
     }
 
     /// The model and what it predicts.
     pub fn title(&self) -> String {
-        let title = self.args.model.title();
-        let title = match (&self.model.target, &self.model.classes[..]) {
-            (Some(target), [no, yes]) => format!("{title} of {target}, {yes} against {no}"),
-            (None, [no, yes]) => format!("{title} of {yes} against {no}"),
-            (Some(target), _) => format!("{title} of {target}"),
-            (None, _) => title.into(),
+        let targets = match &self.model.targets[..] {
+            [] => None,
+            few if few.len() <= MOST_NAMED => Some(few.join(", ")),
+            many => Some(format!("{} targets", many.len())),
+        };
+        let classes = match &self.model.classes[..] {
+            [] => None,
+            [no, yes] => Some(format!("{yes} against {no}")),
+            many => Some(format!("{} classes", many.len())),
+        };
+        let title = self.terms.recipe.title();
+        let title = match targets.into_iter().chain(classes).collect::<Vec<_>>()[..] {
+            [] => title,
+            ref subject => format!("{title} of {}", subject.join(", ")),
         };
         printable(&title).into()
     }
@@ -81,23 +92,13 @@ impl<'a> Report<'a> {
         warnings
     }
 
-    /// The coefficients by feature, with those that are zero if `zeros` is set and they have names.
-    fn coefficients(&self, zeros: bool) -> Vec<(usize, f64)> {
-        let stored = &self.model.coefficients;
-        let nonzeros = stored.indices.iter().copied().zip(stored.values.iter().copied());
-        match &self.model.features {
-            Schema::Named { names } if zeros => {
-                let mut all: Vec<_> = (0..names.len()).map(|feature| (feature, 0.0)).collect();
-                nonzeros.for_each(|entry| all[entry.0] = entry);
-                all
-            }
-            _ => nonzeros.collect(),
-        }
-    }
-
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
         let (model, fit) = (&self.model, &self.outcome.fit);
-        let entry = |(feature, value)| (model.features.name(feature), Value::from(value));
+        let one_or_list = |values: Vec<f64>| match values[..] {
+            [only] => json!(only),
+            _ => json!(values),
+        };
+        let entry = |(feature, values)| (model.features.name(feature), one_or_list(values));
         let validation = self.outcome.validation.as_ref().map(|validation| {
             json!({
                 "folds": validation.fold_fits.len(),
@@ -109,19 +110,26 @@ impl<'a> Report<'a> {
             })
         });
         let report = json!({
-            "model": self.args.model.to_possible_value().map(|value| value.get_name().to_owned()),
+            "model": spelling(&self.args.model),
             "status": model.status,
             "objective": model.objective,
             "gap": model.gap,
+            "residual": model.residual,
             "iterations": fit.iterations,
             "method": fit.method,
-            "rows": self.training.rows(),
+            "rows": self.training.rows,
             "features": model.features.count(),
+            "targets": model.targets,
             "classes": model.classes,
+            "loss": model.loss,
+            "penalty": model.penalty,
             "alpha": model.alpha,
-            "l1_ratio": model.l1_ratio,
-            "intercept": model.intercept,
-            "coefficients": self.coefficients(true).into_iter().map(entry).collect::<Map<_, _>>(),
+            "l1_ratio": model.parameters.get("l1_ratio"),
+            "delta": model.parameters.get("delta"),
+            "quantile": model.parameters.get("quantile"),
+            "gamma": model.parameters.get("gamma"),
+            "intercept": one_or_list(model.predictors.iter().map(|p| p.intercept).collect()),
+            "coefficients": table::by_feature(model, true).into_iter().map(entry).collect::<Map<_, _>>(),
             "cross_validation": validation,
         });
         serde_json::to_writer_pretty(&mut *out, &report)?;
@@ -129,40 +137,13 @@ impl<'a> Report<'a> {
     }
 
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (rows, features) = (self.training.rows(), self.model.features.count());
+        let (rows, features) = (self.training.rows, self.model.features.count());
         let (rows, features) = (counted(rows, "row"), counted(features, "feature"));
-        let nonzero = self.model.coefficients.values.len();
+        let nonzero = table::by_feature(&self.model, false).len();
         writeln!(out, "{}: {rows}, {features}, {nonzero} in the model\n", self.title())?;
-        self.write_coefficients(out)?;
+        table::write(&self.model, out)?;
         writeln!(out)?;
         console::write_facts(out, &self.facts())
-    }
-
-    fn write_coefficients(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut listed = self.coefficients(self.model.features.count() <= MOST_LISTED);
-        let unlisted = listed.len().saturating_sub(MOST_LISTED);
-        if unlisted > 0 {
-            listed.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
-            listed.truncate(MOST_LISTED);
-        }
-        let name = |feature| printable(&self.model.features.name(feature)).into_owned();
-        let rows: Vec<_> = [("(intercept)".to_owned(), self.model.intercept)]
-            .into_iter()
-            .chain(listed.into_iter().map(|(feature, value)| (name(feature), value)))
-            .map(|(name, value)| (name, rounded(value, 6)))
-            .collect();
-        let whole = |number: &str| number.find(['.', 'e']).unwrap_or(number.len());
-        let name_width = rows.iter().map(|(name, _)| name.width()).max().unwrap_or(0);
-        let whole_width = rows.iter().map(|(_, number)| whole(number)).max().unwrap_or(0);
-        writeln!(out, "{:name_width$}  coefficient", "feature")?;
-        for (name, number) in &rows {
-            let padding = name_width - name.width() + whole_width - whole(number);
-            writeln!(out, "{name}  {}{number}", " ".repeat(padding))?;
-        }
-        if unlisted > 0 {
-            writeln!(out, "and {unlisted} smaller, which --json lists")?;
-        }
-        Ok(())
     }
 
     fn facts(&self) -> Vec<(&'static str, String)> {
@@ -179,14 +160,22 @@ impl<'a> Report<'a> {
             };
         }
         let mut facts = vec![("alpha", alpha)];
-        if matches!(self.args.model, Model::ElasticNet | Model::Logistic) {
-            facts.push(("l1 ratio", rounded(self.model.l1_ratio, 6)));
+        let recipe = &self.terms.recipe;
+        if recipe.model == Model::Svc {
+            facts.push(("loss", spelling(&recipe.loss)));
+        }
+        for (name, value) in recipe.parameters() {
+            match name {
+                "l1_ratio" if matches!(recipe.penalty, PenaltyKind::L1 | PenaltyKind::L2) => {}
+                "l1_ratio" => facts.push(("l1 ratio", rounded(value, 6))),
+                _ => facts.push((name, rounded(value, 6))),
+            }
         }
         if let Some(CrossValidation { mean, standard_error, selected, fold_fits, .. }) = validation
         {
             let (error, spread) =
                 (rounded(mean[*selected], 5), rounded(standard_error[*selected], 2));
-            let (measure, folds) = (self.args.model.error_name(), fold_fits.len());
+            let (measure, folds) = (recipe.loss.error_name(), fold_fits.len());
             facts.push(("CV error", format!("{error} ± {spread} ({measure} over {folds} folds)")));
         }
         let mut status = format!(
@@ -199,11 +188,14 @@ impl<'a> Report<'a> {
             status =
                 format!("{} in cross-validation; the final fit {status}", self.outcome.status());
         }
-        facts.extend([
-            ("objective", rounded(fit.objective, 9)),
-            console::gap_fact(fit.gap),
-            ("status", status),
-        ]);
+        let certificate = match fit.proven_gap() {
+            Some(gap) => console::gap_fact(gap),
+            None => {
+                let meaning = "the distance from a stationary point; no gap is proven";
+                ("residual", format!("{:.1e} ({meaning})", fit.residual))
+            }
+        };
+        facts.extend([("objective", rounded(fit.objective, 9)), certificate, ("status", status)]);
         facts
     }
 }

@@ -4,12 +4,14 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use fenchel::linear::{
-    self, CrossValidation, Dataset, Estimator, Fit, Fold, Loss, Objective, Options, Rule, Scoring,
+    self, CrossValidation, Dataset, Estimator, Fit, Fold, Objective, Options, Rule, Scoring,
     Strength, Validation,
 };
 use fenchel::{Progress, Status};
 
 use super::Args;
+use super::terms::Terms;
+use super::training::Training;
 use crate::console;
 use crate::failure::{Failure, Result};
 use crate::numbers::counted;
@@ -45,14 +47,12 @@ pub fn alphas(validation: &CrossValidation) -> Vec<f64> {
     validation.fold_fits[0].iter().map(|fit| fit.alpha).collect()
 }
 
-pub fn solve(args: &Args, l1_ratio: f64, data: &Dataset) -> Result<Outcome> {
-    let solver = Solver { args, l1_ratio, data, start: Instant::now() };
+pub fn solve(args: &Args, terms: &Terms, training: &Training, data: &Dataset) -> Result<Outcome> {
+    let solver = Solver { args, terms, training, data, start: Instant::now() };
     let grid =
         if args.alpha.is_none() || args.plot.is_some() { solver.grid()? } else { Vec::new() };
     let (fit, validation) = match args.alpha {
-        Some(alpha) if args.folds.is_none() && args.predictions.is_none() => {
-            (solver.fit(alpha)?, None)
-        }
+        Some(alpha) if !args.cross_validates() => (solver.fit(alpha)?, None),
         alpha => {
             let validation =
                 solver.cross_validate(if alpha.is_some() { alpha.as_slice() } else { &grid })?;
@@ -65,34 +65,41 @@ pub fn solve(args: &Args, l1_ratio: f64, data: &Dataset) -> Result<Outcome> {
 
 struct Solver<'a> {
     args: &'a Args,
-    l1_ratio: f64,
+    terms: &'a Terms,
+    training: &'a Training,
     data: &'a Dataset<'a>,
     start: Instant,
 }
 
-impl Solver<'_> {
+impl<'a> Solver<'a> {
     /// The user's options, with the time that is left.
-    fn options<'o>(&self) -> Options<'o> {
-        let mut options = self.args.options();
+    fn options<'o>(&'o self) -> Options<'o> {
+        let penalty_weights = self.terms.penalty_weights.as_deref();
+        let mut options = Options { penalty_weights, ..self.args.options() };
         options.control.time_limit =
             self.args.time_limit.map(|limit| limit.saturating_sub(self.start.elapsed()));
         options
     }
 
-    fn objective(&self, alpha: f64) -> Objective<'static> {
+    fn objective(&self, alpha: f64) -> Objective<'a> {
         Objective {
-            loss: self.args.model.loss(),
+            loss: self.terms.loss(),
+            penalty: self.terms.penalty(),
             strength: Strength::PerSample(alpha),
-            penalty: self.l1_ratio.into(),
         }
     }
 
-    fn objectives(&self, alphas: &[f64]) -> Vec<Objective<'static>> {
+    fn objectives(&self, alphas: &[f64]) -> Vec<Objective<'a>> {
         alphas.iter().map(|&alpha| self.objective(alpha)).collect()
     }
 
     fn grid(&self) -> Result<Vec<f64>> {
-        Ok(linear::default_grid(self.args.model.loss(), self.l1_ratio, self.data, &self.options())?)
+        Ok(linear::default_grid(
+            self.terms.loss(),
+            self.terms.penalty(),
+            self.data,
+            &self.options(),
+        )?)
     }
 
     fn fit(&self, alpha: f64) -> Result<Fit> {
@@ -107,7 +114,7 @@ impl Solver<'_> {
     }
 
     fn cross_validate(&self, alphas: &[f64]) -> Result<CrossValidation> {
-        let (rows, seed) = (self.data.y.len(), self.args.seed);
+        let (rows, seed) = (self.training.rows, self.args.seed);
         let count = self.args.folds.map_or(FOLDS.min(rows).max(2), usize::from);
         if count > rows {
             let rows = counted(rows, "row");
@@ -115,12 +122,14 @@ impl Solver<'_> {
                 "{rows} cannot make {count} folds; lower --folds, or pass --alpha"
             )));
         }
-        let folds = match self.args.model.loss() {
-            Loss::Logistic => Fold::stratified(self.data.y, count, seed)?,
-            _ => Fold::shuffled(rows, count, seed)?,
+        let loss = self.terms.recipe.loss;
+        let folds = match loss.classifies() {
+            true => Fold::stratified(&self.training.targets, count, seed)?,
+            false => Fold::shuffled(rows, count, seed)?,
         };
+        let scoring = if loss.is_margin() { Scoring::Misclassification } else { Scoring::Deviance };
         let rule = if self.args.one_se { Rule::OneStandardError } else { Rule::Best };
-        let validation = Validation { folds: &folds, scoring: Scoring::Deviance, rule };
+        let validation = Validation { folds: &folds, scoring, rule };
         self.counting("cross-validating", count * alphas.len() + 1, |options| {
             linear::cross_validate(&self.objectives(alphas), self.data, &validation, options)
         })

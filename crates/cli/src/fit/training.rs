@@ -1,94 +1,127 @@
 //! From the files to the library's dataset, and from its columns back to the files' features.
 
-use fenchel::linear::{Coefficients, Dataset, Loss};
-use fenchel_io::{Class, Data, Features, Nonzeros, Request, Schema, TargetKind};
+use fenchel::linear::{Coefficients, Dataset};
+use fenchel_io::{Data, Features, Nonzeros, Predictor, Request, Schema, TargetKind};
 
-use super::Args;
-use crate::failure::{Failure, Result};
+use super::recipe::{LossKind, Recipe};
+use super::{Args, classes};
+use crate::failure::Result;
 use crate::matrix::OwnedMatrix;
 
 pub struct Training {
     x: OwnedMatrix,
-    y: Vec<f64>,
+    /// The feature in each column of `x`, unless they are in step. Empty sparse columns are left
+    /// out, and a mapped array keeps the columns that are no features.
+    features: Option<Vec<Option<usize>>>,
+    /// Row after row, its targets or its position in `classes`.
+    pub targets: Vec<f64>,
+    /// The classes as ±1, for a loss that takes them so.
+    signs: Option<Vec<f64>>,
     weights: Option<Vec<f64>>,
-    /// The feature in each column of `x`, if empty columns were left out.
-    occupied: Option<Vec<usize>>,
+    offsets: Option<Vec<f64>>,
+    pub rows: usize,
     pub schema: Schema,
-    pub target: Option<String>,
-    /// The negative class and the positive one, or none.
+    pub target_names: Vec<String>,
+    pub offset_name: Option<String>,
+    /// In increasing order; none in a regression.
     pub classes: Vec<String>,
 }
 
 impl Training {
-    pub fn read(args: &Args) -> Result<Self> {
-        let classifies = args.model.loss() == Loss::Logistic;
-        let Data { rows, features, mut target, target_name, classes, weights, .. } =
-            args.input.read(&Request {
-                target_kind: if classifies { TargetKind::Classes } else { TargetKind::Numbers },
-                target: args.target.clone(),
-                weights: args.weights.clone(),
-                ..args.input.request()
-            })?;
+    pub fn read(args: &Args, recipe: &Recipe) -> Result<Self> {
+        let classifies = recipe.loss.classifies();
+        let data = args.input.read(&Request {
+            target_kind: if classifies { TargetKind::Classes } else { TargetKind::Numbers },
+            targets: args.target.clone(),
+            weights: args.weights.clone(),
+            offset: args.offset.clone(),
+            ..args.input.request()
+        })?;
+        let Data { rows, target: targets, target_names, classes, mut weights, .. } = data;
+        recipe.check_targets(target_names.len())?;
         if classifies {
-            check_two_classes(&classes, &target)?;
-            target.iter_mut().for_each(|class| *class = if *class == 0.0 { -1.0 } else { 1.0 });
+            classes::check(&classes, &targets, args.cross_validates())?;
         }
-        let (x, occupied, schema) = match features {
-            Features::Dense { names, values } => {
-                (OwnedMatrix::dense(values, rows, names.len()), None, Schema::Named { names })
-            }
-            Features::Sparse { mut matrix, index_base } => {
-                let schema = Schema::Indexed { count: matrix.columns, index_base };
-                // Memory then follows the entries, however large their indices are.
-                let occupied =
-                    (matrix.columns > matrix.values.len()).then(|| matrix.occupied_columns());
-                occupied.iter().for_each(|occupied| matrix.keep_columns(occupied));
-                (OwnedMatrix::sparse(matrix), occupied, schema)
-            }
+        if args.class_weight.is_some() {
+            weights = Some(classes::balanced(classes.len(), &targets, weights.as_deref()));
+        }
+        let signs = match (recipe.loss, classes.len()) {
+            (LossKind::CrammerSinger, _) => None,
+            (_, 2) => Some(classes::signs(&targets, 1..2)),
+            (loss, count) => loss.is_margin().then(|| classes::signs(&targets, 0..count)),
         };
-        let classes = classes.into_iter().map(|class| class.name).collect();
-        Ok(Self { x, y: target, weights, occupied, schema, target: target_name, classes })
-    }
-
-    pub fn rows(&self) -> usize {
-        self.y.len()
+        let (x, features, schema) = arrange(data.features, rows);
+        Ok(Self {
+            x,
+            features,
+            targets,
+            signs,
+            weights,
+            offsets: data.offsets,
+            rows,
+            schema,
+            target_names,
+            offset_name: data.offset_name,
+            classes: classes.into_iter().map(|class| class.name).collect(),
+        })
     }
 
     pub fn dataset(&self) -> Result<Dataset<'_>> {
         // Done here once, where each call to the library would otherwise do it.
         let x = self.x.view()?.by_columns(&|| false).map_err(fenchel::Error::from)?;
-        Ok(Dataset { x, y: &self.y, weights: self.weights.as_deref(), offsets: None })
+        let y = self.signs.as_ref().unwrap_or(&self.targets);
+        Ok(Dataset { x, y, weights: self.weights.as_deref(), offsets: self.offsets.as_deref() })
+    }
+
+    /// Whether the dataset's targets are positions in `classes`, which are then fitted together.
+    pub fn has_class_numbers(&self) -> bool {
+        !self.classes.is_empty() && self.signs.is_none()
+    }
+
+    /// The number of columns in the dataset.
+    pub fn columns(&self) -> usize {
+        self.features.as_ref().map_or(self.schema.count(), Vec::len)
     }
 
     /// The feature in a column of the dataset.
-    pub fn feature(&self, column: usize) -> usize {
-        self.occupied.as_ref().map_or(column, |occupied| occupied[column])
+    pub fn feature(&self, column: usize) -> Option<usize> {
+        self.features.as_ref().map_or(Some(column), |features| features[column])
+    }
+
+    /// Weights on the penalty that leave out the columns that are no features, if there are any.
+    pub fn penalty_weights(&self) -> Option<Vec<f64>> {
+        let features = self.features.as_ref().filter(|features| features.contains(&None))?;
+        Some(features.iter().map(|feature| feature.map_or(f64::INFINITY, |_| 1.0)).collect())
     }
 
     /// The coefficients by feature.
-    pub fn nonzeros(&self, coefficients: &Coefficients) -> Nonzeros {
-        let indices = coefficients.indices.iter().map(|&column| self.feature(column)).collect();
-        Nonzeros { indices, values: coefficients.values.clone() }
+    pub fn predictor(&self, coefficients: &Coefficients) -> Predictor {
+        let by_feature = |(column, value)| Some((self.feature(column)?, value));
+        let (indices, values) = coefficients.nonzeros().filter_map(by_feature).unzip();
+        Predictor { coefficients: Nonzeros { indices, values }, intercept: coefficients.intercept }
     }
 }
 
-/// Points at the rarest class, which is the typing error if there is one.
-fn check_two_classes(classes: &[Class], target: &[f64]) -> Result<()> {
-    const MOST_SHOWN: usize = 6;
-    let mut counts = vec![0_usize; classes.len()];
-    target.iter().for_each(|&class| counts[class as usize] += 1);
-    let rarest = classes.iter().zip(&counts).min_by_key(|&(_, count)| count);
-    let Some((rarest, _)) = rarest.filter(|_| classes.len() != 2) else {
-        return Ok(());
-    };
-    let listed =
-        classes.iter().zip(&counts).map(|(class, count)| format!("{:?} ({count})", class.name));
-    let listed = listed.take(MOST_SHOWN).collect::<Vec<_>>().join(", ");
-    let more = if classes.len() > MOST_SHOWN { ", ..." } else { "" };
-    Err(Failure::Input(format!(
-        "{}: logistic regression needs 2 classes, but the target has {}: {listed}{more}; {:?} first occurs here",
-        rarest.place,
-        classes.len(),
-        rarest.name
-    )))
+fn arrange(features: Features, rows: usize) -> (OwnedMatrix, Option<Vec<Option<usize>>>, Schema) {
+    match features {
+        Features::Dense { names, values } => {
+            (OwnedMatrix::dense(values, rows, names.len()), None, Schema::Named { names })
+        }
+        Features::Sparse { mut matrix, index_base } => {
+            let schema = Schema::Indexed { count: matrix.columns, index_base };
+            // Memory then follows the entries, however large their indices are.
+            let occupied =
+                (matrix.columns > matrix.values.len()).then(|| matrix.occupied_columns());
+            occupied.iter().for_each(|occupied| matrix.keep_columns(occupied));
+            let features = occupied.map(|occupied| occupied.into_iter().map(Some).collect());
+            (OwnedMatrix::sparse(matrix), features, schema)
+        }
+        Features::Array { names, columns, array } => {
+            let mut features = vec![None; array.columns];
+            for (feature, column) in columns.into_iter().enumerate() {
+                features[column] = Some(feature);
+            }
+            (OwnedMatrix::Array(array), Some(features), Schema::Named { names })
+        }
+    }
 }

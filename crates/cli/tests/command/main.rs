@@ -1,7 +1,10 @@
 //! The `fenchel` binary, run as a user runs it.
 
+mod arrays;
+mod classes;
 mod failures;
 mod fit;
+mod models;
 mod plot;
 mod predict;
 mod restore;

@@ -69,3 +69,18 @@ fn a_model_that_makes_no_sense_is_refused() {
         assert!(folder.ends(1, "predict edited.json square.csv").1.contains(reason));
     }
 }
+
+#[test]
+fn a_model_file_of_version_1_still_predicts() {
+    let folder = Folder::new();
+    let model = r#"{
+        "format": "fenchel-linear-model", "format_version": 1,
+        "loss": "logistic", "target": "vote", "classes": ["no", "yes"],
+        "features": {"names": ["x"]},
+        "coefficients": {"indices": [0], "values": [0.8472978603872037]}, "intercept": 0.0,
+        "alpha": 0.05, "l1_ratio": 1.0, "standardize": true,
+        "objective": 0.6109, "gap": 1e-9, "status": "converged"
+    }"#;
+    folder.write("old.json", model);
+    assert_close(&column(&folder.run("predict old.json votes.csv"), 2)[3..5], &[0.7, 0.3]);
+}

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::path::Path;
 
-use super::{Depth, Layout, npy, shape_text};
+use super::{Depth, Layout, shape_text};
+use crate::npy;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {

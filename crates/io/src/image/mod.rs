@@ -4,7 +4,7 @@
 //! A [`Destination`] puts new values back into that layout, in any format that has room for them.
 
 mod destination;
-mod fault;
+pub(crate) mod fault;
 mod format;
 mod jpeg;
 mod layout;

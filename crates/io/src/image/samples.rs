@@ -56,7 +56,7 @@ macro_rules! with_type {
 
 impl Depth {
     /// The type of NumPy's `kind`, which is `u`, `i` or `f`, and this size.
-    pub(super) fn new(kind: char, bytes: usize) -> Option<Self> {
+    pub(crate) fn new(kind: char, bytes: usize) -> Option<Self> {
         use Depth::*;
         let all = [U8, U16, U32, U64, I8, I16, I32, I64, F16, F32, F64];
         all.into_iter().find(|depth| (depth.kind(), depth.bytes()) == (kind, bytes))
@@ -70,13 +70,23 @@ impl Depth {
         }
     }
 
-    pub(super) fn bytes(self) -> usize {
+    pub(crate) fn bytes(self) -> usize {
         with_type!(self, S => size_of::<S>())
     }
 
     /// Whether `f32` holds every value of this type.
     pub fn fits_single(self) -> bool {
         self.bytes() <= 2 || self == Self::F32
+    }
+
+    /// The numbers that `stored` holds in this type, unscaled.
+    pub(crate) fn convert<T: Real>(self, stored: &[u8], is_big_endian: bool) -> Result<Vec<T>> {
+        let mut reals = room_for(stored.len() / self.bytes())?;
+        with_type!(self, S => reals.extend(stored.as_chunks().0.iter().map(|&bytes| {
+            let value = if is_big_endian { S::from_be_bytes(bytes) } else { S::from_le_bytes(bytes) };
+            T::from_f64(value.widen())
+        })));
+        Ok(reals)
     }
 
     /// The least and the largest value.
@@ -153,7 +163,7 @@ impl Samples {
     /// Zeros for a decoder to fill. They cost nothing until then, should the header have lied.
     pub(super) fn zeros(depth: Depth, shape: &[usize]) -> Result<Self> {
         let length = count(shape)?.saturating_mul(depth.bytes());
-        room_for(length)?;
+        room_for::<u8>(length)?;
         Ok(Self { depth, bytes: memory::zeros(length) })
     }
 
@@ -214,11 +224,12 @@ pub(super) fn count(shape: &[usize]) -> Result<usize> {
 }
 
 /// An empty buffer, or an error where a plain allocation would abort.
-pub(super) fn room_for(length: usize) -> Result<Vec<u8>> {
+pub(super) fn room_for<T>(length: usize) -> Result<Vec<T>> {
     let mut buffer = Vec::new();
+    let mebibytes = (length >> 20) * size_of::<T>();
     buffer
         .try_reserve_exact(length)
-        .map_err(|_| format!("there is no memory for its {} MiB", length >> 20))?;
+        .map_err(|_| format!("there is no memory for its {mebibytes} MiB"))?;
     memory::prefer_huge_pages(&buffer);
     Ok(buffer)
 }

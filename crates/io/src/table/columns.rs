@@ -8,12 +8,14 @@ use crate::error::{Error, Result, quote, quote_all};
 use crate::request::{Request, TargetKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(crate) enum Role {
     /// The feature at this position in a row of the result.
     Feature(usize),
-    Target,
+    /// The target at this position.
+    Target(usize),
     Class,
     Weight,
+    Offset,
     Ignored,
     /// The index column that pandas and R write.
     RowName,
@@ -23,20 +25,21 @@ pub(super) enum Role {
 
 impl Role {
     pub fn is_number(self) -> bool {
-        matches!(self, Self::Feature(_) | Self::Target | Self::Weight)
+        matches!(self, Self::Feature(_) | Self::Target(_) | Self::Weight | Self::Offset)
     }
 }
 
 /// The names of the columns that are read.
 #[derive(Default)]
-pub(super) struct Selection {
+pub(crate) struct Selection {
     pub features: Vec<String>,
-    pub target: Option<String>,
+    pub targets: Vec<String>,
     pub weights: Option<String>,
+    pub offset: Option<String>,
 }
 
 /// A name without its letter case, spaces and underscores.
-pub(super) fn fold(name: &str) -> String {
+pub(crate) fn fold(name: &str) -> String {
     let kept = name.chars().filter(|&c| !c.is_whitespace() && c != '_');
     kept.flat_map(char::to_uppercase).collect()
 }
@@ -48,19 +51,24 @@ pub(super) fn assign(
     earlier: Option<&Selection>,
 ) -> Result<(Vec<Role>, Selection)> {
     let mut columns = Columns::new(header);
-    let target = match (request.target_kind, &request.target) {
-        (TargetKind::Unused, _) => None,
-        (TargetKind::Numbers, Some(name)) => Some(columns.claim(name, Role::Target)?),
-        (TargetKind::Classes, Some(name)) => Some(columns.claim(name, Role::Class)?),
-        (_, None) => {
+    let targets = match (request.target_kind, &request.targets[..]) {
+        (TargetKind::Unused, _) => Vec::new(),
+        (TargetKind::Classes, [name, ..]) => vec![columns.claim(name, Role::Class)?],
+        (TargetKind::Numbers, names @ [_, ..]) => {
+            let claim = |(task, name): (_, &String)| columns.claim(name, Role::Target(task));
+            names.iter().enumerate().map(claim).collect::<Result<_>>()?
+        }
+        (_, []) => {
             let (file, known) = (header.line.path.display(), columns.describe());
             return Err(Error::Usage(format!(
-                "pass --target with the column of {file} to predict; {known}"
+                "pass --target with the column of {file} to predict, or a .npy file; {known}"
             )));
         }
     };
     let weights =
         request.weights.as_ref().map(|name| columns.claim(name, Role::Weight)).transpose()?;
+    let offset =
+        request.offset.as_ref().map(|name| columns.claim(name, Role::Offset)).transpose()?;
     for name in &request.ignore {
         match columns.find_or_count(name)? {
             Some(column) if columns.roles[column] == Some(Role::Ignored) => {}
@@ -89,7 +97,7 @@ pub(super) fn assign(
     };
     Ok((
         columns.roles.iter().enumerate().map(role).collect(),
-        Selection { features, target, weights },
+        Selection { features, targets, weights, offset },
     ))
 }
 
@@ -203,6 +211,9 @@ impl<'a> Columns<'a> {
     fn describe(&self) -> String {
         match self.header.named {
             true => format!("the columns are {}", quote_all(&self.header.names)),
+            false if self.header.line.line.is_none() => {
+                format!("the array's columns are called 1 to {}", self.roles.len())
+            }
             false => format!(
                 "the file seems to have no header, so its columns are called 1 to {} \
                  (if it has one, pass --header)",

@@ -66,8 +66,12 @@ impl Header {
     fn numbered(records: &[Record], text: &Text) -> Self {
         let widest = records.iter().map(Record::width).max().unwrap_or(0);
         let width = widest.min(records[0].fields().count());
+        Self::positions(width, text.place(records[0].start))
+    }
+
+    pub fn positions(width: usize, line: Place) -> Self {
         let names = (1..=width).map(|position| position.to_string()).collect();
-        Self { names, named: false, line: text.place(records[0].start), first_row: 0, length: 0 }
+        Self { names, named: false, line, first_row: 0, length: 0 }
     }
 
     /// A column of the given line.
@@ -99,7 +103,7 @@ fn locate(records: &[Record], request: &Request, text: &Text) -> Result<Option<u
         |row: &Record| count(row, is_word) == 0 && 2 * count(row, is_number) > numeric_count;
     let first_data = records.iter().position(is_data).unwrap_or(records.len());
 
-    let wanted = request.features.iter().flatten().chain(&request.target).chain(&request.weights);
+    let wanted = request.features.iter().flatten().chain(request.named_columns());
     let wanted: HashSet<_> =
         wanted.filter(|name| is_word(name.as_bytes())).map(|name| fold(name)).collect();
     let likelihood = |row: usize| {

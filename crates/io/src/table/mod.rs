@@ -8,14 +8,26 @@ mod record;
 mod rows;
 mod runs;
 
+use std::path::Path;
+
 use crate::blocks::{parse_blocks, skip_rows};
 use crate::data::{Data, Features, Reader};
-use crate::error::Result;
+use crate::error::{Place, Result};
 use crate::request::Request;
 use crate::text::Text;
 use columns::Selection;
+pub(crate) use columns::{Role, fold};
 use header::Header;
 use rows::{Layout, Rows};
+
+/// The roles of the columns of an array, which go by position.
+pub(crate) fn assign_numbered(
+    path: &Path,
+    width: usize,
+    request: &Request,
+) -> Result<(Vec<Role>, Selection)> {
+    columns::assign(&Header::positions(width, Place::file(path)), request, None)
+}
 
 pub(crate) struct TableReader<'a> {
     request: &'a Request,
@@ -57,11 +69,13 @@ impl Reader for TableReader<'_> {
     }
 
     fn finish(self: Box<Self>) -> Data {
-        let Rows { count, values, targets, weights, .. } = self.rows;
+        let Rows { count, values, targets, weights, offsets, .. } = self.rows;
         let selection = self.selection.unwrap_or_default();
         Data {
-            target_name: selection.target,
+            target_names: selection.targets,
             weights: selection.weights.map(|_| weights),
+            offsets: selection.offset.is_some().then_some(offsets),
+            offset_name: selection.offset,
             notes: self.notes,
             ..Data::new(count, Features::Dense { names: selection.features, values }, targets)
         }

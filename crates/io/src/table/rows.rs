@@ -19,6 +19,7 @@ pub(super) struct Layout {
     pub header: Header,
     pub roles: Vec<Role>,
     pub features: usize,
+    targets: usize,
     pub delimiter: u8,
     pub notation: Notation,
     /// From each column on, how many hold consecutive features and are followed by a delimiter.
@@ -32,6 +33,7 @@ pub(super) struct Rows {
     pub values: Vec<f64>,
     pub targets: Targets,
     pub weights: Vec<f64>,
+    pub offsets: Vec<f64>,
     /// Room for the offsets of a block's delimiters.
     delimiters: Vec<u32>,
 }
@@ -39,8 +41,9 @@ pub(super) struct Rows {
 /// One row, as it is being read.
 struct Row {
     features: Vec<f64>,
-    target: Option<f64>,
+    targets: Vec<f64>,
     weight: Option<f64>,
+    offset: Option<f64>,
 }
 
 impl Row {
@@ -51,7 +54,9 @@ impl Row {
             Role::Feature(feature) => self.features[feature] = value,
             Role::Weight if value < 0.0 => return None,
             Role::Weight => self.weight = Some(value),
-            _ => self.target = Some(value),
+            Role::Offset => self.offset = Some(value),
+            Role::Target(task) => self.targets[task] = value,
+            _ => self.targets[0] = value,
         }
         Some(())
     }
@@ -73,7 +78,8 @@ impl Rows {
         mut runs: Runs<'b>,
         layout: &Layout,
     ) -> Result<()> {
-        let mut row = Row { features: vec![0.0; layout.features], target: None, weight: None };
+        let (features, targets) = (vec![0.0; layout.features], vec![0.0; layout.targets]);
+        let mut row = Row { features, targets, weight: None, offset: None };
         let (mut start, mut record) = (0, Record::default());
         // The general parser is costly to start, so it keeps going for longer each time.
         let mut stint = 1_usize;
@@ -178,8 +184,9 @@ impl Rows {
     fn push(&mut self, row: &Row) {
         self.count += 1;
         self.values.extend_from_slice(&row.features);
-        self.targets.values.extend(row.target);
+        self.targets.values.extend_from_slice(&row.targets);
         self.weights.extend(row.weight);
+        self.offsets.extend(row.offset);
     }
 }
 
@@ -188,6 +195,7 @@ impl Part for Rows {
         self.count += std::mem::take(&mut part.count);
         extend(&mut self.values, &mut part.values, path)?;
         extend(&mut self.weights, &mut part.weights, path)?;
+        extend(&mut self.offsets, &mut part.offsets, path)?;
         self.targets.append(&mut part.targets, path)
     }
 }
@@ -202,7 +210,9 @@ impl Layout {
             }
         }
         let features = roles.iter().filter(|role| matches!(role, Role::Feature(_))).count();
-        Self { header, roles, features, delimiter, notation, runs }
+        let targets =
+            roles.iter().filter(|role| matches!(role, Role::Target(_) | Role::Class)).count();
+        Self { header, roles, features, targets, delimiter, notation, runs }
     }
 
     fn wrong_width(&self, record: &Record, line: Place) -> Error {
@@ -247,7 +257,7 @@ impl Layout {
             )
         } else if let Role::Feature(_) = role {
             format!("{}; correct it, or leave the column out with {ignore}", why_not(field))
-        } else if role == Role::Target && !is_missing(field) {
+        } else if matches!(role, Role::Target(_)) && !is_missing(field) {
             format!("{}; if the target holds classes, pass --model logistic", why_not(field))
         } else {
             why_not(field)

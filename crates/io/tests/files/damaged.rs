@@ -26,6 +26,7 @@ fn accepted(name: &str, clean: &str, request: &Request) -> usize {
                 let fits = |&index: &i32| (0..matrix.columns as i32).contains(&index);
                 (&matrix.values, matrix.indices.iter().all(fits))
             }
+            Features::Array { .. } => panic!("{name} is no array"),
         };
         let is_finite = values.iter().chain(&data.target).all(|value| value.is_finite());
         assert!(

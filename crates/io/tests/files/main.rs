@@ -1,5 +1,6 @@
 //! Files as users have them, read and written through the public interface.
 
+mod arrays;
 mod damaged;
 mod images;
 mod large;
@@ -27,7 +28,11 @@ fn read(name: &str, contents: impl AsRef<[u8]>, request: &Request) -> Result<Dat
 }
 
 fn asking(target_kind: TargetKind, target: Option<&str>) -> Request {
-    Request { target_kind, target: target.map(str::to_owned), ..Request::default() }
+    Request {
+        target_kind,
+        targets: target.into_iter().map(str::to_owned).collect(),
+        ..Request::default()
+    }
 }
 
 fn regression(target: &str) -> Request {

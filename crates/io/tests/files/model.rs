@@ -1,22 +1,29 @@
 //! Model files.
 
-use fenchel_io::{LinearModel, Nonzeros, Result, Schema};
+use fenchel_io::{LinearModel, Nonzeros, Predictor, Result, Schema};
 
 use crate::assert_error;
+
+fn predictor(intercept: f64) -> Predictor {
+    let coefficients = Nonzeros { indices: vec![0, 2], values: vec![0.1 + 0.2, -5e-324] };
+    Predictor { coefficients, intercept }
+}
 
 fn model(features: Schema) -> LinearModel {
     LinearModel {
         loss: "logistic".into(),
-        target: Some("outcome".into()),
+        penalty: "elastic-net".into(),
+        parameters: [("l1_ratio".into(), 0.5)].into(),
+        targets: vec!["outcome".into()],
+        offset: None,
         classes: vec!["no".into(), "sí \"yes\"".into()],
         features,
-        coefficients: Nonzeros { indices: vec![0, 2], values: vec![0.1 + 0.2, -5e-324] },
-        intercept: f64::MAX,
+        predictors: vec![predictor(f64::MAX)],
         alpha: 1.0 / 3.0,
-        l1_ratio: 0.5,
         standardize: true,
         objective: Some(2.2250738585072014e-308),
         gap: None,
+        residual: None,
         status: "max_iter".into(),
     }
 }
@@ -49,18 +56,34 @@ fn a_model_comes_back_exactly_and_stays_small() {
 }
 
 #[test]
+fn a_file_of_version_1_still_opens() {
+    let text = r#"{
+        "format": "fenchel-linear-model", "format_version": 1,
+        "loss": "logistic", "target": "outcome", "classes": ["no", "sí \"yes\""],
+        "features": {"count": 1000000, "index_base": 1},
+        "coefficients": {"indices": [0, 2], "values": [0.30000000000000004, -5e-324]},
+        "intercept": 1.7976931348623157e308, "alpha": 0.3333333333333333, "l1_ratio": 0.5,
+        "standardize": true, "objective": 2.2250738585072014e-308, "gap": null, "status": "max_iter"
+    }"#;
+    assert_eq!(from_text(text).unwrap(), indexed());
+    assert!(from_text(&text.replace("\"outcome\"", "null")).unwrap().targets.is_empty());
+    assert_error(from_text(&text.replace("intercept", "bias")), &["missing field `intercept`"]);
+}
+
+#[test]
 fn a_newer_foreign_or_damaged_file_is_refused() {
     let good = to_text(&indexed());
     let cases = [
-        (r#"{"format": "fenchel-linear-model", "format_version": 2}"#.to_owned(), "version 2"),
+        (r#"{"format": "fenchel-linear-model", "format_version": 3}"#.to_owned(), "version 3"),
         ("a,b\n1,2\n".to_owned(), "not a fenchel-linear-model file"),
         (r#"{"name": "other"}"#.to_owned(), "not a fenchel-linear-model file"),
         (good[..good.len() / 2].to_owned(), "damaged: EOF"),
-        (good.replace("\"intercept\"", "\"offset\""), "missing field `intercept`"),
+        (good.replace("\"intercept\"", "\"bias\""), "missing field `intercept`"),
         (good.replace("1000000", "2"), "past the last feature"),
         (good.replace("      0,", "      2,"), "do not increase"),
         (good.replace("      0,", ""), "differ in number"),
         (good.replace("\"index_base\": 1", "\"index_base\": 7"), "neither 0 nor 1"),
+        (good.replace("\"no\",", "\"no\", \"maybe\","), "predictors do not go with"),
     ];
     for (text, reason) in cases {
         assert_error(from_text(&text), &[reason]);
@@ -69,7 +92,8 @@ fn a_newer_foreign_or_damaged_file_is_refused() {
 
 #[test]
 fn a_model_that_could_not_be_read_is_not_written() {
-    let error =
-        LinearModel { intercept: f64::NAN, ..indexed() }.write(&mut Vec::new()).unwrap_err();
+    let error = LinearModel { predictors: vec![predictor(f64::NAN)], ..indexed() }
+        .write(&mut Vec::new())
+        .unwrap_err();
     assert!(error.to_string().contains("not finite"));
 }

@@ -68,7 +68,7 @@ fn ramp(length: usize) -> Vec<u8> {
     (0..length).map(|index| (index % 251) as u8).collect()
 }
 
-fn npy_with(header: &str, data: &[u8]) -> Vec<u8> {
+pub fn npy_with(header: &str, data: &[u8]) -> Vec<u8> {
     [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data]
         .concat()
 }

@@ -1,0 +1,124 @@
+//! A vector or a matrix that stays in its file where it can.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use fenchel_kernels::Order;
+use memmap2::Mmap;
+
+use super::Header;
+use crate::error::{Place, Result};
+use crate::image::fault;
+use crate::image::{Depth, shape_text};
+
+/// The matrix in a `.npy` file, in which a vector is one column.
+///
+/// Entries of `f32` or `f64` in this machine's byte order are mapped, so they take no memory of
+/// their own. Others are converted to the smaller of those types that holds them.
+#[derive(Debug)]
+pub struct Array {
+    /// The number of rows.
+    pub rows: usize,
+    /// The number of columns.
+    pub columns: usize,
+    /// Which entries lie next to each other.
+    pub order: Order,
+    storage: Storage,
+}
+
+/// The entries of an [`Array`], in its order.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(missing_docs, reason = "they are named after Rust's types")]
+pub enum Entries<'a> {
+    F32(&'a [f32]),
+    F64(&'a [f64]),
+}
+
+#[derive(Debug)]
+enum Storage {
+    /// From `start` on it holds whole, aligned entries.
+    Mapped {
+        file: Mmap,
+        start: usize,
+        is_single: bool,
+    },
+    F32(Vec<f32>),
+    F64(Vec<f64>),
+}
+
+impl Array {
+    /// Opens a file, and checks all but the values of its entries.
+    pub fn open(path: &Path) -> Result<Self> {
+        let refuse = |reason: String| Place::file(path).error(reason);
+        let file = map(path).map_err(|fault| refuse(fault.to_string()))?;
+        Self::new(file).map_err(|fault| refuse(format!("cannot read this .npy file: {fault}")))
+    }
+
+    fn new(file: Mmap) -> fault::Result<Self> {
+        let header = Header::parse(&file)?;
+        let (rows, columns) = match header.shape[..] {
+            [0] | [0, _] | [_, 0] => {
+                let shape = shape_text(&header.shape);
+                return Err(format!("its shape is {shape}, so it has no entries").into());
+            }
+            [rows] => (rows, 1),
+            [rows, columns] => (rows, columns),
+            ref shape => {
+                return Err(format!("it has {} axes, and data have 1 or 2", shape.len()).into());
+            }
+        };
+        header.check_length(&file)?;
+        let Header { depth, start, is_big_endian, .. } = header;
+        let is_usable = matches!(depth, Depth::F32 | Depth::F64)
+            && is_big_endian == cfg!(target_endian = "big")
+            && start.is_multiple_of(depth.bytes()); // a mapping starts on a page
+        let storage = match (is_usable, depth.fits_single()) {
+            (true, is_single) => Storage::Mapped { file, start, is_single },
+            (false, true) => Storage::F32(depth.convert(&file[start..], is_big_endian)?),
+            (false, false) => Storage::F64(depth.convert(&file[start..], is_big_endian)?),
+        };
+        let order = if header.fortran_order { Order::ColumnMajor } else { Order::RowMajor };
+        Ok(Self { rows, columns, order, storage })
+    }
+
+    /// Whether the entries are read from the file in place.
+    pub fn is_mapped(&self) -> bool {
+        matches!(self.storage, Storage::Mapped { .. })
+    }
+
+    /// The entries.
+    pub fn entries(&self) -> Entries<'_> {
+        match self.storage {
+            Storage::Mapped { ref file, start, is_single } => match is_single {
+                true => Entries::F32(bytemuck::cast_slice(&file[start..])),
+                false => Entries::F64(bytemuck::cast_slice(&file[start..])),
+            },
+            Storage::F32(ref values) => Entries::F32(values),
+            Storage::F64(ref values) => Entries::F64(values),
+        }
+    }
+
+    pub(super) fn get(&self, row: usize, column: usize) -> f64 {
+        let at = match self.order {
+            Order::RowMajor => row * self.columns + column,
+            Order::ColumnMajor => column * self.rows + row,
+        };
+        match self.entries() {
+            Entries::F32(values) => values[at].into(),
+            Entries::F64(values) => values[at],
+        }
+    }
+}
+
+#[expect(unsafe_code, reason = "no mapping of a file is safe from other programs")]
+fn map(path: &Path) -> fault::Result<Mmap> {
+    // Asked before opening, which on a pipe would wait for a writer.
+    if path == Path::new("-") || !fs::metadata(path)?.is_file() {
+        return Err("a .npy array is mapped, so it must be a regular file".into());
+    }
+    // SAFETY: the mapping is read-only, and every bit pattern is a valid entry. This program never
+    // writes to an input: `Output` refuses one, and replaces files by renaming. That no other
+    // program changes the file meanwhile is the user's part, which the manual states.
+    let file = unsafe { Mmap::map(&File::open(path)?) }?;
+    if file.is_empty() { Err("the file is empty".into()) } else { Ok(file) }
+}
