@@ -7,19 +7,24 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model as theirs
+from sklearn import svm
+from sklearn.metrics import d2_tweedie_score
 from sklearn.model_selection import GroupKFold, ShuffleSplit
 
+from families import targets
 from fenchel import linear_model as ours
 from reference import data
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:Inconsistent values")
 
 TIGHT = {"tol": 1e-12, "max_iter": 100_000}
+PEERS = {name: kind for name, kind in (vars(theirs) | vars(svm)).items() if name[0].isupper()}
 WEIGHTS = np.random.default_rng(1).uniform(0.2, 3, 70)
 
 
 def fit_both(name, X, y, weights=None, **parameters):
-    return [getattr(m, name)(**parameters, **TIGHT).fit(X, y, weights) for m in (ours, theirs)]
+    kinds = getattr(ours, name), PEERS[name]
+    return [kind(**parameters, **TIGHT).fit(X, y, weights) for kind in kinds]
 
 
 def assert_same(models, X, *attributes):
@@ -39,10 +44,10 @@ def assert_close(actual, expected, name=""):
     assert_allclose(actual, expected, rtol=2e-5, atol=2e-5, err_msg=name)
 
 
-@pytest.mark.parametrize("name", [name for name in ours.__all__ if name[0].isupper()])
+@pytest.mark.parametrize("name", [name for name in ours.__all__ if name in PEERS])
 def test_every_parameter_of_scikit_learn_is_accepted(name):
-    X, y = data(logistic=True)
-    defaults = getattr(theirs, name)().get_params()
+    X, y = targets("tasks") if "MultiTask" in name else data(logistic=True)
+    defaults = PEERS[name]().get_params()
     assert getattr(ours, name)(**defaults).fit(X, y).status_ == "converged"
 
 
@@ -69,12 +74,12 @@ def test_regression(name, parameters, weights):
     assert_same(fit_both(name, X, y, weights, **parameters), X)
 
 
-@pytest.mark.parametrize("targets", [1, 3])
-@pytest.mark.parametrize("name", ["Lasso", "Ridge"])
-def test_several_targets(name, targets):
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("name", ["Lasso", "Ridge", "MultiTaskLasso", "MultiTaskElasticNet"])
+def test_several_targets(name, count):
     X, y = data()
-    Y = np.column_stack([y, X[:, 0] - y, y**2])[:, :targets]
-    alpha = 0.1 if name == "Lasso" else np.arange(1, targets + 1)
+    Y = np.column_stack([y, X[:, 0] - y, y**2])[:, :count]
+    alpha = np.arange(1, count + 1) if name == "Ridge" else 0.1
     assert_same(fit_both(name, X, Y, alpha=alpha), X)
 
 
@@ -129,20 +134,21 @@ def test_cross_validated_regression(name, parameters, weights):
     assert_same(models, X, "alpha_", "alphas_", "mse_path_", *extra)
 
 
+@pytest.mark.parametrize("kind", ["two classes", "classes"])
 @pytest.mark.parametrize("legacy", [True, False])
 @pytest.mark.parametrize(
     ("parameters", "weights"),
     [
         ({}, None),
         ({"scoring": "neg_log_loss"}, WEIGHTS),
-        ({"scoring": "roc_auc", "cv": 3}, WEIGHTS),
+        ({"scoring": "roc_auc_ovr", "cv": 3}, WEIGHTS),
         ({"scoring": "neg_log_loss", "class_weight": {0: 4}}, None),
         ({"scoring": "neg_log_loss", "refit": False}, None),
         ({"scoring": "neg_brier_score", "l1_ratios": [0.1, 0.7], "solver": "saga"}, None),
     ],
 )
-def test_cross_validated_logistic_regression(parameters, weights, legacy):
-    X, y = data(logistic=True)
+def test_cross_validated_logistic_regression(parameters, weights, legacy, kind):
+    X, y = targets(kind, rows=70)
     parameters = {
         "Cs": [0.5, 0.2, 2.0],
         "solver": "newton-cholesky",
@@ -163,3 +169,88 @@ def test_groups_reach_the_splitter():
     direct = ours.LassoCV(cv=splitter).fit(X, y, groups=groups)
     listed = ours.LassoCV(cv=splitter.split(X, y, groups)).fit(X, y)
     assert_array_equal(direct.mse_path_, listed.mse_path_)
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"solver": "newton-cholesky", "class_weight": "balanced"},
+        {"solver": "newton-cholesky", "class_weight": {2: 3}, "fit_intercept": False},
+        {"solver": "newton-cholesky", "penalty": None},
+        {"solver": "saga", "l1_ratio": 0.6, "random_state": 0},
+    ],
+)
+def test_multinomial_logistic_regression(parameters):
+    X, y = targets("classes", rows=70)
+    models = fit_both("LogisticRegression", X, y, WEIGHTS, **parameters)
+    assert_same(models, X, "classes_")
+    assert models[0].n_iter_.shape == models[1].n_iter_.shape
+
+
+@pytest.mark.parametrize("kind", ["two classes", "classes"])
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"class_weight": "balanced", "dual": True},
+        {"loss": "hinge", "class_weight": {0: 3}},
+        {"penalty": "l1"},
+        {"multi_class": "crammer_singer", "class_weight": {1: 2}},
+    ],
+)
+def test_support_vectors(parameters, kind):
+    """With no intercept, since liblinear penalizes it."""
+    X, y = targets(kind, rows=70)
+    parameters = {"C": 0.1, "fit_intercept": False, "random_state": 0, **parameters}
+    mine = ours.LinearSVC(tol=1e-12, **parameters).fit(X, y)
+    peer = svm.LinearSVC(tol=1e-7, max_iter=10**6, **parameters).fit(X, y)  # as far as it gets
+    assert_close(mine.coef_, peer.coef_)
+    assert_close(mine.decision_function(X), peer.decision_function(X))
+    fresh = data(seed=5)[0] + 0.1  # the optimum ties the scores of some training rows
+    assert_array_equal(mine.predict(fresh), peer.predict(fresh))
+
+
+def test_poisson_regression():
+    X, y = targets("counts", rows=70)
+    models = fit_both("PoissonRegressor", X, y, WEIGHTS, alpha=0.2, solver="newton-cholesky")
+    assert_same(models, X)
+    assert_close(*(model.score(X, y, WEIGHTS) for model in models))
+
+
+def test_an_offset_is_the_logarithm_of_the_exposure():
+    X, counts = targets("counts", rows=70)
+    exposure, offset = WEIGHTS / WEIGHTS.mean(), np.log(WEIGHTS / WEIGHTS.mean())
+    mine = ours.PoissonRegressor(0.2, **TIGHT).fit(X, counts, offset=offset)
+    rates = theirs.PoissonRegressor(alpha=0.2, solver="newton-cholesky", tol=1e-8)
+    expected = exposure * rates.fit(X, counts / exposure, exposure).predict(X)
+    assert_close(mine.predict(X, offset=offset), expected)
+    assert_close(mine.score(X, counts, offset=offset), d2_tweedie_score(counts, expected, power=1))
+
+
+@pytest.mark.parametrize("parameters", [{"quantile": 0.8, "alpha": 0.02}, {"alpha": 0}])
+def test_quantile_regression(parameters):
+    X, y = data()
+    mine = ours.QuantileRegressor(solver="highs-ds", tol=1e-12, **parameters)
+    peer = theirs.QuantileRegressor(**parameters)
+    assert_same([model.fit(X, y, WEIGHTS) for model in (mine, peer)], X)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("name", ["lasso_path", "enet_path"])
+def test_paths_of_several_targets(name, count):
+    X, Y = targets("tasks")
+    start = np.ones((count, 9))
+    paths = [
+        getattr(module, name)(X, Y[:, :count], alphas=6, coef_init=start.copy(), **TIGHT)
+        for module in (ours, theirs)
+    ]
+    for actual, expected in zip(*paths, strict=True):
+        assert_close(actual, expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [("MultiTaskLassoCV", {}), ("MultiTaskElasticNetCV", {"l1_ratio": [0.2, 0.9], "cv": 3})],
+)
+def test_cross_validated_multi_task_regression(name, parameters):
+    X, Y = targets("tasks")
+    assert_same(fit_both(name, X, Y, alphas=8, **parameters), X, "alpha_", "alphas_", "mse_path_")

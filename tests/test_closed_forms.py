@@ -7,7 +7,20 @@ from numpy.testing import assert_allclose
 from scipy.special import logit
 from sklearn.exceptions import ConvergenceWarning
 
-from fenchel.linear_model import ElasticNet, Lasso, LassoCV, LogisticRegression, Ridge, lasso_path
+from fenchel.linear_model import (
+    ElasticNet,
+    GeneralizedLinearModel,
+    GroupLasso,
+    Lasso,
+    LassoCV,
+    LinearSVC,
+    LogisticRegression,
+    MultiTaskLasso,
+    PoissonRegressor,
+    QuantileRegressor,
+    Ridge,
+    lasso_path,
+)
 from reference import data
 
 # Orthonormal columns, so the lasso soft-thresholds the coefficients (3, 1).
@@ -109,3 +122,67 @@ def test_the_intercept_is_not_penalized():
 def test_separable_classes_without_a_penalty_do_not_converge():
     with pytest.warns(ConvergenceWarning):
         assert LogisticRegression(C=np.inf).fit(SIGNS, SIGNS[:, 0]).status_ != "converged"
+
+
+@pytest.mark.parametrize("unit", [1, 1e-3, 1e5])
+def test_the_group_lasso_shrinks_the_norm_in_any_unit(unit):
+    model = GroupLasso(2, unit**2, tol=1e-12).fit(SQUARE * unit, SQUARE @ [3, 4] * unit)
+    assert_allclose(model.coef_, [2.4, 3.2], 1e-5)
+
+
+def test_a_column_in_no_group_is_free():
+    assert_allclose(GroupLasso([[0]], 0.5, tol=1e-12).fit(SQUARE, RESPONSE).coef_, [2.5, 1], 1e-5)
+
+
+def test_a_million_empty_columns_in_groups():
+    X = sp.hstack([sp.coo_array(SQUARE), sp.coo_array((4, 10**6))], format="csr")
+    model = GroupLasso(2, tol=1e-12).fit(X, SQUARE @ [3, 4])
+    assert_allclose(model.coef_[:2], [2.4, 3.2], 1e-5)
+    assert not model.coef_[2:].any()
+
+
+def test_the_multi_task_lasso_drops_a_feature_from_every_task():
+    model = MultiTaskLasso(tol=1e-12).fit(SQUARE, SQUARE @ [[3, 4], [0.6, 0.7]])
+    assert_allclose(model.coef_, [[2.4, 0], [3.2, 0]], 1e-5)
+
+
+@pytest.mark.parametrize(("penalty", "expected"), [("mcp", [3, 0.75]), ("scad", [3, 0.5])])
+def test_concave_penalties_leave_large_coefficients_alone(penalty, expected):
+    model = GeneralizedLinearModel("squared", penalty, 0.5, tol=1e-12).fit(SQUARE, RESPONSE)
+    assert_allclose(model.coef_, expected, 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "expected"),
+    [
+        (LogisticRegression(C=0.01, l1_ratio=1), [0, 0, 1, 2], np.log(2) * np.r_[2, -1, -1] / 3),
+        (LinearSVC("l1", C=0.01), [1, 1, 1, 0], 0.5),
+        (LinearSVC("l1", "hinge", C=0.01), [1, 1, 1, 0], 1),
+        (PoissonRegressor(1e3, l1_ratio=1), [10, 20, 0, 90], np.log(30)),
+        (QuantileRegressor(quantile=0.6, alpha=10), [10, 20, 0, 90], 20),
+    ],
+    ids=["multinomial", "squared hinge", "hinge", "poisson", "quantile"],
+)
+def test_no_model_penalizes_its_intercept(model, y, expected):
+    model.set_params(tol=1e-12).fit(SQUARE, y)
+    assert not model.coef_.any()
+    assert_allclose(model.intercept_, expected, 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [(LogisticRegression(C=np.inf), [0, 0, 1, 2]), (PoissonRegressor(0), [3, 5, 0, 0])],
+    ids=["separable classes", "a level with no counts"],
+)
+def test_no_minimizer_is_not_convergence(model, y):
+    with pytest.warns(ConvergenceWarning):
+        assert model.fit(SQUARE, y).status_ != "converged"
+
+
+def test_crammer_and_singer_of_two_classes_report_their_own_gap():
+    """With rows w/2 and −w/2 the objective is w²/4 + C(6 − 6w + 2 + 2w): 0.64 at w = 0.8."""
+    model = LinearSVC(C=0.1, multi_class="crammer_singer", fit_intercept=False, tol=1e-12)
+    assert_allclose(model.fit(SIGNS, LABELS).coef_, [[0.8]], 1e-5)
+    model.set_params(tol=0, max_iter=0).fit(SIGNS, LABELS)
+    assert not model.coef_.any()
+    assert 0.8 - 0.64 <= model.dual_gap_ <= 0.8 * (1 + 1e-12)

@@ -79,3 +79,8 @@ def test_a_scorers_exception_reaches_the_caller():
 
     with pytest.raises(LookupError, match="no such metric"):
         LogisticRegressionCV(scoring=broken).fit(*data(logistic=True))
+
+
+def test_the_default_folds_are_fewer_where_no_class_could_fill_five():
+    model = LogisticRegressionCV(Cs=2).fit(data(rows=9)[0], np.arange(9) % 3)
+    assert model.scores_[0].shape == (3, 2)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model as sklearn_models
+from sklearn.base import clone
 from sklearn.feature_selection import SelectFromModel
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -16,24 +17,32 @@ from sklearn.utils.estimator_checks import (
     check_estimator,
 )
 
+import fenchel as fc
+from families import Case
 from fenchel import linear_model
 from fenchel.linear_model import Lasso, LogisticRegression
 from reference import data
 
-ESTIMATORS = [name for name in linear_model.__all__ if name[0].isupper()]
+ESTIMATORS = [getattr(linear_model, name)() for name in linear_model.__all__ if name[0].isupper()]
+VARIANTS = [
+    linear_model.LinearSVC(loss="hinge"),
+    linear_model.GeneralizedLinearModel(fc.Logistic),
+]
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
-def test_scikit_learns_checks(name):
-    estimator = getattr(linear_model, name)(tol=1e-12)  # they compare to seven digits
+@pytest.mark.parametrize("estimator", ESTIMATORS + VARIANTS, ids=repr)
+def test_scikit_learns_checks(estimator):
+    estimator = clone(estimator).set_params(tol=1e-12)  # they compare to seven digits
+    if hasattr(estimator, "alphas"):
+        estimator.set_params(alphas=4)  # a short grid saves time
     check_estimator(estimator, on_skip=None)
-    check_dataframe_column_names_consistency(name, estimator)
+    check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
-def test_pickling_keeps_the_model(name):
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_pickling_keeps_the_model(estimator):
     X, y = data(logistic=True)
-    model = getattr(linear_model, name)().fit(X, y)
+    model = clone(estimator).fit(X, np.c_[y, -y] if "MultiTask" in repr(estimator) else y)
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
 
 
@@ -90,3 +99,12 @@ def test_a_failed_fit_keeps_the_last_model():
     with pytest.raises(ValueError, match="X"):
         model.fit(np.full((70, 2), np.nan), y)
     assert_array_equal(model.predict(X), before)
+
+
+@pytest.mark.parametrize("name", ["multinomial", "groups", "multi-task", "poisson"])
+def test_a_warm_start_of_another_family(name):
+    case = Case.of(name)
+    model = case.fit(warm_start=True)
+    solution = model.coef_
+    model.set_params(tol=0, max_iter=0).fit(case.X, case.y)
+    assert_allclose(model.coef_, solution, atol=1e-12)

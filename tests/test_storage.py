@@ -9,6 +9,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
+from families import Case
 from fenchel.linear_model import Lasso, LassoCV, LogisticRegression
 from reference import data
 
@@ -156,3 +157,21 @@ def test_plain_matrices_are_borrowed(storage):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.nbytes / 20
+
+
+@pytest.mark.parametrize(
+    "name", ["multinomial", "hinge", "groups", "multi-task", "poisson", "quantile", "huber"]
+)
+def test_a_memory_mapped_matrix_is_borrowed(name, tmp_path):
+    case = Case.of(name, rows=1000, columns=400, alpha=0.3)
+    np.save(tmp_path / "X.npy", case.X)
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    model = case.model(tol=0, max_iter=2)
+    if name == "groups":
+        model.set_params(groups=4)
+    tracemalloc.start()
+    predictions = model.fit(mapped, case.y).predict(mapped)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < mapped.nbytes / 20
+    assert_array_equal(predictions, model.fit(case.X, case.y).predict(case.X))

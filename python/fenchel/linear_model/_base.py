@@ -2,13 +2,14 @@
 
 import sys
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
@@ -19,30 +20,40 @@ from fenchel._arrays import Floats, Matrix, Vector
 from fenchel._native import Fit
 from fenchel._parameters import flag, integer, real, seed, threads
 from fenchel.linear_model._data import as_doubles, as_matrix, as_vector, is_unlabelled
-from fenchel.linear_model._request import Options
+from fenchel.linear_model._fits import coefficients
+from fenchel.linear_model._problem import Problem
+from fenchel.linear_model._request import Loss, Options, Penalty, Predictor, Scale
+from fenchel.linear_model._task import Task, one_target, per_row
 
 # These are accepted and mean "auto".
 _SKLEARN_SOLVERS = {
     *("cholesky", "lsqr", "sparse_cg", "svd"),
-    *("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"),
+    *("lbfgs", "liblinear", "newton-cg", "newton-cholesky"),
+    *("highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex"),
 }
 
 
 class Fitted:
-    """The attributes that `fit` sets on every model. Their shapes follow scikit-learn's."""
+    """The attributes that `fit` sets. Their shapes follow scikit-learn's."""
 
     coef_: Floats
     intercept_: Any
     dual_gap_: Any
+    residual_: Any
     status_: str
     solver_: str
     n_iter_: Any
     n_features_in_: int
+    classes_: NDArray[Any]
 
 
 # Estimators are dataclasses, so that each parameter is declared once and inherited.
 @dataclass(repr=False, eq=False)
-class LinearModel(Fitted, BaseEstimator):
+class LinearModel(Fitted, BaseEstimator, ABC):
+    """A model says what its targets, loss and penalty are. `AtOneStrength` fits it, and
+    `CrossValidated` chooses its strength."""
+
+    _scale: ClassVar[Scale] = "per-sample"
     _: KW_ONLY
     fit_intercept: bool = True
     standardize: bool = False
@@ -60,14 +71,31 @@ class LinearModel(Fitted, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _options(self, start: tuple[Vector, float] | None = None) -> Options:
+    def _targets(self, x: Matrix, y: Any, weights: Vector | None) -> Task:
+        return one_target(x, y, weights)
+
+    @abstractmethod
+    def _loss(self, task: Task) -> Loss: ...
+
+    def _penalty(self, task: Task, l1_ratio: float) -> Penalty:
+        return Penalty("elastic-net", l1_ratio)
+
+    def _task(self, X: Any, y: Any, sample_weight: Any = None) -> Task:
+        x = as_matrix(X)
+        return self._targets(x, y, per_row("sample_weight", sample_weight, x.shape[0]))
+
+    def _pose(self, task: Task, l1_ratio: float) -> Problem:
+        loss, penalty = self._loss(task), self._penalty(task, l1_ratio)
+        return Problem(task, loss, penalty, self._scale, self._options())
+
+    def _options(self) -> Options:
         weights, solver = self.penalty_weights, str(self.solver)
         return Options(
             flag("fit_intercept", self.fit_intercept),
             flag("standardize", self.standardize),
             flag("positive", self.positive),
             None if weights is None else as_vector("penalty_weights", weights),
-            start,
+            None,
             "auto" if solver in _SKLEARN_SOLVERS else solver,
             real("tol", self.tol),
             None if self.max_iter is None else integer("max_iter", self.max_iter),
@@ -76,29 +104,25 @@ class LinearModel(Fitted, BaseEstimator):
             seed(self.random_state),
         )
 
-    def _predictors(self) -> list[tuple[Vector, float]]:
-        """The fitted coefficients and intercept of each target."""
+    def _predictors(self) -> list[Predictor]:
+        """The fitted coefficients and intercept of each output."""
         coef: Any = self.coef_
         coef = as_doubles("coef_", coef.toarray() if sp.issparse(coef) else coef)
         rows = coef.reshape(-1, coef.shape[-1])
         return list(zip(rows, np.full(len(rows), self.intercept_).tolist(), strict=True))
 
-    def _starts(self, warm_start: Any, targets: int, x: Matrix) -> Sequence[Any]:
-        """Where each target's fit starts."""
-        if not (flag("warm_start", warm_start) and hasattr(self, "coef_")):
-            return [None] * targets
-        starts = self._predictors()
-        if (len(starts), len(starts[0][0])) != (targets, x.shape[1]):
-            raise ValueError(
-                f"warm_start: coef_ has the shape {self.coef_.shape}, "
-                f"but the data have {targets} target(s) and {x.shape[1]} features"
-            )
-        return starts
+    def _keep(self, fit: Fit, problem: Problem) -> None:
+        coefs, intercepts = coefficients([fit], problem.task)
+        self.coef_, self.intercept_ = coefs[0], intercepts[0]
+        self.dual_gap_, self.residual_ = problem.gap(fit), fit.residual
+        self.n_iter_ = fit.iterations
+        if problem.task.classes is not None:
+            self.classes_ = problem.task.classes
 
-    def _record(self, X: Any, x: Matrix, fits: Sequence[Fit]) -> None:
+    def _record(self, X: Any, task: Task, fits: Sequence[Fit]) -> None:
         """Called once the solver has returned, so that a failed fit leaves the last one intact."""
         if is_unlabelled(X):
-            self.n_features_in_ = x.shape[1]
+            self.n_features_in_ = task.columns
             self.__dict__.pop("feature_names_in_", None)
         else:
             validate_data(self, X, skip_check_array=True)
@@ -114,8 +138,8 @@ class LinearModel(Fitted, BaseEstimator):
             message = f"{which} did not converge: {short[0].message}"
             warnings.warn(message, ConvergenceWarning, stacklevel=_callers_level())
 
-    def _linear_predictor(self, X: Any) -> Floats:
-        """Xw + b, with a column for each target if there are several."""
+    def _linear_predictor(self, X: Any, offset: Any = None) -> Floats:
+        """Xw + b + offset, with a column for each output if there are several."""
         if not hasattr(self, "coef_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call `fit` first")
         x = as_matrix(X)
@@ -123,27 +147,14 @@ class LinearModel(Fitted, BaseEstimator):
         if not (is_as_fitted and x.shape[1] == getattr(self, "n_features_in_", None)):
             validate_data(self, X, reset=False, skip_check_array=True)
         columns = [_native.predict(x, *predictor) for predictor in self._predictors()]
+        offsets = per_row("offset", offset, x.shape[0])
+        if offsets is not None:
+            if not np.isfinite(offsets).all():
+                raise ValueError("offset: must be finite")
+            columns = [column + offsets for column in columns]
         scores = columns[0] if len(columns) == 1 else np.column_stack(columns)
         is_single = x.dtype == getattr(self.coef_, "dtype", None) == np.float32
         return scores.astype(np.float32) if is_single else scores
-
-
-def _precision(fits: Sequence[Fit], x: Matrix) -> "np.dtype[Any]":
-    """That of the data, unless a fit needed more digits to meet its tolerance."""
-    if x.dtype == np.float32:
-        values = np.concatenate([np.append(fit.values, fit.intercept) for fit in fits])
-        with np.errstate(over="ignore"):
-            if np.array_equal(values.astype(np.float32), values):
-                return np.dtype(np.float32)
-    return np.dtype(np.float64)
-
-
-def coefficients(fits: Sequence[Fit], x: Matrix) -> Floats:
-    """A dense row for each fit."""
-    dense = np.zeros((len(fits), x.shape[1]), _precision(fits, x))
-    for row, fit in enumerate(fits):
-        dense[row][fit.indices] = fit.values
-    return dense
 
 
 def _callers_level() -> int:

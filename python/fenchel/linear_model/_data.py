@@ -1,6 +1,7 @@
-"""Reads training data as scikit-learn does, into the layouts that the extension borrows."""
+"""Reads arguments as scikit-learn does, into the layouts that the extension borrows."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -19,6 +20,8 @@ from fenchel._arrays import (
     refuse_masked,
 )
 from fenchel._parameters import naming
+
+Chosen = TypeVar("Chosen")
 
 
 def is_unlabelled(X: object) -> bool:
@@ -59,6 +62,13 @@ def as_vector(name: str, values: Any) -> Vector:
     return vector
 
 
+def some_values(name: str, values: Any) -> Vector:
+    vector = as_vector(name, values)
+    if not len(vector):
+        raise ValueError(f"{name}: is empty")
+    return vector
+
+
 def _precision(X: Any) -> Any:
     """The type to convert to. For frames and lists, the types for scikit-learn to choose from."""
     if not is_unlabelled(X):
@@ -72,3 +82,9 @@ def _numbers(name: str, values: Any, dtype: Any, ensure_2d: bool = False, **rule
         return check_array(
             values, dtype=dtype, ensure_2d=ensure_2d, ensure_all_finite=False, **rules
         )
+
+
+def choice(name: str, value: Any, choices: Mapping[str, Chosen]) -> Chosen:
+    if not (isinstance(value, str) and value in choices):
+        raise ValueError(f"{name}: must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return choices[value]

@@ -5,18 +5,37 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from fenchel import _native
+from fenchel._arrays import Floats
+from fenchel._native import Fit
 from fenchel._parameters import real
-from fenchel.linear_model._classifier import Classifier, fixed_l1_ratio
-from fenchel.linear_model._data import as_matrix
-from fenchel.linear_model._request import Objective, sample_weights
+from fenchel.linear_model._classifier import Classifier
+from fenchel.linear_model._labels import probabilities
+from fenchel.linear_model._one_strength import AtOneStrength
+from fenchel.linear_model._problem import Problem
+
+
+class Logistic(Classifier):
+    _scale = "inverse"
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each class, in the order of `classes_`."""
+        return probabilities(self.decision_function(X))
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithm of `predict_proba`."""
+        logarithms: Floats = np.log(self.predict_proba(X))
+        return logarithms
+
+    def _loss_name(self) -> str:
+        return "logistic"
 
 
 @dataclass(repr=False, eq=False)
-class LogisticRegression(Classifier):
-    """Minimizes ``C sum(log-loss) + l1_ratio |w|_1 + (1 - l1_ratio) |w|^2 / 2``, for two classes.
+class LogisticRegression(Logistic, AtOneStrength):
+    """Minimizes ``C sum(log-loss) + l1_ratio |w|_1 + (1 - l1_ratio) |w|^2 / 2``.
+
+    With more than two classes the loss is multinomial, and `coef_` has a row for each.
 
     It takes scikit-learn's parameters, and `standardize`, `positive`, `penalty_weights` and
     `time_limit`. `tol` is a relative duality gap, and `dual_gap_` is that of the objective divided
@@ -27,27 +46,24 @@ class LogisticRegression(Classifier):
     _: KW_ONLY
     C: float = 1.0
     l1_ratio: float | None = 0.0
-    verbose: int = 0
-    warm_start: bool = False
 
-    def fit(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> "LogisticRegression":
-        """Fits the model to labels of any type."""
-        x = as_matrix(X)
-        data, classes = self._dataset(x, y, sample_weights(sample_weight, x.shape[0]))
-        (start,) = self._starts(self.warm_start, 1, x)
-        fit = _native.fit(self._objective(), data, self._options(start))
-        self._record(X, x, [fit])
-        self._keep(fit, x, classes)
+    def _strength(self) -> float:
+        return math.inf if self.penalty is None else real("C", self.C)
+
+    def _l1_ratio(self) -> float:
+        fixed = fixed_l1_ratio(self.penalty)
+        if fixed is not None:
+            return fixed
+        is_unset = self.l1_ratio is None and self.penalty != "elasticnet"
+        return 0.0 if is_unset else super()._l1_ratio()
+
+    def _keep(self, fit: Fit, problem: Problem) -> None:
+        super()._keep(fit, problem)
         self.n_iter_ = np.array([fit.iterations])
-        self._warn_unless_converged([fit])
-        return self
 
-    def _objective(self) -> Objective:
-        l1_ratio = fixed_l1_ratio(self.penalty)
-        if l1_ratio is None:
-            is_unset = self.l1_ratio is None and self.penalty != "elasticnet"
-            l1_ratio = 0.0 if is_unset else real("l1_ratio", self.l1_ratio)
-        C = math.inf if self.penalty is None else real("C", self.C)
-        return Objective("logistic", "inverse", C, l1_ratio)
+
+def fixed_l1_ratio(penalty: Any) -> float | None:
+    """The `l1_ratio` that scikit-learn's older `penalty` parameter implies, if any."""
+    if penalty not in ("deprecated", "elasticnet", "l1", "l2", None):
+        raise ValueError(f"penalty: must be 'l1', 'l2', 'elasticnet' or None, not {penalty!r}")
+    return {"l1": 1.0, "l2": 0.0, None: 0.0}.get(penalty)

@@ -1,23 +1,14 @@
-"""Least squares along a sequence of penalty strengths."""
+"""scikit-learn's path functions, which fit no intercept."""
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from fenchel import _native
-from fenchel._arrays import Vector
-from fenchel._parameters import integer, is_integer, real
-from fenchel.linear_model._base import coefficients
-from fenchel.linear_model._data import as_doubles, as_matrix, as_vector
+from fenchel.linear_model._data import as_doubles
+from fenchel.linear_model._multi_task import MultiTaskElasticNet
+from fenchel.linear_model._problem import alphas_or_count
 from fenchel.linear_model._regression import ElasticNet
-from fenchel.linear_model._request import (
-    Dataset,
-    Objective,
-    Options,
-    require_target,
-    sample_weights,
-)
+from fenchel.linear_model._task import require_target
 
 
 def enet_path(
@@ -39,57 +30,34 @@ def enet_path(
     every coefficient down to `eps` times it. `params` are `ElasticNet`'s, such as `tol`.
 
     Returns the alphas, the coefficients (features x alphas), the duality gaps and, with
-    `return_n_iter`, the iteration counts.
+    `return_n_iter`, the iteration counts. A y with two dimensions is fitted by
+    `MultiTaskElasticNet`, and its coefficients have a first axis for the targets.
     """
-    for without_effect in ("Xy", "verbose", "check_input", "do_screening"):
+    for without_effect in ("Xy", "precompute", "verbose", "check_input", "do_screening"):
         params.pop(without_effect, None)
     for fixed in {"alpha", "fit_intercept"} & params.keys():
         raise TypeError(f"{fixed}: a path takes `alphas`, and fits no intercept")
-    model = ElasticNet(fit_intercept=False, **params)
 
-    x, y = as_matrix(X), as_doubles("y", require_target(y))
-    if y.shape[1:] not in ((), (1,)):
-        raise ValueError(f"y: a path takes one target, not the shape {y.shape}")
-    data = Dataset(x, y.ravel(), sample_weights(sample_weight, x.shape[0]))
-    start = None if coef_init is None else (as_doubles("coef_init", coef_init).ravel(), 0.0)
-    if start and len(start[0]) != x.shape[1]:
-        raise ValueError(f"coef_init: has {len(start[0])} entries, but X has {x.shape[1]} columns")
-    options = model._options(start)
+    y = as_doubles("y", require_target(y))
+    kind = ElasticNet if y.ndim == 1 else MultiTaskElasticNet
+    model = kind(fit_intercept=False, l1_ratio=l1_ratio, **params)
+    task = model._task(X, y, sample_weight)
+    problem = model._pose(task, model._l1_ratio())
+    if coef_init is not None:
+        start, (targets,) = as_doubles("coef_init", coef_init), task.shape or (1,)
+        if start.size != targets * task.columns or (targets > 1 and len(start) != targets):
+            raise ValueError(
+                f"coef_init: has the shape {start.shape}, "
+                f"but the data have {targets} target(s) and {task.columns} features"
+            )
+        rows = [(row, 0.0) for row in start.reshape(targets, -1)]
+        problem = problem._replace(options=problem.options._replace(start=rows))
 
-    l1_ratio = real("l1_ratio", l1_ratio)
-    grid = alpha_grid(alphas, n_alphas, eps, l1_ratio, data, options)
-    fits = _native.path(candidates(grid, l1_ratio), data, options)
-    model._warn_unless_converged(fits)
-
-    path = coefficients(fits, x).T
-    result = grid, path if y.ndim == 1 else path[None], np.array([fit.gap for fit in fits])
-    return (*result, [fit.iterations for fit in fits]) if return_n_iter else result
+    path = model._follow(problem, problem.grid("alphas", alphas_or_count(alphas, n_alphas), eps))
+    result = path.strengths, path.coefs, path.gaps
+    return (*result, path.iterations.tolist()) if return_n_iter else result
 
 
 def lasso_path(X: Any, y: ArrayLike, **params: Any) -> tuple[Any, ...]:
     """`enet_path` with ``l1_ratio=1``."""
     return enet_path(X, y, l1_ratio=1.0, **params)
-
-
-def alpha_grid(
-    alphas: Any, n_alphas: Any, eps: Any, l1_ratio: float, data: Dataset, options: Options
-) -> Vector:
-    """The decreasing alphas that scikit-learn's `alphas`, `n_alphas` and `eps` ask for."""
-    if not is_count(alphas):
-        grid = np.sort(as_vector("alphas", alphas))[::-1].copy()
-        if not len(grid):
-            raise ValueError("alphas: is empty")
-        return grid
-    if n_alphas != "deprecated":
-        count = integer("n_alphas", n_alphas, least=1)
-    else:
-        count = integer("alphas", alphas, least=1) if is_integer(alphas) else 100
-    return _native.alpha_grid(l1_ratio, count, real("eps", eps), data, options)
-
-
-def is_count(alphas: Any) -> bool:
-    return alphas is None or is_integer(alphas) or (isinstance(alphas, str) and alphas == "warn")
-
-
-def candidates(alphas: Vector, l1_ratio: float) -> list[Objective]:
-    return [Objective("squared", "per-sample", alpha, l1_ratio) for alpha in alphas.tolist()]

@@ -1,7 +1,6 @@
 """Penalized least squares at a given strength."""
 
 import time
-from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, TypeVar
 
@@ -11,21 +10,23 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from fenchel import _native
-from fenchel._arrays import Floats, Matrix
+from fenchel._arrays import Floats, Matrix, Vector
 from fenchel._native import Fit
 from fenchel._parameters import real
-from fenchel.linear_model._base import LinearModel, coefficients
-from fenchel.linear_model._data import as_doubles, as_matrix, as_vector
-from fenchel.linear_model._request import Dataset, Objective, require_target, sample_weights
+from fenchel.linear_model._base import LinearModel
+from fenchel.linear_model._data import as_vector
+from fenchel.linear_model._fits import coefficients
+from fenchel.linear_model._one_strength import AtOneStrength
+from fenchel.linear_model._problem import Problem
+from fenchel.linear_model._request import Loss, Predictor
+from fenchel.linear_model._task import Task, any_targets
 
-Self = TypeVar("Self", bound="_LeastSquares")
+Self = TypeVar("Self", bound="_EachTarget")
+
+_SQUARED = Loss("squared")
 
 
-@dataclass(repr=False, eq=False)
 class Regressor(RegressorMixin, LinearModel):
-    _: KW_ONLY
-    copy_X: bool = True
-
     def predict(self, X: Any) -> Floats:
         """Xw + b."""
         return self._linear_predictor(X)
@@ -35,18 +36,18 @@ class Regressor(RegressorMixin, LinearModel):
         """`coef_` as a CSR matrix."""
         return sp.csr_matrix(self.coef_)
 
-    def _keep(self, fit: Fit, x: Matrix) -> None:
-        self.coef_ = coefficients([fit], x)[0]
-        self.intercept_ = self.coef_.dtype.type(fit.intercept)
-        self.dual_gap_ = fit.gap
-        self.n_iter_ = fit.iterations
+
+@dataclass(repr=False, eq=False)
+class LeastSquares(Regressor):
+    _: KW_ONLY
+    copy_X: bool = True
+
+    def _loss(self, task: Task) -> Loss:
+        return _SQUARED
 
 
 @dataclass(repr=False, eq=False)
-class _LeastSquares(MultiOutputMixin, Regressor, ABC):
-    _: KW_ONLY
-    warm_start: bool = False
-
+class _EachTarget(MultiOutputMixin, LeastSquares, AtOneStrength):
     def fit(
         self: Self,
         X: Any,
@@ -55,52 +56,57 @@ class _LeastSquares(MultiOutputMixin, Regressor, ABC):
         check_input: bool = True,
     ) -> Self:
         """Fits each column of y on its own. Input is checked whatever `check_input` says."""
-        x, y = as_matrix(X), as_doubles("y", require_target(y))
-        if y.ndim > 2 or y.shape[1:] == (0,):
-            raise ValueError(f"y: must be a vector or have a column for each target, not {y.shape}")
-        targets = [y] if y.ndim == 1 else list(np.ascontiguousarray(y.T))
-        weights = sample_weights(sample_weight, x.shape[0])
-        objectives = self._objectives(len(targets))
-        starts = self._starts(self.warm_start, len(targets), x)
+        task = self._task(X, y, sample_weight)
+        problem = self._pose(task._replace(shape=()) if task.shape else task, self._l1_ratio())
+        if not task.shape:
+            return self._solve(X, problem)
 
-        fits: list[Fit] = []
-        began = time.monotonic()
-        for target, objective, start in zip(targets, objectives, starts, strict=True):
-            options = self._options(start)
-            if fits and options.time_limit is not None:
-                left = options.time_limit - (time.monotonic() - began)
-                options = options._replace(time_limit=max(0.0, left))
-            fits.append(_native.fit(objective, Dataset(x, target, weights), options))
-
-        self._record(X, x, fits)
+        fits = self._fit_each(problem, self._start(task))
+        coefs, intercepts = coefficients(fits, problem.task)
+        self._record(X, task, fits)
         if len(fits) == 1:
-            self._keep(fits[0], x)
+            self._keep(fits[0], problem)
         else:
-            self.coef_ = coefficients(fits, x)
+            self.coef_ = coefs
             self.dual_gap_ = np.array([fit.gap for fit in fits])
+            self.residual_ = np.array([fit.residual for fit in fits])
             self.n_iter_ = [fit.iterations for fit in fits]
-        if y.ndim == 2:
-            intercepts = np.array([fit.intercept for fit in fits], self.coef_.dtype)
-            self.intercept_ = intercepts if self.fit_intercept else 0.0
+        self.intercept_ = intercepts if self.fit_intercept else 0.0
         self._warn_unless_converged(fits)
         return self
 
-    @abstractmethod
-    def _objectives(self, targets: int) -> list[Objective]:
-        """What to minimize for each target."""
+    def _targets(self, x: Matrix, y: Any, weights: Vector | None) -> Task:
+        return any_targets(x, y, weights)
+
+    def _pose(self, task: Task, l1_ratio: float) -> Problem:
+        if task.shape:
+            raise ValueError(f"y: this path takes one target, not the shape {task.y.shape}")
+        return super()._pose(task, l1_ratio)
+
+    def _strengths(self, targets: int) -> list[float]:
+        return [self._strength()] * targets
+
+    def _fit_each(self, problem: Problem, starts: list[Predictor] | None) -> list[Fit]:
+        targets, options = np.ascontiguousarray(problem.task.y.T), problem.options
+        fits: list[Fit] = []
+        began, limit = time.monotonic(), options.time_limit
+        for k, strength in enumerate(self._strengths(len(targets))):
+            if starts:
+                options = options._replace(start=[starts[k]])
+            if fits and limit is not None:
+                options = options._replace(time_limit=max(0.0, limit - (time.monotonic() - began)))
+            data = problem.task.data._replace(y=targets[k])
+            fits.append(_native.fit(problem.at(strength), data, options))
+        return fits
 
 
 @dataclass(repr=False, eq=False)
-class _Sparse(_LeastSquares):
+class _Sparse(_EachTarget):
     path: ClassVar[Any]
     alpha: float = 1.0
     _: KW_ONLY
     precompute: Any = False
     selection: str = "cyclic"
-
-    def _objectives(self, targets: int) -> list[Objective]:
-        alpha, l1_ratio = real("alpha", self.alpha), real("l1_ratio", self.l1_ratio)
-        return [Objective("squared", "per-sample", alpha, l1_ratio)] * targets
 
 
 @dataclass(repr=False, eq=False)
@@ -127,18 +133,22 @@ class ElasticNet(_Sparse):
 
 
 @dataclass(repr=False, eq=False)
-class Ridge(_LeastSquares):
+class Ridge(_EachTarget):
     """Minimizes ``|y - Xw - b|^2 + alpha |w|^2``, and `dual_gap_` is of that objective.
 
     `alpha` may hold a value for each target. The other parameters are those of `Lasso`.
     """
 
+    _scale = "summed"
+    l1_ratio: ClassVar[float] = 0.0
     alpha: ArrayLike = 1.0
 
-    def _objectives(self, targets: int) -> list[Objective]:
+    def _strength(self) -> float:
+        return self._strengths(1)[0]
+
+    def _strengths(self, targets: int) -> list[float]:
         is_number = np.isscalar(self.alpha)
         alphas = [real("alpha", self.alpha)] if is_number else as_vector("alpha", self.alpha)
         if len(alphas) not in (1, targets):
             raise ValueError(f"alpha: has {len(alphas)} values, but y has {targets} target(s)")
-        objectives = [Objective("squared", "summed", alpha, 0.0) for alpha in alphas]
-        return objectives * (targets // len(alphas))
+        return list(alphas) * (targets // len(alphas))

@@ -1,16 +1,38 @@
-"""What the cross-validated estimators share."""
+"""Chooses a model's strength by cross-validation."""
 
+from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import check_cv
 
-from fenchel._arrays import Indices, Vector
-from fenchel._native import CrossValidation, Fit
-from fenchel._parameters import naming
+from fenchel import _native
+from fenchel._arrays import Floats, Indices, Vector
+from fenchel._native import Fit
+from fenchel._parameters import is_integer, naming
 from fenchel.linear_model._base import LinearModel
+from fenchel.linear_model._data import some_values, take_rows
+from fenchel.linear_model._problem import Problem, alphas_or_count
+from fenchel.linear_model._task import Task
+
+Self = TypeVar("Self", bound="CrossValidated")
+Folds = list[tuple[Indices, Indices]]
+
+
+@dataclass(frozen=True)
+class Search:
+    """What was tried on the folds. Arrays are indexed by l1_ratio, then strength, then fold."""
+
+    strengths: Vector
+    scores: Vector
+    fold_fits: list[list[Fit]]  # by fold, then as tried
+    problem: Problem  # at the chosen l1_ratio
+    strength: float
 
 
 @dataclass(repr=False, eq=False)
@@ -19,17 +41,139 @@ class CrossValidated(LinearModel):
     cv: Any = None
     rule: Literal["best", "one-standard-error"] = "best"
     verbose: int = 0
-    cv_predictions_: Vector = field(init=False)
+    cv_predictions_: Floats = field(init=False)
 
-    def _folds(self, X: Any, y: Any, groups: Any) -> list[tuple[Indices, Indices]]:
-        every_row = np.arange(len(y), dtype=np.uintp)
+    def fit(
+        self: Self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fits a path on each fold, then all rows at the chosen strength. `groups` go to `cv`."""
+        return self._fit(X, self._task(X, y, sample_weight), groups)
+
+    @abstractmethod
+    def _grid(self, problem: Problem) -> Vector:
+        """The strengths to try, strongest first."""
+
+    @abstractmethod
+    def _keep_search(self, search: Search) -> None: ...
+
+    def _l1_ratios(self) -> Vector:
+        return some_values("l1_ratio", self.l1_ratio)
+
+    def _scoring(self) -> Any:
+        """A scorer or its name, or None for minus the mean loss."""
+        return None
+
+    def _unfitted(self) -> LinearModel:
+        """The model in which a scorer is handed a fold's fit."""
+        return type(self)(**self.get_params(deep=False))
+
+    def _response(self, scores: Floats) -> Floats:
+        """`cv_predictions_`, from the held-out values of Xw + b."""
+        return scores
+
+    def _fit(self: Self, X: Any, task: Task, groups: Any) -> Self:
+        problems = [self._pose(task, ratio) for ratio in self._l1_ratios().tolist()]
+        folds = self._folds(X, task, groups)
+        scoring, score_of = self._fold_scoring(problems[0], folds)
+        grids = np.array([self._grid(problem) for problem in problems])
+        tried = [each for path in map(Problem.along, problems, grids) for each in path]
+        options = problems[0].options
+        result = _native.cross_validate(tried, task.data, options, folds, scoring, self.rule)
+
+        fold_fits, problem = result.fold_fits, problems[result.selected // grids.shape[1]]
+        fits = [result.fit, *(fit for fold in fold_fits for fit in fold)]
+        self._record(X, task, fits)
+        self._keep(result.fit, problem)
+        predictions = result.predictions.reshape(task.rows, -1)
+        is_flat = task.y.ndim == predictions.shape[1] == 1
+        self.cv_predictions_ = self._response(predictions[:, 0] if is_flat else predictions)
+        scores = score_of(np.reshape(result.errors, (*grids.shape, len(folds))))
+        strength = float(grids.flat[result.selected])
+        self._keep_search(Search(grids, scores, fold_fits, problem, strength))
+        self._warn_unless_converged(fits)
+        return self
+
+    def _folds(self, X: Any, task: Task, groups: Any) -> Folds:
+        y, cv, every_row = task.y, self.cv, np.arange(task.rows, dtype=np.uintp)
+        if cv is None and task.classes is not None:
+            # Stratifying needs a class with a row for each fold.
+            cv = int(np.clip(np.unique(y, return_counts=True)[1].max(), 2, 5))
         with naming("cv"):
-            splitter = check_cv(self.cv, y, classifier=is_classifier(self))
+            splitter = check_cv(cv, y, classifier=is_classifier(self))
             splits = splitter.split(X, y) if groups is None else splitter.split(X, y, groups)
             # Indexing turns masks and negative indices into plain ones.
             return [(every_row[train], every_row[test]) for train, test in splits]
 
+    def _fold_scoring(
+        self, problem: Problem, folds: Folds
+    ) -> tuple[Any, Callable[[Vector], Vector]]:
+        """The error for the extension to minimize, and the function from errors to scores."""
+        scoring, task = self._scoring(), problem.task
+        # Class weights shape the fit but not the score, so they need a scorer.
+        is_plain = task.classes is not None and task.data.weights is task.sample_weight
+        is_logistic = problem.loss.name in ("logistic", "multinomial")
+        if scoring is None or (is_plain and is_logistic and scoring == "neg_log_loss"):
+            return "deviance", lambda error: -problem.unit / 2 * error
+        if is_plain and scoring == "accuracy":
+            return "misclassification", lambda error: 1 - error
+        if task.data.offsets is not None:
+            raise ValueError("scoring: a scorer cannot be given the offset; leave scoring at None")
+        scorer = get_scorer(scoring)
 
-def every_fit(result: CrossValidation) -> list[Fit]:
-    """The fit on all rows, then those on the folds."""
-    return [result.fit, *(fit for fold in result.fold_fits for fit in fold)]
+        def error(fold: int, fit: Fit) -> float:
+            test, model, weights = folds[fold][1], self._unfitted(), task.sample_weight
+            model._keep(fit, problem)
+            weighted = {} if weights is None else {"sample_weight": weights[test]}
+            return -float(scorer(model, take_rows(task.data.x, test), task.y[test], **weighted))
+
+        return error, np.negative
+
+
+@dataclass(repr=False, eq=False)
+class AlphaCV(CrossValidated):
+    _: KW_ONLY
+    eps: float = 1e-3
+    alphas: ArrayLike | None = 100
+    n_alphas: int | str = "deprecated"
+    alpha_: float = field(init=False)
+    alphas_: Vector = field(init=False)
+    l1_ratio_: float = field(init=False)
+    score_path_: Vector = field(init=False)
+
+    def _alphas(self) -> Any:
+        return alphas_or_count(self.alphas, self.n_alphas)
+
+    def _grid(self, problem: Problem) -> Vector:
+        return problem.grid("alphas", self._alphas(), self.eps)
+
+    def _keep_search(self, search: Search) -> None:
+        self.alpha_, self.l1_ratio_ = search.strength, search.problem.penalty.l1_ratio
+        has_several_grids = len(search.strengths) > 1 and is_integer(self._alphas())
+        self.alphas_ = search.strengths if has_several_grids else search.strengths[0]
+        self.score_path_ = search.scores if len(search.scores) > 1 else search.scores[0]
+
+
+@dataclass(repr=False, eq=False)
+class ScoredCV(AlphaCV):
+    _: KW_ONLY
+    scoring: Any = None
+
+    def _scoring(self) -> Any:
+        return self.scoring
+
+
+class WithOffsetCV(ScoredCV):
+    def fit(
+        self: Self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> Self:
+        """Chooses alpha and fits, with `offset` added to Xw + b. `groups` go to `cv`."""
+        return self._fit(X, self._task(X, y, sample_weight).with_offset(offset), groups)
