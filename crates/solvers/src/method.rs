@@ -107,7 +107,22 @@ method_table! {
 
 impl Method {
     /// The names of those that the ready-made linear models take.
-    pub const LINEAR_NAMES: &[&str] = &["auto", "cd", "newton"];
+    pub const LINEAR_NAMES: &[&str] = &[
+        "auto",
+        "cd",
+        "newton",
+        "sgd",
+        "sag",
+        "saga",
+        "svrg",
+        "miso",
+        "adagrad",
+        "adam",
+        "adamax",
+        "parallel-cd",
+        "hogwild",
+        "arock",
+    ];
 
     /// Whether its steps stay noisy at the optimum, so that its error falls only like a power of
     /// their number. Such a method takes subgradients too.

@@ -141,7 +141,7 @@ impl<'a, S: Scalar> Recipe<'a, S> {
         S: SlopedScalar,
     {
         self.sum.gradient = Some(loops::gradient::<S>);
-        self.sum.slopes = Some(rows::slopes::<S>);
+        self.sum.slopes = Some(rows::Slopes::of::<S>());
         self
     }
 
@@ -161,7 +161,7 @@ impl<'a, S: Scalar> Recipe<'a, S> {
         }
         sum.gradient = Some(loops::gradient::<S>);
         sum.curvatures = Some(loops::curvatures::<S>);
-        sum.slopes = Some(rows::slopes::<S>);
+        sum.slopes = Some(rows::Slopes::of::<S>());
         sum.curvature_bound = Some(rows::curvature_bound::<S>);
         self
     }

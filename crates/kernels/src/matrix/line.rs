@@ -56,13 +56,24 @@ impl Line {
         self.values.iter_mut().for_each(|value| *value *= *value);
     }
 
+    /// Σ aⱼ·`entry`(j) over this sparse line a.
+    #[inline(always)]
+    pub fn dot_by(&self, entry: impl Fn(usize) -> f64) -> f64 {
+        // Four sums, so that an addition need not wait for the one before.
+        let (places, values) = (self.places.as_chunks::<4>(), self.values.as_chunks::<4>());
+        let mut sums = [0.0; 4];
+        for (j, a) in places.0.iter().zip(values.0) {
+            (0..4).for_each(|k| sums[k] += a[k] * entry(j[k]));
+        }
+        let rest: f64 = places.1.iter().zip(values.1).map(|(&j, a)| a * entry(j)).sum();
+        (sums[0] + sums[1]) + (sums[2] + sums[3]) + rest
+    }
+
     /// out ← out + aᵀX, for this line a and a row-major X as wide as `out`.
     #[inline]
     pub fn add_product(&self, x: &[f64], out: &mut [f64]) {
         match out {
-            [out] if self.is_sparse => {
-                *out += self.places.iter().zip(&self.values).map(|(&j, a)| a * x[j]).sum::<f64>();
-            }
+            [out] if self.is_sparse => *out += self.dot_by(|j| x[j]),
             [out] => *out += dot(&self.values, x),
             _ => {
                 for (j, a) in self.entries() {

@@ -19,6 +19,7 @@ use self::dual::DualBound;
 use self::hidden::HiddenDescent;
 use self::primal::{Primal, Value};
 use self::residual::{Residual, ratio};
+pub use self::schedule::Schedule;
 pub use self::solver::Certified;
 use crate::iteration::Candidate;
 use crate::parts::Structure;

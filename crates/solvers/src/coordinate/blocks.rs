@@ -39,11 +39,11 @@ impl Blocks {
         lengths.iter().for_each(|length| starts.push(starts[starts.len() - 1] + length));
         let mut blocks = Self { members, starts, steps: Vec::new() };
 
-        if setup.penalty.coupling != Coupling::None {
-            for block in blocks.all() {
-                let largest = block.iter().map(|&j| diagonal[j]).fold(0.0, f64::max);
-                block.iter().for_each(|&j| diagonal[j] = largest);
-            }
+        let tie = |&j: &usize| Some((j, *setup.penalty.ties.get(j).filter(|&&tie| tie > 0.0)?));
+        for block in blocks.all() {
+            let tied = || block.iter().filter_map(tie);
+            let largest = tied().map(|(j, tie)| diagonal[j] * tie).fold(0.0, f64::max);
+            tied().for_each(|(j, tie)| diagonal[j] = largest / tie);
         }
         let mut steps = inverted(diagonal);
         for block in blocks.all().filter(|block| block.len() > 1) {

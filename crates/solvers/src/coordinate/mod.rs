@@ -18,7 +18,7 @@ use self::blocks::Blocks;
 use self::image::Image;
 use crate::analysis::coordinate_damping;
 use crate::parts::REFRESH;
-use crate::passes::{Coupling, Draws, Engine, Penalty, Rng, RowSum, Sampler, Setup, per_poll};
+use crate::passes::{Draws, Engine, Penalty, Rng, RowSum, Sampler, Setup, per_poll};
 use crate::{BlockOrder, Method};
 
 /// Left to itself, `parallel-cd` moves as many blocks at once as this damping allows.
@@ -43,7 +43,7 @@ pub struct CoordinateDescent {
     picked: Vec<usize>,
     columns: Vec<usize>,
     changes: Vec<f64>,
-    /// A copy of W, and the step on each entry, for a prox that is taken whole.
+    /// A point and the step on each of its entries, for a prox that is no net's.
     trial: [Vec<f64>; 2],
 }
 
@@ -153,33 +153,29 @@ impl CoordinateDescent {
 
     /// Turns the gradient of each picked entry into its next value.
     fn descend(&mut self, g: &mut Penalty, x: &[f64], width: usize) -> Result<()> {
-        let entries = |columns: &'_ [usize]| -> _ {
-            (0..columns.len() * width).map(move |k| (k / width, k % width))
-        };
-        let (blocks, [trial, factors]) = (&self.blocks, &mut self.trial);
-        for ((k, output), next) in entries(&self.columns).zip(&mut self.changes) {
-            let (j, step) = (self.columns[k] * width + output, blocks.steps[self.columns[k]]);
-            *next = g.net.prox_at(j, x[j] - step * *next, step);
+        let (blocks, [trial, steps]) = (&self.blocks, &mut self.trial);
+        for (&column, next) in self.columns.iter().zip(self.changes.chunks_mut(width)) {
+            let step = blocks.steps[column];
+            for (j, next) in (column * width..).zip(next) {
+                *next = g.net.prox_at(j, x[j] - step * *next, step);
+            }
         }
         let Some(prox) = &mut g.other else {
             return Ok(());
         };
-        // A prox that ties entries together takes one step, so each block needs a call of its own.
-        let (is_separable, mut rest) = (g.coupling == Coupling::None, &mut self.changes[..]);
-        for &block in &self.picked[..if is_separable { 1 } else { self.picked.len() }] {
-            let columns = if is_separable { &self.columns } else { blocks.columns(block) };
+        // Blocks whose steps are tied each in its own way need a call each.
+        let calls = if g.ties.is_empty() { 1 } else { self.picked.len() };
+        let mut rest = &mut self.changes[..];
+        for &block in &self.picked[..calls] {
+            let columns = if calls == 1 { &self.columns } else { blocks.columns(block) };
             let next = rest.split_off_mut(..columns.len() * width).unwrap_or_default();
-            trial.copy_from_slice(x);
-            entries(columns)
-                .zip(&*next)
-                .for_each(|((k, output), &v)| trial[columns[k] * width + output] = v);
-            match is_separable {
-                true => prox(trial, 1.0, Some(factors))?,
-                false => prox(trial, blocks.steps[columns[0]], None)?,
+            for (&j, next) in columns.iter().zip(next.chunks(width)) {
+                trial[j * width..][..width].copy_from_slice(next);
             }
-            entries(columns)
-                .zip(next)
-                .for_each(|((k, output), v)| *v = trial[columns[k] * width + output]);
+            prox(trial, steps, Some(columns))?;
+            for (&j, next) in columns.iter().zip(next.chunks_mut(width)) {
+                next.copy_from_slice(&trial[j * width..][..width]);
+            }
         }
         Ok(())
     }

@@ -108,7 +108,7 @@ impl<'a> Passes<'a> {
             Method::Hogwild | Method::Arock if penalty.other.is_some() => {
                 "it takes no penalty but l1, l2 and bounds"
             }
-            Method::Cd | Method::ParallelCd if matches!(penalty.coupling, Coupling::Rows(_)) => {
+            Method::Cd | Method::ParallelCd if penalty.coupling == Coupling::All => {
                 "the penalty is not a sum over entries or groups"
             }
             _ => "",

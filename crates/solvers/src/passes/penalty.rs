@@ -85,51 +85,42 @@ impl Net {
     }
 }
 
-/// Which entries a prox ties together, so that they must share a step.
-#[derive(Clone, PartialEq)]
+/// Which rows of W a prox must take together.
+#[derive(PartialEq)]
 pub enum Coupling {
     None,
-    /// The rows of W with the same label, of as many rows as there are labels.
+    /// Those with the same label. Rows beyond the labels stand alone.
     Groups(Vec<usize>),
-    /// This many leading rows of W.
-    Rows(usize),
+    All,
 }
 
-/// `prox(W, step, factors)`, with a factor on the step for each entry if none are coupled.
-pub type AnyProx<'a> = Box<dyn FnMut(&mut [f64], f64, Option<&[f64]>) -> Result<()> + 'a>;
+/// `prox(W, steps, rows)`, with a step for each entry. If `rows` are given, they are whole groups,
+/// and no others count.
+pub type AnyProx<'a> = Box<dyn FnMut(&mut [f64], &[f64], Option<&[usize]>) -> Result<()> + 'a>;
 
 /// An elastic net, whose prox can be taken entry by entry and late, or else any prox.
 pub struct Penalty<'a> {
     pub net: Net,
     pub other: Option<AnyProx<'a>>,
     pub coupling: Coupling,
+    /// The steps on the rows that one call of the prox takes must be in proportion to these. A row
+    /// with zero, or with none, is free.
+    pub ties: Vec<f64>,
     pub is_convex: bool,
 }
 
-impl<'a> Penalty<'a> {
+impl Penalty<'_> {
     pub fn net(net: Net) -> Self {
-        Self { net, other: None, coupling: Coupling::None, is_convex: true }
+        Self { net, other: None, coupling: Coupling::None, ties: Vec::new(), is_convex: true }
     }
 
-    pub fn other(prox: AnyProx<'a>, coupling: Coupling, is_convex: bool) -> Self {
-        Self { net: Net::ZERO, other: Some(prox), coupling, is_convex }
-    }
-
-    /// The leading rows of W that must share a step if the prox of all is taken at once.
-    pub fn coupled_rows(&self) -> usize {
-        match &self.coupling {
-            Coupling::None => 0,
-            Coupling::Groups(labels) => labels.len(),
-            Coupling::Rows(count) => *count,
-        }
-    }
-
-    /// Takes the prox of a penalty that is no net. Coupled entries have the first of the `steps`.
+    /// Takes the prox of a penalty that is no net.
     pub fn prox_other(&mut self, v: &mut [f64], steps: &[f64]) -> Result<()> {
-        match &mut self.other {
-            None => Ok(()),
-            Some(prox) if self.coupling == Coupling::None => prox(v, 1.0, Some(steps)),
-            Some(prox) => prox(v, steps[0], None),
-        }
+        self.other.as_mut().map_or(Ok(()), |prox| prox(v, steps, None))
+    }
+
+    /// Each row that is tied, with its tie.
+    pub fn tied(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.ties.iter().copied().enumerate().filter(|&(_, tie)| tie > 0.0)
     }
 }

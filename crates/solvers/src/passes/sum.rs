@@ -100,7 +100,7 @@ impl<'a> RowSum<'a> {
 
     /// How many rows early one should be announced, so that a few kilobytes are on their way.
     pub fn rows_ahead(&self) -> usize {
-        if self.line_length < 64 { 5 } else { 2 }
+        if self.line_length < 64 { 6 } else { 3 }
     }
 
     /// The lines that may be read between two polls.

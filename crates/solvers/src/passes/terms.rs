@@ -116,18 +116,26 @@ fn penalty<'p, T: Real>(
         {
             Coupling::Groups(labels.into_iter().step_by(width).collect())
         }
-        _ => Coupling::Rows(length / width),
+        _ => Coupling::All,
     };
     let zeros = || vec![T::default(); length];
     let (mut point, mut metric) = (zeros(), Metric(chain.is_separable().then(zeros)));
-    let prox = move |v: &mut [f64], step: f64, factors: Option<&[f64]>| {
-        metric.0.iter_mut().zip(factors).for_each(|(own, factors)| array::convert(own, factors));
+    let ties = vec![1.0; if chain.is_separable() { 0 } else { length / width }];
+    let prox = move |v: &mut [f64], steps: &[f64], rows: Option<&[usize]>| {
+        let step = steps[rows.map_or(0, |rows| rows[0] * width)];
+        metric.0.iter_mut().for_each(|factors: &mut Vec<T>| {
+            factors
+                .iter_mut()
+                .zip(steps)
+                .for_each(|(factor, own)| *factor = T::from_f64(own / step));
+        });
         array::convert(&mut point, v);
         chain.prox(&mut point, step, &metric)?;
         array::convert(v, &point);
         Ok(())
     };
-    Penalty::other(Box::new(prox), coupling, parts.iter().all(|part| part.properties.convex))
+    let is_convex = parts.iter().all(|part| part.properties.convex);
+    Penalty { net: Net::ZERO, other: Some(Box::new(prox)), coupling, ties, is_convex }
 }
 
 pub struct OnTerms<'p, T: Real> {
@@ -149,7 +157,7 @@ impl<'p, T: Real> OnTerms<'p, T> {
     ) -> Started<'p, T> {
         let (failure, length) = (Failure::default(), start.len());
         let sums = structure.parts.iter().filter_map(|&p| Some((p, row_sum(p, method, &failure)?)));
-        let Some((loss, sum)) = sums.max_by_key(|(_, sum)| sum.rows()) else {
+        let Some((loss, sum)) = sums.max_by_key(|(_, sum)| (sum.is_smooth, sum.rows())) else {
             let own = if method.reads_columns() { "" } else { ", or a FiniteSum" };
             let reason = format!("no term is a sum of losses over the rows of a matrix{own}");
             return Err(Refusal::Unfit(reason));

@@ -17,8 +17,8 @@ pub struct Adaptive {
     method: Method,
     /// The two moments, the weight that each has gathered, the rate, and ε.
     sheet: Sheet,
-    /// The leading entries that must share a step.
-    coupled: usize,
+    /// Entries, and what their steps must be in proportion to.
+    tied: Vec<(usize, f64)>,
     /// The factor on the rates, and the step of SGD that it was one at.
     scale: f64,
     first_step: f64,
@@ -29,7 +29,7 @@ impl Adaptive {
     pub fn new(
         method: Method,
         mut sheet: Sheet,
-        (coupled, first_step): (usize, f64),
+        (tied, first_step): (Vec<(usize, f64)>, f64),
         rate: &dyn Fn(usize) -> [f64; 2],
     ) -> Self {
         sheet.edit_all(&mut |first, [.., rates, epsilons, _, _]| {
@@ -38,7 +38,7 @@ impl Adaptive {
                 (*own, *epsilon) = (rate, EPSILON * size);
             }
         });
-        Self { method, sheet, coupled, scale: 1.0, first_step }
+        Self { method, sheet, tied, scale: 1.0, first_step }
     }
 
     /// Has the rates shrink as the `step` of SGD on the first entry has.
@@ -63,8 +63,8 @@ impl Adaptive {
         if sheet.is_sparse() {
             sheet.scatter::<4>(places);
         }
-        let coupled = &mut steps[..self.coupled];
-        coupled.fill(coupled.iter().copied().fold(f64::INFINITY, f64::min));
+        let least = self.tied.iter().map(|&(j, tie)| steps[j] / tie).fold(f64::INFINITY, f64::min);
+        self.tied.iter().for_each(|&(j, tie)| steps[j] = least * tie);
     }
 }
 
@@ -87,7 +87,9 @@ fn each(
         let mut own = [moments[0][k], moments[1][k], moments[2][k], moments[3][k]];
         let [direction, size] = rule(gradient[k], &mut own);
         (0..4).for_each(|m| moments[m][k] = own[m]);
-        (gradient[k], steps[k]) = (direction, scale * read[0][k] / (size + read[1][k]));
+        // An entry that has seen no gradient keeps its step, which only its penalty feels.
+        let step = if size == 0.0 { steps[k] } else { scale * read[0][k] / (size + read[1][k]) };
+        (gradient[k], steps[k]) = (direction, step);
     }
 }
 

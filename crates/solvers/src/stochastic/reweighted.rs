@@ -50,12 +50,8 @@ impl Reweighted {
         std::mem::swap(&mut shard.line, &mut self.next);
         sum.read_row(shard.next_row(), &mut self.next);
 
-        let (mut z, mut slope) = ([0.0], [0.0]);
-        let mut coming = self.next.places.iter();
-        for (&j, a) in shard.line.places.iter().zip(&shard.line.values) {
-            z[0] += a * entries[j].x;
-        }
-        sum.loss.slopes_at(draw.index, &z, &mut slope);
+        let (mut slope, mut coming) = ([0.0], self.next.places.iter());
+        sum.loss.slopes_at(draw.index, &[shard.line.dot_by(|j| entries[j].x)], &mut slope);
         let shares = shard.shares(draw, slope[0], *estimator);
 
         let (alike, common) = (self.alike, net.at(0));

@@ -92,6 +92,7 @@ fn adaptive(setup: &Setup, tuning: &Tuning, (step, batch): (f64, usize), sheet: 
         let size = (spread / (factor * batch as f64)).sqrt();
         setup.options.step.map_or([aim * factor * size, size], |step| [step, 1.0])
     };
-    let coupled = setup.penalty.coupled_rows() * outputs;
-    Adaptive::new(method, sheet, (coupled, step * tuning.factors[0]), &rate)
+    let tied =
+        setup.penalty.tied().flat_map(|(j, tie)| (0..outputs).map(move |k| (j * outputs + k, tie)));
+    Adaptive::new(method, sheet, (tied.collect(), step * tuning.factors[0]), &rate)
 }

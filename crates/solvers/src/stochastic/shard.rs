@@ -73,15 +73,19 @@ impl Shard {
         shards
     }
 
-    /// Draws a row, and sends those that will follow on their way to the cache.
+    /// Draws a row, and sends one that will follow on its way to the cache.
     #[inline]
     pub fn draw(&mut self, sum: &RowSum) -> Draw {
-        let draw = self.draws.next(&self.sampler);
-        let soon =
-            self.draws.peek(if self.sampler.count > 1 { PANEL - 1 } else { sum.rows_ahead() });
+        self.announce(sum, sum.rows_ahead());
+        self.draws.next(&self.sampler)
+    }
+
+    /// Announces the row that is drawn after `skipped` others.
+    #[inline]
+    fn announce(&self, sum: &RowSum, skipped: usize) {
+        let soon = self.draws.peek(skipped);
         sum.announce_rows(soon, self.draws.peek(AHEAD - 1));
         prefetch(&self.table, (soon - self.rows.start) * sum.outputs);
-        draw
     }
 
     /// The row that the next draw will give.
@@ -136,7 +140,7 @@ impl Shard {
         for (k, panel) in pieces(0..count, PANEL).enumerate() {
             let mut draws = [Draw::default(); PANEL];
             let draws = &mut draws[..panel.len()];
-            draws.iter_mut().for_each(|draw| *draw = self.draw(sum));
+            draws.iter_mut().for_each(|draw| *draw = self.draws.next(&self.sampler));
             self.add_all(draws, estimator, sum, x);
             if k % 16 == 15 {
                 poll(watch)?;
@@ -146,9 +150,12 @@ impl Shard {
     }
 
     /// [`Self::add`] for a few rows. Dense ones are read together, and in place.
+    ///
+    /// The next draws are announced one at a time in between: of a burst, most would be dropped.
     fn add_all(&mut self, draws: &[Draw], estimator: Estimator, sum: &RowSum, x: &[f64]) {
         if !sum.has_panels() {
-            return draws.iter().for_each(|&draw| {
+            return draws.iter().enumerate().for_each(|(k, &draw)| {
+                self.announce(sum, k);
                 sum.read_row(draw.index, &mut self.line);
                 self.add(draw, estimator, sum, x);
             });
@@ -158,6 +165,7 @@ impl Shard {
         let rows = &rows[..draws.len()];
         sum.multiply_panel(rows, x, &mut z[..rows.len()]);
         for (k, &draw) in draws.iter().enumerate() {
+            self.announce(sum, k);
             sum.loss.slopes_at(draw.index, &z[k..=k], &mut now[k..=k]);
         }
         for (k, &draw) in draws.iter().enumerate() {

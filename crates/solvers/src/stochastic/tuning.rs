@@ -37,8 +37,9 @@ impl Tuning {
             return Ok(Self { factors: vec![1.0; sum.columns()], sizes, active: active.max(1) });
         }
         let mut diagonal = setup.diagonal()?;
-        let coupled = &mut diagonal[..setup.penalty.coupled_rows()];
-        coupled.fill(vector::sum(coupled) / coupled.len() as f64);
+        let tied = || setup.penalty.tied();
+        let mean = tied().map(|(j, tie)| diagonal[j] * tie).sum::<f64>() / tied().count() as f64;
+        tied().for_each(|(j, tie)| diagonal[j] = if mean > 0.0 { mean / tie } else { 1.0 / tie });
         for (j, entry) in diagonal.iter_mut().enumerate() {
             *entry += setup.penalty.net.l2.at(j * sum.outputs);
         }

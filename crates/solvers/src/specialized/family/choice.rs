@@ -6,6 +6,7 @@ use super::Family;
 use super::blocks::BlockDescent;
 use super::dual::DualAscent;
 use super::multipliers::Multipliers;
+use super::passes::InPasses;
 use super::ridge::TruncatedNewton;
 use crate::Method;
 use crate::specialized::linear::{LinearModel, LinearSolver, Start, linear_solver};
@@ -42,7 +43,9 @@ impl<'a> Family<'a> {
         if loss.bend() == Bend::Kinked {
             return Ok(Box::new(Multipliers::new(self, method, start.x, None)?));
         }
-        // STOCHASTIC, PARALLEL-CD AND LOCK-FREE METHODS BRANCH OFF HERE
+        if !matches!(method, Method::Auto | Method::Cd | Method::Newton) {
+            return Ok(Box::new(InPasses::new(self, method, start.x, seed)?));
+        }
         if let Some(penalty) =
             self.penalty.entrywise().filter(|_| self.outputs() == 1 && self.has_gap())
         {

@@ -11,6 +11,7 @@ mod curvature;
 mod dual;
 mod judge;
 mod multipliers;
+mod passes;
 mod point;
 mod preconditioner;
 mod ridge;
