@@ -106,10 +106,10 @@ def against_peers() -> None:
         X, y = make()
         for penalty, l1 in [("l2", 0.0), ("l1 + l2", 0.3)]:
             own = per_pass(with_fenchel(X, y, l1, "saga", None), 20)
-            peers = [
-                per_pass(with_sklearn(X, y, l1), 3, 1),
-                min(per_pass(with_cyanure(X, y, l1, s), 6, 1) for s in ["miso", "svrg"][: 2 - bool(l1 and sp.issparse(X))]),
-            ]
+            # Cyanure's SVRG has no lazy l1 step, and would take minutes.
+            solvers = ["miso"] if l1 and sp.issparse(X) else ["miso", "svrg"]
+            cyanure = min(per_pass(with_cyanure(X, y, l1, solver), 10, 1) for solver in solvers)
+            peers = [per_pass(with_sklearn(X, y, l1), 2, 1), cyanure]
             leads = "; ".join(f"{peer / own:.1f}×" for peer in peers)
             row(f"{title}, {penalty}", *(f"{ms:.1f}" for ms in [own, *peers]), leads)
 

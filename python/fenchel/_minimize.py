@@ -40,7 +40,8 @@ def minimize(
     - `callback(iterate)`: sees `x`, `fun`, `nit`, `gap` and `residual` after each iteration, and
       stops the run by returning True or raising `StopIteration`.
     - `trace`: keeps the history, for `plot`. `progress` shows a bar on standard error.
-    - `threads`: all cores by default. It never changes the result. `seed` fixes random choices.
+    - `threads`: all cores by default. It changes the result of no method but the lock-free ones.
+    - `seed`: fixes random choices.
 
     A run that falls short returns its best point, with a `ConvergenceWarning`. Bad input raises
     `ValueError` or `TypeError`.
