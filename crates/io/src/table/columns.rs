@@ -173,7 +173,7 @@ impl<'a> Columns<'a> {
         for (feature, name) in wanted.iter().enumerate() {
             let column = match by_position {
                 true => unclaimed[feature],
-                false => self.find(name)?.ok_or_else(|| self.absent(name))?,
+                false => self.find(name)?.ok_or_else(|| self.lacks(name, wanted.len()))?,
             };
             self.set(column, Role::Feature(feature))?;
         }
@@ -211,7 +211,7 @@ impl<'a> Columns<'a> {
     fn describe(&self) -> String {
         match self.header.named {
             true => format!("the columns are {}", quote_all(&self.header.names)),
-            false if self.header.line.line.is_none() => {
+            false if self.is_array() => {
                 format!("the array's columns are called 1 to {}", self.roles.len())
             }
             false => format!(
@@ -225,6 +225,23 @@ impl<'a> Columns<'a> {
     fn absent(&self, name: &str) -> Error {
         let reason = format!("there is no column {}; {}", quote(name), self.describe());
         self.header.line.clone().error(reason)
+    }
+
+    /// The error for a missing feature, of `count` that are wanted.
+    fn lacks(&self, feature: &str, count: usize) -> Error {
+        if !self.is_array() {
+            return self.absent(feature);
+        }
+        let is_free = |role: &&Option<Role>| matches!(role, None | Some(Role::Feature(_)));
+        let width = self.roles.iter().filter(is_free).count();
+        self.header.line.clone().error(format!(
+            "the model has {count} features, but the array has {width} columns for them; \
+             --ignore leaves a column out"
+        ))
+    }
+
+    fn is_array(&self) -> bool {
+        self.header.line.line.is_none()
     }
 
     fn namesakes(&self, first: usize, second: usize) -> Error {

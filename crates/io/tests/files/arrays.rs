@@ -143,6 +143,9 @@ fn a_fault_is_named_with_its_place() {
     }
     let matrix = doubles("2, 2", &[1.0; 4]);
     assert_error(read("x.npy", &matrix, &regression("y")), &["no column \"y\"", "1 to 2"]);
+    let three =
+        Request { features: Some(["1", "2", "3"].map(String::from).into()), ..Request::default() };
+    assert_error(read("x.npy", &matrix, &three), &["3 features, but the array has 2 columns"]);
     for (weights, reason) in [
         (doubles("3,", &[1.0; 3]), "3 rows, but the features have 2"),
         (doubles("2, 2", &[1.0; 4]), "2 columns, not one"),
