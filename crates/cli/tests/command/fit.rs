@@ -2,7 +2,8 @@
 
 use std::fs::File;
 
-use serde_json::json;
+use fenchel::linear::Method;
+use serde_json::{Value, json};
 
 use crate::{Folder, assert_close, number, parameters};
 
@@ -39,9 +40,16 @@ fn each_option_reaches_the_problem() {
     let pooled =
         folder.fit("square.csv scaled.csv --target y --alpha 0.5 --ignore b --no-standardize");
     assert_close(&parameters(&pooled), &[5.0, 4.0 / 2.5]);
-    for method in ["cd", "newton"] {
-        let report = folder.fit(&format!("square.csv --target y --alpha 0.5 --method {method}"));
-        assert_eq!(report["method"], method);
+}
+
+#[test]
+fn every_linear_method_can_be_asked_for() {
+    let folder = Folder::new();
+    for method in Method::LINEAR_NAMES.iter().filter(|&&method| method != "auto") {
+        let line = "fit square.csv --target y --model ridge --alpha 0.5 --tol 1e-3 --json --method";
+        let report: Value = serde_json::from_str(&folder.run(&format!("{line} {method}"))).unwrap();
+        assert_eq!(report["method"], *method);
+        assert!((number(&report["objective"]) * 3.0 / 5.0 - 1.0).abs() < 2e-3, "{method}");
     }
 }
 
