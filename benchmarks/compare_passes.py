@@ -26,7 +26,9 @@ SHORT = 2  # passes
 
 def labelled(X: Any, rng: np.random.Generator) -> tuple[Any, Any]:
     scores = X @ rng.standard_normal(X.shape[1])
-    return X, np.where(scores + 0.5 * scores.std() * rng.standard_normal(len(scores)) > 0, 1.0, -1.0)
+    return X, np.where(
+        scores + 0.5 * scores.std() * rng.standard_normal(len(scores)) > 0, 1.0, -1.0
+    )
 
 
 def dense(rows: int, columns: int) -> tuple[Any, Any]:
@@ -46,7 +48,9 @@ def sparse(rows: int, columns: int, per_row: int) -> tuple[Any, Any]:
     return labelled(sp.csr_matrix((values, places.ravel(), offsets), (rows, columns)), rng)
 
 
-def with_fenchel(X: Any, y: Any, l1: float, method: str, threads: int | None, **options: Any) -> Run:
+def with_fenchel(
+    X: Any, y: Any, l1: float, method: str, threads: int | None, **options: Any
+) -> Run:
     F = fc.Logistic(y) @ X + fc.SquaredL2()
     F = F + l1 * fc.L1() if l1 else F
     # A tolerance out of reach keeps the certificates on their usual schedule.

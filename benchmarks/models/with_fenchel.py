@@ -5,12 +5,10 @@ import numpy as np
 
 import fenchel as fc
 from contenders import Variant
-from fenchel import linear_model
+from fenchel import linear_model as lm
 from models.losses import HUBER_DELTA, QUANTILE
 from models.penalties import GROUP_SIZE, MCP_GAMMA, sorted_weights
 from problems import Array, Problem
-
-lm: Any = linear_model
 
 
 def variants(problem: Problem) -> Iterator[Variant]:
@@ -30,8 +28,10 @@ def _model(problem: Problem, **options: Any) -> Any:
         case "l2-multinomial" | "l1-multinomial":
             l1_ratio = float(problem.kind == "l1-multinomial")
             return lm.LogisticRegression(C=C, l1_ratio=l1_ratio, **options)
-        case "hinge" | "squared-hinge":
-            return lm.LinearSVC(C=C, loss=problem.kind.replace("-", "_"), **options)
+        case "hinge":
+            return lm.LinearSVC(C=C, loss="hinge", **options)
+        case "squared-hinge":
+            return lm.LinearSVC(C=C, **options)
         case "multi-task":
             return lm.MultiTaskLasso(alpha, **options)
         case "poisson":
