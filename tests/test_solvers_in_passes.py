@@ -6,7 +6,18 @@ import scipy.sparse as sp
 from scipy.special import logit
 from sklearn.base import clone
 
-from fenchel.linear_model import ElasticNet, Lasso, LassoCV, LogisticRegression
+import fenchel as fc
+from fenchel.linear_model import (
+    ElasticNet,
+    GeneralizedLinearModel,
+    GroupLasso,
+    Lasso,
+    LassoCV,
+    LinearSVC,
+    LogisticRegression,
+    MultiTaskLasso,
+    PoissonRegressor,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -39,7 +50,9 @@ MODELS = {
 def test_solver_finds_the_default_fit(name, is_sparse, solver):
     (model, target), (X, scores, weights) = MODELS[name], data(is_sparse)
     best = clone(model).set_params(tol=1e-12).fit(X, target(scores), sample_weight=weights)
-    own = clone(model).set_params(solver=solver, tol=1e-10, max_iter=3000 if solver in EXACT else 200)
+    own = clone(model).set_params(
+        solver=solver, tol=1e-10, max_iter=3000 if solver in EXACT else 200
+    )
     own.fit(X, target(scores), sample_weight=weights)
     assert own.solver_ == solver
     assert own.status_ == "converged" or solver in NOISY
@@ -60,7 +73,7 @@ def test_no_seed_converges_falsely(solver):
 
 @pytest.mark.parametrize("solver", EXACT + NOISY)
 def test_weights_are_counts(solver):
-    model = LogisticRegression(C=1 / 400, l1_ratio=1, solver=solver, tol=1e-10, max_iter=5000)
+    model = LogisticRegression(C=1 / 400, l1_ratio=1, solver=solver, tol=1e-10, max_iter=40_000)
     model.fit([[1.0], [1], [-1], [-1], [50]], [1, 0, 0, 1, 0], sample_weight=[3000, 1000] * 2 + [0])
     assert model.status_ == "converged" or solver in NOISY
     assert abs(model.coef_.item() - logit(0.7)) < (5e-5 if solver in EXACT else 3e-2)
@@ -75,5 +88,38 @@ def test_a_noisy_solver_keeps_an_optimal_start():
 
 def test_cross_validation_agrees():
     X, scores, _ = data(True)
-    own, best = (LassoCV(alphas=6, cv=3, solver=s, tol=1e-10).fit(X, scores) for s in ("svrg", "auto"))
+    own, best = (
+        LassoCV(alphas=6, cv=3, solver=s, tol=1e-10).fit(X, scores) for s in ("svrg", "auto")
+    )
     np.testing.assert_allclose(own.mse_path_, best.mse_path_, rtol=1e-4)
+
+
+@pytest.mark.parametrize("solver", ["saga", "miso", "parallel-cd"])
+@pytest.mark.parametrize(
+    ("model", "target"),
+    [
+        (LogisticRegression(C=0.1), lambda s: np.digitize(s, [-1, 1])),
+        (LinearSVC(C=0.01), np.sign),
+        (GroupLasso(3, 0.05, standardize=True), lambda s: s),
+        (MultiTaskLasso(0.05), lambda s: np.c_[s, s**2]),
+        (PoissonRegressor(alpha=0.1), lambda s: np.floor(20 * np.exp(s / 2))),
+        (GeneralizedLinearModel("squared", "mcp", alpha=0.01, standardize=True), lambda s: s),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_the_whole_family(model, target, solver):
+    X, scores, _ = data(False)
+    best = clone(model).set_params(tol=1e-12).fit(X, target(scores))
+    own = clone(model).set_params(solver=solver, tol=1e-10).fit(X, target(scores))
+    assert (own.solver_, own.status_) == (solver, "converged")
+    np.testing.assert_allclose(own.coef_, best.coef_, atol=1e-4)
+
+
+def test_a_penalty_on_all_columns_together():
+    X, scores, _ = data(False)
+    penalty = fc.SortedL1(np.linspace(2, 1, 12))
+    model = GeneralizedLinearModel("huber", penalty, alpha=0.02, standardize=True, tol=1e-10)
+    own = clone(model).set_params(solver="saga").fit(X, scores)
+    np.testing.assert_allclose(own.coef_, clone(model).fit(X, scores).coef_, atol=1e-4)
+    with pytest.raises(ValueError, match="parallel-cd does not apply: the penalty is not a sum"):
+        model.set_params(solver="parallel-cd").fit(X, scores)

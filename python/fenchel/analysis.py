@@ -8,7 +8,14 @@ from fenchel._functions.expression import Expression, read_function
 from fenchel._operators.matrices import OperatorLike, read_operator
 from fenchel._parameters import integer, real
 
-__all__ = ["amdahl", "check_adjoint", "check_gradient", "coordinate_damping", "delay_step_limit", "operator_norm",]
+__all__ = [
+    "amdahl",
+    "check_adjoint",
+    "check_gradient",
+    "coordinate_damping",
+    "delay_step_limit",
+    "operator_norm",
+]
 
 
 def operator_norm(operator: OperatorLike) -> float:

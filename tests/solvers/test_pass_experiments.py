@@ -47,7 +47,10 @@ def test_update_rules_on_one_term(method, schedule):
     curvature, x, points = np.array([1.0, 4.0]), np.array([1.0, -2.0]), []
     m = v = np.zeros(2)
     for t in range(1, 9):
-        g, step = curvature * x, 0.1 / {"constant": 1, "inverse": t, "inverse-sqrt": t**0.5}[schedule]
+        g, step = (
+            curvature * x,
+            0.1 / {"constant": 1, "inverse": t, "inverse-sqrt": t**0.5}[schedule],
+        )
         m = 0.9 * m + 0.1 * g
         if method == "adagrad":
             v = v + g**2

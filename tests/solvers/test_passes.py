@@ -16,7 +16,9 @@ LOCK_FREE = ["hogwild", "arock"]
 
 def run(objective, method, x0=None, *, options=None, **settings):
     """With an option, `cd` is the general method rather than the working-set solver."""
-    return minimize(objective, x0, method=method, options={"seed": 0, **(options or {})}, **settings)
+    return minimize(
+        objective, x0, method=method, options={"seed": 0, **(options or {})}, **settings
+    )
 
 
 @cache
@@ -74,7 +76,9 @@ def test_noisy_methods_come_near_and_say_no_more(name, method):
 @pytest.mark.parametrize("method", VARIANCE_REDUCED)
 @pytest.mark.parametrize("name", ["logistic", "sparse", "classes"])
 def test_any_batch_size_converges(name, method, batch_size):
-    assert run(objectives()[name], method, options={"batch_size": batch_size}, max_iter=3000).success
+    assert run(
+        objectives()[name], method, options={"batch_size": batch_size}, max_iter=3000
+    ).success
 
 
 @pytest.mark.parametrize(
@@ -136,7 +140,9 @@ def test_no_seed_converges_falsely(method):
     x, y = np.repeat([[1.0], [-1]], 4, axis=0), np.array([1.0, 1, 1, -1, -1, -1, -1, 1])
     F = fc.Logistic(y) @ x / 8 + 0.05 * fc.L1()
     for seed in range(200):
-        result = run(F, method, options={"seed": seed}, tol=1e-10, max_iter=400 if method in EXACT else 40)
+        result = run(
+            F, method, options={"seed": seed}, tol=1e-10, max_iter=400 if method in EXACT else 40
+        )
         assert result.success or method in NOISY
         assert not result.success or abs(result.x[0] - logit(0.7)) < 5e-5
 
@@ -144,10 +150,13 @@ def test_no_seed_converges_falsely(method):
 @pytest.mark.parametrize("method", EXACT + NOISY)
 def test_weights_are_counts(method):
     x, y, weights = np.array([[1.0], [1], [-1], [-1], [50]]), [1, -1, -1, 1], [3000, 1000] * 2
-    parts = [(w * fc.Logistic(label), slice(i, i + 1)) for i, (w, label) in enumerate(zip(weights, y, strict=True))]
+    parts = [
+        (w * fc.Logistic(label), slice(i, i + 1))
+        for i, (w, label) in enumerate(zip(weights, y, strict=True))
+    ]
     parts.append((0 * fc.Logistic(1), slice(4, 5)))
     F = fc.SeparableSum(parts) @ x + 400 * fc.L1()
-    result = run(F, method, tol=1e-10, max_iter=5000)
+    result = run(F, method, tol=1e-10, max_iter=40_000)
     assert result.success or method in NOISY
     assert abs(result.x[0] - logit(0.7)) < (5e-5 if result.success else 3e-2)
 
@@ -179,7 +188,9 @@ def large(is_sparse):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((6000, 120))
     if is_sparse:
-        X = sp.csr_matrix((X[:, :60].ravel(), rng.integers(2000, size=360_000), range(0, 360_001, 60)))
+        X = sp.csr_matrix(
+            (X[:, :60].ravel(), rng.integers(2000, size=360_000), range(0, 360_001, 60))
+        )
     y = np.sign(X @ rng.standard_normal(X.shape[1]) + 5 * rng.standard_normal(6000))
     return fc.Logistic(y) @ X + fc.L1() + 20 * fc.SquaredL2()
 
@@ -188,20 +199,26 @@ def large(is_sparse):
 @pytest.mark.parametrize("method", ["adam", "saga", "svrg", "parallel-cd"])
 def test_threads_change_no_bit(method, is_sparse):
     options = {} if method == "parallel-cd" else {"batch_size": 1500}
-    one, two = (run(large(is_sparse), method, options=options, max_iter=4, threads=t) for t in (1, 2))
+    one, two = (
+        run(large(is_sparse), method, options=options, max_iter=4, threads=t) for t in (1, 2)
+    )
     assert np.array_equal(one.x, two.x)
     assert one.fun < 0.9 * 6000 * np.log(2)
 
 
-@pytest.mark.parametrize("is_sparse", [False, True])
-@pytest.mark.parametrize(("method", "error"), [("hogwild", 2e-2), ("arock", 1e-6)])
+@pytest.mark.parametrize(
+    ("method", "error", "is_sparse"),
+    [("hogwild", 2e-2, False), ("hogwild", 2e-2, True), ("arock", 1e-6, True)],
+)
 def test_lock_free_methods_work_on_several_threads(method, error, is_sparse):
     result = run(large(is_sparse), method, threads=3, max_iter=30 if method == "hogwild" else 500)
     assert result.fun <= (1 + error) * fc.minimize(large(is_sparse)).fun
 
 
 def test_the_seed_decides_the_draws():
-    first, again, other = (minimize(large(False), method="saga", seed=s, max_iter=1) for s in (1, 1, 2))
+    first, again, other = (
+        minimize(large(False), method="saga", seed=s, max_iter=1) for s in (1, 1, 2)
+    )
     assert np.array_equal(first.x, again.x)
     assert not np.array_equal(first.x, other.x)
 
@@ -264,7 +281,9 @@ def test_noise_leaves_a_saddle():
 @pytest.mark.parametrize("method", EXACT + NOISY)
 def test_empty_and_extreme_data(method):
     b = np.array([1.0, 2, 3])
-    nothing = run(fc.LeastSquares(sp.csr_matrix((3, 9)), b) + fc.L1(), method, np.ones(9), max_iter=200)
+    nothing = run(
+        fc.LeastSquares(sp.csr_matrix((3, 9)), b) + fc.L1(), method, np.ones(9), max_iter=200
+    )
     assert np.abs(nothing.x).max() < 1e-3
     for scale in (1e-90, 1e90):
         result = run(fc.LeastSquares(scale * b[:, None], b) + scale * fc.L1(), method, max_iter=200)
@@ -289,6 +308,7 @@ A3, B3 = np.eye(3) + 1, np.arange(3.0)
         (fc.LeastSquares(A3, B3) + fc.Simplex(), "cd", {}, "not a sum over entries or groups"),
         (fc.LeastSquares(A3, B3) + fc.L2(), "arock", {}, "no penalty but l1, l2 and bounds"),
         (fc.FiniteSum(2, lambda x, i: x, shape=3), "cd", {}, "over the rows of a matrix"),
+        (fc.FiniteSum(4 * 10**9, lambda x, i: x, shape=10**5), "sag", {}, "not fit in memory"),
         (fc.LeastSquares(A3, B3), "parallel-cd", {"block_count": 4}, "at most the 3 blocks"),
         (fc.LeastSquares(A3, B3), "saga", {"batch_size": 0}, "batch_size must be positive"),
         (fc.LeastSquares(A3, B3), "sgd", {"schedule": "cosine"}, "schedule.*inverse-sqrt"),

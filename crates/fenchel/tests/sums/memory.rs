@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use fenchel::{Control, Error, Method, Progress, Settings, Term, minimize_with};
 
-use crate::problems::{SIDE, all, attempt};
+use crate::problems::{SIDE, all, attempt, over_rows};
 
 thread_local! {
     /// This thread's allocations, the bytes that it holds, and the most that it has held.
@@ -39,9 +39,11 @@ static ALLOCATOR: Counting = Counting;
 fn iterations_allocate_nothing() {
     let (mut runs, control) =
         (0, Control { tol: 0.0, max_iter: Some(60), threads: Some(1), ..Control::default() });
-    for (problem, &method) in
-        all::<f64>().unwrap().iter().flat_map(|p| Method::ALL.iter().map(move |m| (p, m)))
-    {
+    let (images, fits) = (all::<f64>().unwrap(), over_rows().unwrap());
+    let in_passes = Method::ALL.iter().filter(|method| method.options().contains(&"seed"));
+    let on_images = images.iter().flat_map(|p| Method::ALL.iter().map(move |m| (p, m)));
+    let on_fits = fits.iter().flat_map(|p| in_passes.clone().map(move |m| (p, m)));
+    for (problem, &method) in on_images.chain(on_fits) {
         let counts = Mutex::new(Vec::with_capacity(61));
         let monitor = |_: &Progress| counts.lock().unwrap().push(USAGE.get().0);
         let settings = Settings { method, control, monitor: Some(&monitor), ..Settings::default() };
@@ -55,7 +57,7 @@ fn iterations_allocate_nothing() {
         assert_eq!(allocating, 0, "{method}: {counts:?}");
         runs += 1;
     }
-    assert!(runs >= 40, "only {runs} methods applied");
+    assert!(runs >= 64, "only {runs} methods applied");
 }
 
 #[test]

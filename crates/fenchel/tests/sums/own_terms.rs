@@ -1,7 +1,10 @@
 //! A caller's own function and operator.
 
-use fenchel::functions::{Calculus, L1, SquaredL2, conformance};
-use fenchel::{Error, Function, Operator, Problem, Properties, Result, Smooth, minimize};
+use fenchel::functions::{Calculus, L1, SquaredL2, Summed, conformance};
+use fenchel::{
+    Error, FiniteSum, Function, Method, Operator, Problem, Properties, Result, Settings, Smooth,
+    minimize, minimize_with,
+};
 
 /// Σ cosh(xᵢ − 3), whose gradient has no Lipschitz constant.
 struct Cosh;
@@ -89,4 +92,38 @@ fn a_wrong_adjoint_is_refused_and_an_error_comes_back() -> Result<()> {
     let failure = minimize(&fused(f64::NAN)?);
     assert!(matches!(failure, Err(Error::Callback(cause)) if cause.is::<std::fmt::Error>()));
     Ok(())
+}
+
+/// Σ ½cᵢ(x − i)², with curvatures cᵢ = 1 + i.
+struct Parabolas {
+    knows_curvatures: bool,
+}
+
+impl FiniteSum for Parabolas {
+    fn count(&self) -> usize {
+        10
+    }
+
+    fn gradient_of(&self, i: usize, x: &[f64], gradient: &mut [f64]) -> Result<()> {
+        gradient[0] = (1 + i) as f64 * (x[0] - i as f64);
+        Ok(())
+    }
+
+    fn lipschitz_of(&self, i: usize) -> Option<f64> {
+        self.knows_curvatures.then_some((1 + i) as f64)
+    }
+}
+
+#[test]
+fn a_finite_sum_is_solved_term_by_term() {
+    for knows_curvatures in [false, true] {
+        let sum = Summed::new(Parabolas { knows_curvatures }, 1).term();
+        let problem = Problem::<f64>::new([sum, L1::weighted(55.0).unwrap().term()]).unwrap();
+        for method in [Method::Saga, Method::Svrg, Method::Fista] {
+            let solution =
+                minimize_with(&problem, &Settings { method, ..Settings::default() }).unwrap();
+            // The weighted mean is 330/55, and the l1 norm takes 55/55 from it.
+            assert!(solution.success() && (solution.x[0] - 5.0).abs() < 1e-4, "{solution:?}");
+        }
+    }
 }

@@ -3,9 +3,9 @@
 use fenchel::functions::{
     Bounds, Calculus, GroupL2, Hyperbolic, L1, NonNegative, Poisson, SquaredL2,
 };
-use fenchel::operators::{Boundary, Convolution, Gradient};
+use fenchel::operators::{Boundary, Convolution, Gradient, MatrixOperator};
 use fenchel::{
-    Control, Error, Method, Precision, Problem, Result, Settings, Solution, minimize_with,
+    Control, Error, Matrix, Method, Precision, Problem, Result, Settings, Solution, minimize_with,
 };
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -38,6 +38,17 @@ pub fn all<T: Precision>() -> Result<Vec<Problem<'static, T>>> {
     .into_iter()
     .map(Problem::new)
     .collect()
+}
+
+/// Robust regression on sparse rows, with a ridge; and in a box.
+pub fn over_rows() -> Result<Vec<Problem<'static, f64>>> {
+    let (rows, mut rng) = (picture().len() / 8, Xoshiro256PlusPlus::seed_from_u64(1));
+    let entry = |k| (k / 3, rng.random_range(0..40), rng.random_range(-1.0..1.0));
+    let matrix = Matrix::from_triplets(rows, 40, &(0..3 * rows).map(entry).collect::<Vec<_>>())?;
+    let fit = Hyperbolic::new(0.1)?.shifted(picture()[..rows].to_vec())?;
+    let fit = fit.after(MatrixOperator::new(matrix)?);
+    let penalties = [SquaredL2::new(0.0)?.term(), Bounds::new(-0.1, 0.1)?.term()];
+    penalties.into_iter().map(|penalty| Problem::new([fit.clone(), penalty])).collect()
 }
 
 /// `None` if the method does not apply.

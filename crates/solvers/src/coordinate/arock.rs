@@ -14,8 +14,8 @@ use crate::passes::{Engine, Net, Penalty, Rng, RowSum, Setup, Shared, delay_fact
 #[repr(align(128))]
 struct Worker {
     rng: Rng,
-    /// The columns of the next two steps.
-    coming: [usize; 2],
+    /// The columns of the next steps.
+    coming: [usize; 8],
     line: Line,
     /// A row's image, its slopes, and the column's gradient.
     outputs: Vec<f64>,
@@ -48,7 +48,7 @@ impl Arock {
         };
         array::scale(&mut blocks.steps, factor);
         let worker = |_| Worker {
-            coming: [(); 2].map(|()| rng.random_range(0..sum.columns())),
+            coming: [(); 8].map(|()| rng.random_range(0..sum.columns())),
             rng: Rng::from_rng(&mut rng),
             line: sum.line(),
             // The padding keeps it off the cache lines of other threads.
@@ -70,9 +70,10 @@ impl Arock {
 
 impl Worker {
     fn step(&mut self, sum: &RowSum, State { x, z, steps }: &State, net: &Net) {
-        let ([j, next], width) = (self.coming, sum.outputs);
-        self.coming = [next, self.rng.random_range(0..steps.len())];
-        sum.announce_columns(self.coming);
+        let drawn = self.rng.random_range(0..steps.len());
+        let (j, width) = (std::mem::replace(&mut self.coming[0], drawn), sum.outputs);
+        self.coming.rotate_left(1);
+        sum.announce_columns(&self.coming);
         sum.read_column(j, 0..sum.rows(), &mut self.line);
         for &i in self.line.places.iter().filter(|_| self.line.is_sparse) {
             prefetch(z, i * width);

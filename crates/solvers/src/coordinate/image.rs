@@ -1,13 +1,20 @@
 //! The image Z = AW and the loss's slopes there, kept up to date as columns move.
 
 use fenchel_core::{Result, Watch};
-use fenchel_kernels::{memory, threads};
+use fenchel_kernels::{array, memory, threads};
 
 use crate::passes::RowSum;
+
+/// The most parts that the columns of a step are added up in.
+const MOST_PARTS: usize = 8;
+/// The rows whose slopes are renewed in one task.
+const RENEWED_ROWS: usize = 2048;
 
 pub struct Image {
     z: Vec<f64>,
     pub slopes: Vec<f64>,
+    /// Zeros like Z, one after another, for all parts but the first.
+    spare: Vec<f64>,
 }
 
 /// Columns, and how far each one's row of W has moved.
@@ -20,7 +27,7 @@ struct Moves<'m> {
 impl Image {
     pub fn new(sum: &RowSum) -> Self {
         let [z, slopes] = [(); 2].map(|()| memory::zeros(sum.rows() * sum.outputs));
-        Self { z, slopes }
+        Self { z, slopes, spare: Vec::new() }
     }
 
     /// Computes both afresh, without the rounding errors of past updates.
@@ -30,14 +37,48 @@ impl Image {
         Ok(())
     }
 
-    /// Each row adds up its changes in the order of the `columns`, whichever thread has it.
+    /// The order of additions follows from the `columns` alone, whichever threads make them.
     pub fn update(&mut self, sum: &RowSum, columns: &[usize], changes: &[f64]) {
-        if !columns.is_empty() {
-            update_rows(sum, Moves { columns, changes }, 0, &mut self.z, &mut self.slopes);
+        let (moves, length) = (Moves { columns, changes }, self.z.len());
+        let entries = changes.len() * sum.line_length();
+        if sum.is_sparse() && entries >= length.max(threads::JOIN_FROM) {
+            // Were the threads to divide the rows, each would have to search every short column.
+            let parts = 1 << (entries / length).clamp(2, MOST_PARTS).ilog2();
+            self.spare.resize(self.spare.len().max((parts - 1) * length), 0.0);
+            add_in_parts(sum, moves, &mut self.z, &mut self.spare[..(parts - 1) * length]);
+            let (z, sizes) = (&self.z, (sum.outputs, RENEWED_ROWS));
+            threads::for_rows(&mut self.slopes, sizes, 16, &|first, slopes| {
+                sum.loss.slopes_from(first, &z[first * sum.outputs..][..slopes.len()], slopes);
+            });
+        } else if !columns.is_empty() {
+            update_rows(sum, moves, 0, &mut self.z, &mut self.slopes);
         }
     }
 }
 
+/// Adds the moves to `z`, halving them while `spare` has room for the second half's sum.
+fn add_in_parts(sum: &RowSum, moves: Moves, z: &mut [f64], spare: &mut [f64]) {
+    let Some((other, spare)) = spare.split_at_mut_checked(z.len()) else {
+        return sum.with_line(|line| {
+            for (k, change) in moves.changes.chunks(sum.outputs).enumerate() {
+                sum.announce_columns(&moves.columns[k..]);
+                sum.read_column(moves.columns[k], 0..sum.rows(), line);
+                line.add_outer(change, z);
+            }
+        });
+    };
+    let (half, spare) = (moves.columns.len() / 2, spare.split_at_mut(spare.len() / 2));
+    let (columns, changes) =
+        (moves.columns.split_at(half), moves.changes.split_at(half * sum.outputs));
+    threads::join(
+        usize::MAX,
+        || add_in_parts(sum, Moves { columns: columns.0, changes: changes.0 }, z, spare.0),
+        || add_in_parts(sum, Moves { columns: columns.1, changes: changes.1 }, other, spare.1),
+    );
+    array::pass([], [z, other], |[], [z, other]| (*z, *other) = (*z + *other, 0.0));
+}
+
+/// Adds the moves to the rows from `first` on, which the threads divide, and renews their slopes.
 fn update_rows(sum: &RowSum, moves: Moves, first: usize, z: &mut [f64], slopes: &mut [f64]) {
     let (width, count) = (sum.outputs, z.len() / sum.outputs);
     let entries = moves.changes.len() * (sum.line_length() * count).div_ceil(sum.rows());
@@ -54,8 +95,9 @@ fn update_rows(sum: &RowSum, moves: Moves, first: usize, z: &mut [f64], slopes: 
     }
     let mut are_all_stale = entries >= z.len();
     sum.with_line(|line| {
-        for (&j, change) in moves.columns.iter().zip(moves.changes.chunks(width)) {
-            sum.read_column(j, first..first + count, line);
+        for (k, change) in moves.changes.chunks(width).enumerate() {
+            sum.announce_columns(&moves.columns[k..]);
+            sum.read_column(moves.columns[k], first..first + count, line);
             line.add_outer(change, z);
             are_all_stale |= !line.is_sparse;
             if !are_all_stale {

@@ -8,39 +8,24 @@
 mod arock;
 mod blocks;
 mod image;
+mod picker;
 
 use fenchel_core::{Error, Result, Watch};
-use fenchel_kernels::{array, threads, vector};
-use rand::{RngExt, SeedableRng};
+use fenchel_kernels::{array, threads};
 
 pub use self::arock::Arock;
 use self::blocks::Blocks;
 use self::image::Image;
-use crate::analysis::coordinate_damping;
+use self::picker::Picker;
 use crate::parts::REFRESH;
-use crate::passes::{Draws, Engine, Penalty, Rng, RowSum, Sampler, Setup, per_poll};
-use crate::{BlockOrder, Method};
-
-/// Left to itself, `parallel-cd` moves as many blocks at once as this damping allows.
-const TUNED_DAMPING: f64 = 1.5;
-
-/// Which blocks come next.
-enum Picker {
-    Cyclic(usize),
-    /// Any τ, without repeats: the first of this list, once those are shuffled in.
-    Uniform(Vec<usize>, Rng),
-    Importance(Box<(Sampler, Draws)>),
-}
+use crate::passes::{Engine, Penalty, Rng, RowSum, Setup, per_poll};
 
 pub struct CoordinateDescent {
     blocks: Blocks,
     picker: Picker,
-    /// τ
-    block_count: usize,
     image: Image,
     passes: usize,
-    /// The step's blocks and columns, and for each column its gradient and then its change.
-    picked: Vec<usize>,
+    /// The step's columns, and for each its gradient and then its change.
     columns: Vec<usize>,
     changes: Vec<f64>,
     /// A point and the step on each of its entries, for a prox that is no net's.
@@ -48,86 +33,36 @@ pub struct CoordinateDescent {
 }
 
 impl CoordinateDescent {
-    pub fn new(setup: &Setup, mut rng: Rng) -> Result<Self> {
-        let (options, sum, mut blocks) = (setup.options, setup.sum, Blocks::new(setup)?);
-        let count = blocks.count();
-        let (block_count, damping) = match (setup.method, options.block_count, options.damping) {
-            (Method::Cd, ..) => (1, 1.0),
-            (_, Some(tau), _) if tau > count => {
-                let reason = format!("block_count must be at most the {count} blocks, not {tau}");
-                return Err(Error::invalid("options", reason));
-            }
-            (_, Some(tau), Some(damping)) => (tau, damping),
-            (_, Some(tau), None) => {
-                (tau, coordinate_damping(count, tau, blocks.most_in_a_row(setup)?)?)
-            }
-            (_, None, damping) => {
-                let sigma = blocks.interference(setup)?;
-                let room =
-                    (damping.unwrap_or(TUNED_DAMPING) - 1.0) * (count - 1) as f64 / (sigma - 1.0);
-                let tau = (room as usize).saturating_add(1).min(count);
-                (tau, damping.unwrap_or(coordinate_damping(count, tau, sigma)?))
-            }
-        };
-        let own = if setup.method == Method::Cd { BlockOrder::Cyclic } else { BlockOrder::Uniform };
-        let picker = match options.order.unwrap_or(own) {
-            BlockOrder::Cyclic => Picker::Cyclic(0),
-            BlockOrder::Uniform => Picker::Uniform((0..count).collect(), rng),
-            BlockOrder::Importance => {
-                let smoothness = |block: &[usize]| {
-                    block.iter().map(|&j| 1.0 / blocks.steps[j]).fold(0.0, f64::max)
-                };
-                // A floor keeps columns of a small scale from being left behind for ever.
-                let mut sizes: Vec<f64> = blocks.all().map(smoothness).collect();
-                let least = 0.25 * vector::sum(&sizes) / count as f64;
-                sizes.iter_mut().for_each(|size| *size = size.max(least));
-                let sampler = Sampler::new(0, &sizes, 1);
-                let draws = Draws::new(Rng::from_rng(&mut rng), &sampler);
-                Picker::Importance(Box::new((sampler, draws)))
-            }
-        };
+    pub fn new(setup: &Setup, rng: Rng) -> Result<Self> {
+        let (sum, mut blocks) = (setup.sum, Blocks::new(setup)?);
+        let (picker, damping) = Picker::new(setup, &blocks, rng)?;
         array::scale(&mut blocks.steps, 1.0 / damping);
         let whole = if setup.penalty.other.is_some() { sum.dimension() } else { 0 };
         Ok(Self {
             trial: [vec![0.0; whole], (0..whole).map(|j| blocks.steps[j / sum.outputs]).collect()],
             blocks,
             picker,
-            block_count,
             image: Image::new(sum),
             passes: 0,
-            picked: Vec::with_capacity(block_count),
             columns: Vec::with_capacity(sum.columns()),
             changes: vec![0.0; sum.dimension()],
         })
     }
 
-    fn pick(&mut self) {
-        let count = self.blocks.count();
-        self.picked.clear();
-        self.picked.extend((0..self.block_count).map(|k| match &mut self.picker {
-            Picker::Cyclic(next) => std::mem::replace(next, (*next + 1) % count),
-            Picker::Uniform(list, rng) => {
-                list.swap(k, rng.random_range(k..count));
-                list[k]
-            }
-            Picker::Importance(source) => source.1.next(&source.0).index,
-        }));
-        // Columns are read faster in the order of memory.
-        self.picked.sort_unstable();
-        self.columns.clear();
-        self.columns.extend(self.picked.iter().flat_map(|&block| self.blocks.columns(block)));
-    }
-
     fn step(&mut self, sum: &RowSum, g: &mut Penalty, x: &mut [f64], watch: &Watch) -> Result<()> {
-        self.pick();
+        self.columns.clear();
+        self.columns
+            .extend(self.picker.pick().iter().flat_map(|&block| self.blocks.columns(block)));
         let (width, columns, slopes) = (sum.outputs, &self.columns, &self.image.slopes);
         let gradient = &mut self.changes[..columns.len() * width];
-        let sizes = (width, sum.lines_per_poll().div_ceil(8));
+        let sizes = (width, sum.lines_per_poll().div_ceil(2));
         threads::for_rows(gradient, sizes, sum.entry_cost() * sum.line_length(), &|first, out| {
             if columns.len() == 1 || !watch.should_stop() {
-                let columns = columns[first..].iter().zip(out.chunks_mut(width));
                 sum.with_line(|line| {
-                    columns.for_each(|(&j, out)| sum.correlate(j, slopes, out, line))
+                    for (k, out) in (first..).zip(out.chunks_mut(width)) {
+                        sum.announce_columns(&columns[k..]);
+                        sum.correlate(columns[k], slopes, out, line);
+                    }
                 });
             }
         });
@@ -164,9 +99,10 @@ impl CoordinateDescent {
             return Ok(());
         };
         // Blocks whose steps are tied each in its own way need a call each.
-        let calls = if g.ties.is_empty() { 1 } else { self.picked.len() };
+        let picked = self.picker.picked();
+        let calls = if g.ties.is_empty() { 1 } else { picked.len() };
         let mut rest = &mut self.changes[..];
-        for &block in &self.picked[..calls] {
+        for &block in &picked[..calls] {
             let columns = if calls == 1 { &self.columns } else { blocks.columns(block) };
             let next = rest.split_off_mut(..columns.len() * width).unwrap_or_default();
             for (&j, next) in columns.iter().zip(next.chunks(width)) {
@@ -187,8 +123,9 @@ impl Engine for CoordinateDescent {
             self.image.reset(sum, x, watch)?;
         }
         self.passes += 1;
-        let entries = self.block_count * (sum.line_length() * sum.outputs + self.trial[0].len());
-        for k in 1..=self.blocks.count().div_ceil(self.block_count) {
+        let count = self.picker.block_count;
+        let entries = count * (sum.line_length() * sum.outputs + self.trial[0].len());
+        for k in 1..=self.blocks.count().div_ceil(count) {
             self.step(sum, g, x, watch)?;
             if k % per_poll(entries) == 0 && watch.should_stop() {
                 break;

@@ -65,6 +65,7 @@ fn probe(loss: &dyn RowLoss, row: usize, z: &[f64], space: &mut [f64]) -> [f64; 
 
 /// Work space for surveys.
 struct Survey {
+    /// AW, unless it can be had one row at a time.
     image: Vec<f64>,
     findings: Vec<[f64; 2]>,
     space: Scratch<Vec<f64>>,
@@ -72,22 +73,35 @@ struct Survey {
 
 impl Survey {
     fn new(sum: &RowSum) -> Self {
-        let image = memory::zeros(sum.rows() * sum.outputs);
+        let image = memory::zeros(if sum.has_rows() { 0 } else { sum.rows() * sum.outputs });
         Self { image, findings: vec![[0.0; 2]; sum.rows()], space: Scratch::new() }
     }
 
     /// Probes every row at `x`, and returns the spread.
     fn run(&mut self, sum: &RowSum, x: &[f64], watch: &Watch) -> Result<f64> {
-        sum.multiply(x, &mut self.image, watch)?;
-        let (outputs, image, space) = (sum.outputs, &self.image, &self.space);
-        threads::for_rows(&mut self.findings, (1, 256), 64 * outputs, &|first, findings| {
+        if !sum.has_rows() {
+            sum.multiply(x, &mut self.image, watch)?;
+        }
+        let (outputs, is_zero) = (sum.outputs, array::max_norm(x) == 0.0);
+        let sizes = (1, if sum.has_rows() { sum.lines_per_poll() } else { 256 });
+        threads::for_rows(&mut self.findings, sizes, 64 * outputs, &|first, findings| {
             if watch.should_stop() {
                 return;
             }
-            space.with_slice(3 * outputs, |space| {
-                for (i, finding) in (first..).zip(findings) {
-                    *finding = probe(&*sum.loss, i, &image[i * outputs..][..outputs], space);
-                }
+            self.space.with_slice(4 * outputs, |space| {
+                sum.with_line(|line| {
+                    let (z, space) = space.split_at_mut(outputs);
+                    for (i, finding) in (first..).zip(findings) {
+                        z.fill(0.0);
+                        if !sum.has_rows() {
+                            z.copy_from_slice(&self.image[i * outputs..][..outputs]);
+                        } else if !is_zero {
+                            sum.read_row(i, line);
+                            line.add_product(x, z);
+                        }
+                        *finding = probe(&*sum.loss, i, z, space);
+                    }
+                })
             });
         });
         poll(watch)?;

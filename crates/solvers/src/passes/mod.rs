@@ -102,6 +102,10 @@ impl<'a> Passes<'a> {
     ) -> Result<Self, Refusal> {
         let fault = match method {
             _ if !(sum.is_smooth || method.is_noisy()) => "the loss has no gradient",
+            _ if sum.rows() == 0 => "the loss has no rows",
+            Method::Sag | Method::Saga | Method::Svrg | Method::Miso if !table_fits(&sum) => {
+                "a gradient for each term does not fit in memory"
+            }
             _ if sum.rows().max(sum.columns()) > u32::MAX as usize => {
                 "a side of the matrix is 2³² or more"
             }
@@ -188,6 +192,11 @@ impl<'a> Passes<'a> {
             _ => Box::new(Stochastic::new(&setup, rng)?),
         })
     }
+}
+
+fn table_fits(sum: &RowSum) -> bool {
+    let length = sum.rows().checked_mul(sum.outputs);
+    length.is_some_and(|length| Vec::<f64>::new().try_reserve_exact(length).is_ok())
 }
 
 /// Adds to each entry j a uniform random number whose standard deviation is `size(j)`.

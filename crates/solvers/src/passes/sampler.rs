@@ -8,7 +8,7 @@ use super::Rng;
 /// The draws that are made at a time, so that their reads from memory overlap.
 const QUEUE: usize = 128;
 /// How far a [`Draws`] can look ahead.
-pub const AHEAD: usize = 16;
+pub const AHEAD: usize = 24;
 
 #[derive(Clone, Copy, Default)]
 pub struct Draw {
@@ -31,6 +31,8 @@ pub struct Sampler {
     first: usize,
     /// The draws of one round. Each comes from its own stratum of the buckets.
     pub count: usize,
+    /// The buckets in a stratum.
+    width: f64,
 }
 
 impl Sampler {
@@ -57,23 +59,17 @@ impl Sampler {
                 small.extend(large.pop());
             }
         }
-        Self { buckets, first, count }
+        Self { buckets, first, count, width: sizes.len() as f64 / count as f64 }
     }
 
     /// The draw at a `position` from zero to the number of buckets.
     #[inline(always)]
     fn at(&self, position: f64) -> Draw {
-        let own = (position as usize).min(self.buckets.len() - 1);
+        let own = (position as u32 as usize).min(self.buckets.len() - 1);
         let bucket = self.buckets[own];
-        let is_other = position - own as f64 >= f64::from(bucket.own_share);
+        let is_other = position - f64::from(own as u32) >= f64::from(bucket.own_share);
         let index = self.first + [own, bucket.other as usize][usize::from(is_other)];
-        Draw { index, weight: f64::from(bucket.weights[usize::from(is_other)]) * self.stratum() }
-    }
-
-    /// The buckets in a stratum.
-    #[inline(always)]
-    fn stratum(&self) -> f64 {
-        self.buckets.len() as f64 / self.count as f64
+        Draw { index, weight: f64::from(bucket.weights[usize::from(is_other)]) * self.width }
     }
 }
 
@@ -93,11 +89,11 @@ impl Draws {
     }
 
     fn fill_from(&mut self, first: usize, sampler: &Sampler) {
-        let (mut positions, width) = ([0.0; QUEUE + AHEAD], sampler.stratum());
+        let (mut positions, width) = ([0.0; QUEUE + AHEAD], sampler.width);
         for position in &mut positions[first..] {
-            *position = (self.stratum as f64 + self.rng.random::<f64>()) * width;
+            *position = (f64::from(self.stratum as u32) + self.rng.random::<f64>()) * width;
             self.stratum = if self.stratum + 1 < sampler.count { self.stratum + 1 } else { 0 };
-            prefetch(&sampler.buckets, *position as usize);
+            prefetch(&sampler.buckets, *position as u32 as usize);
         }
         for (draw, position) in self.queue.iter_mut().zip(positions).skip(first) {
             *draw = sampler.at(position);

@@ -71,13 +71,18 @@ impl<'a> RowSum<'a> {
         Ok(())
     }
 
+    /// Whether it is arranged by rows.
+    pub fn has_rows(&self) -> bool {
+        self.order == Order::RowMajor
+    }
+
     pub fn rows(&self) -> usize {
-        if self.order == Order::RowMajor { self.lines.rows() } else { self.lines.columns() }
+        if self.has_rows() { self.lines.rows() } else { self.lines.columns() }
     }
 
     /// The columns of X.
     fn features(&self) -> usize {
-        if self.order == Order::RowMajor { self.lines.columns() } else { self.lines.rows() }
+        if self.has_rows() { self.lines.columns() } else { self.lines.rows() }
     }
 
     pub fn columns(&self) -> usize {
@@ -163,10 +168,14 @@ impl<'a> RowSum<'a> {
         self.loss.announce(soon);
     }
 
-    /// The same for two columns, if they are sparse: the hardware foresees the reads of dense ones.
+    /// The same for the `coming` columns, if they are sparse: the hardware foresees the reads of
+    /// dense ones.
     #[inline]
-    pub fn announce_columns(&self, [soon, later]: [usize; 2]) {
-        if self.is_sparse() && soon < self.features() {
+    pub fn announce_columns(&self, coming: &[usize]) {
+        if let [_, _, _, soon, _, _, later, ..] = *coming
+            && self.is_sparse()
+            && soon < self.features()
+        {
             self.lines.announce_rows(soon, later);
         }
     }
@@ -223,18 +232,12 @@ impl<'a> RowSum<'a> {
         poll(watch)
     }
 
-    /// z ← AW
+    /// z ← AW, by columns.
     pub fn multiply(&self, w: &[f64], z: &mut [f64], watch: &Watch) -> Result<()> {
         let outputs = self.outputs;
         z.fill(0.0);
         if w.iter().all(|&w| w == 0.0) {
             return Ok(());
-        }
-        if self.order == Order::RowMajor {
-            return self.for_lines((z, outputs), watch, &|i, line, z| {
-                self.read_row(i, line);
-                line.add_product(w, z);
-            });
         }
         threads::for_rows(z, (outputs, self.band()), self.columns(), &|first, z| {
             let used = w.chunks(outputs).enumerate().filter(|(_, w)| w.iter().any(|&w| w != 0.0));
@@ -250,7 +253,7 @@ impl<'a> RowSum<'a> {
 
     /// Σᵢ weightsᵢ·aᵢⱼ² for each column j.
     pub fn column_squares(&self, weights: &[f64], watch: &Watch) -> Result<Vec<f64>> {
-        if self.order == Order::RowMajor {
+        if self.has_rows() {
             return self.sum_rows(weights, watch, &Line::square);
         }
         let mut squares = memory::zeros(self.columns());

@@ -5,9 +5,10 @@
 //! a third of their cost, so self-tuned methods take it.
 
 use fenchel_core::{Result, Watch};
-use fenchel_kernels::Line;
 use fenchel_kernels::memory::{self, prefetch};
+use fenchel_kernels::{Line, vectorized};
 
+use super::estimator::Shares;
 use super::shard::Shard;
 use super::{Source, Stepper};
 use crate::passes::{Net, Penalty, RowSum, threshold};
@@ -23,10 +24,22 @@ struct Entry {
     reach: f64,
 }
 
+impl Entry {
+    /// Its step, where the drawn row has the value `a`.
+    #[inline(always)]
+    fn descend<const KINKED: bool>(&mut self, a: f64, shares: Shares, [low, high, l2]: [f64; 3]) {
+        let Self { x, mean, chance, reach } = *self;
+        let v = x - reach * (mean + chance * (shares.now * a) + l2 * x);
+        self.x = if KINKED { threshold(v, reach * low, reach * high) } else { v };
+        self.mean = mean + shares.kept * a;
+    }
+}
+
 pub struct Reweighted {
     entries: Vec<Entry>,
     /// The leading entries whose penalty is that of the first.
     alike: usize,
+    is_kinked: bool,
     next: Line,
     /// The steps of this stretch so far.
     taken: usize,
@@ -40,31 +53,45 @@ impl Reweighted {
         let alike = (0..entries.len()).take_while(|&j| net.at(j) == net.at(0)).count();
         let mut next = sum.line();
         sum.read_row(shard.next_row(), &mut next);
-        Self { entries, alike, next, taken: 0 }
+        let is_kinked = net.low.stored().chain(net.high.stored()).any(|slope| slope != 0.0);
+        Self { entries, alike, is_kinked, next, taken: 0 }
     }
 
+    /// Without `KINKED`, every `low` and `high` of the net must be zero.
     #[inline(always)]
-    fn step(&mut self, Source { sum, shards, estimator }: &mut Source, net: &Net) {
+    fn step<const KINKED: bool>(
+        &mut self,
+        Source { sum, shards, estimator }: &mut Source,
+        net: &Net,
+    ) {
         let (shard, entries) = (&mut shards[0], &mut self.entries[..]);
         let draw = shard.draw(sum);
         std::mem::swap(&mut shard.line, &mut self.next);
         sum.read_row(shard.next_row(), &mut self.next);
 
-        let (mut slope, mut coming) = ([0.0], self.next.places.iter());
+        let mut slope = [0.0];
         sum.loss.slopes_at(draw.index, &[shard.line.dot_by(|j| entries[j].x)], &mut slope);
         let shares = shard.shares(draw, slope[0], *estimator);
 
-        let (alike, common) = (self.alike, net.at(0));
-        for (&j, a) in shard.line.places.iter().zip(&shard.line.values) {
-            // Spread over the loop, these requests leave the memory no time to idle.
-            coming.next().inspect(|&&j| prefetch(entries, j));
-            let [low, high, l2] = if j < alike { common } else { net.at(j) };
-            let Entry { x, mean, chance, reach } = &mut entries[j];
-            let gradient = *mean + *chance * shares.now * a + l2 * *x;
-            *x = threshold(*x - *reach * gradient, *reach * low, *reach * high);
-            *mean += shares.kept * a;
+        let (row, coming) = (&shard.line, &self.next.places);
+        let (alike, others) = entries.split_at_mut(self.alike);
+        let (common, paired) = (net.at(0), coming.len().min(row.places.len()));
+        // Spread over the loop, the requests for the next row's entries leave the memory no time to idle.
+        for ((&j, &a), &next) in row.places.iter().zip(&row.values).zip(coming) {
+            prefetch(alike, next);
+            match alike.get_mut(j) {
+                Some(entry) => entry.descend::<KINKED>(a, shares, common),
+                None => others[j - self.alike].descend::<KINKED>(a, shares, net.at(j)),
+            }
         }
-        coming.for_each(|&j| prefetch(entries, j));
+        for (&j, &a) in row.places[paired..].iter().zip(&row.values[paired..]) {
+            entries[j].descend::<KINKED>(
+                a,
+                shares,
+                if j < self.alike { common } else { net.at(j) },
+            );
+        }
+        coming[paired..].iter().for_each(|&j| prefetch(entries, j));
     }
 }
 
@@ -83,7 +110,12 @@ impl Stepper for Reweighted {
     }
 
     fn run(&mut self, count: usize, mut source: Source, g: &mut Penalty, _: &Watch) -> Result<()> {
-        (0..count).for_each(|_| self.step(&mut source, &g.net));
+        vectorized!(_ => for _ in 0..count {
+            match self.is_kinked {
+                true => self.step::<true>(&mut source, &g.net),
+                false => self.step::<false>(&mut source, &g.net),
+            }
+        });
         self.taken += count;
         Ok(())
     }

@@ -165,7 +165,7 @@ impl Shard {
         let rows = &rows[..draws.len()];
         sum.multiply_panel(rows, x, &mut z[..rows.len()]);
         for (k, &draw) in draws.iter().enumerate() {
-            self.announce(sum, k);
+            self.announce(sum, PANEL + k);
             sum.loss.slopes_at(draw.index, &z[k..=k], &mut now[k..=k]);
         }
         for (k, &draw) in draws.iter().enumerate() {
