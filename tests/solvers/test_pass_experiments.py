@@ -1,4 +1,4 @@
-"""With a fixed step the stochastic and coordinate methods are the textbook's, and fail as it says."""
+"""With a fixed step, the stochastic and coordinate methods are those of the textbook."""
 
 import numpy as np
 import pytest
@@ -35,7 +35,7 @@ def test_a_batch_of_all_rows_is_a_proximal_gradient_step(method):
     rng = np.random.default_rng(0)
     F = fc.LeastSquares(rng.standard_normal((30, 8)), rng.standard_normal(30)) + 2 * fc.L1()
     passes = 10 if method == "svrg" else 5
-    # MISO's model of the last step is still in its table, so it renews only the anchor and the table.
+    # MISO's later passes take their gradients a step further on than their anchors.
     batched = iterate(F, method, 1 if method == "miso" else passes, step=0.01, batch_size=30)
     plain = iterate(F, "ista", 1 if method == "miso" else 5, step=0.01)
     np.testing.assert_allclose(batched.x, plain.x, atol=1e-14)

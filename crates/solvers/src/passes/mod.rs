@@ -103,9 +103,6 @@ impl<'a> Passes<'a> {
         let fault = match method {
             _ if !(sum.is_smooth || method.is_noisy()) => "the loss has no gradient",
             _ if sum.rows() == 0 => "the loss has no rows",
-            Method::Sag | Method::Saga | Method::Svrg | Method::Miso if !table_fits(&sum) => {
-                "a gradient for each term does not fit in memory"
-            }
             _ if sum.rows().max(sum.columns()) > u32::MAX as usize => {
                 "a side of the matrix is 2³² or more"
             }
@@ -119,6 +116,11 @@ impl<'a> Passes<'a> {
         };
         if !fault.is_empty() {
             return Err(Refusal::Unfit(fault.into()));
+        }
+        if !(method.is_noisy() || method.reads_columns() || table_fits(&sum)) {
+            let reason =
+                format!("{method} stores a gradient for each term, and those do not fit in memory");
+            return Err(Error::invalid("method", reason).into());
         }
         let mut rng = Rng::seed_from_u64(options.seed.unwrap_or(seed));
         // A saddle would be certified as stationary before the first step.

@@ -8,7 +8,7 @@ use super::Rng;
 /// The draws that are made at a time, so that their reads from memory overlap.
 const QUEUE: usize = 128;
 /// How far a [`Draws`] can look ahead.
-pub const AHEAD: usize = 24;
+pub const AHEAD: usize = 16;
 
 #[derive(Clone, Copy, Default)]
 pub struct Draw {

@@ -17,7 +17,7 @@ use crate::passes::{AHEAD, Draw, Draws, Rng, RowSum, Sampler, poll};
 /// The least work on a batch that is worth a thread, and the same for each column of its sums.
 const SHARD_WORK: [usize; 2] = [1 << 14, 64];
 /// The rows that are read together.
-const PANEL: usize = 8;
+const PANEL: usize = 4;
 const MOST_SHARDS: usize = 32;
 
 pub struct Shard {
@@ -46,6 +46,9 @@ impl Shard {
     ) -> Vec<Self> {
         let work = batch * sum.line_length() * sum.entry_cost();
         let worth = work / SHARD_WORK[0].max(SHARD_WORK[1] * sum.columns());
+        // A second thread pays sooner than the shards that only keep many threads busy.
+        let worth = worth
+            .max((8 * work / SHARD_WORK[0]).min(4 * work / (SHARD_WORK[1] * sum.columns())).min(2));
         let count = 1 << worth.clamp(1, MOST_SHARDS.min(batch)).ilog2();
         let (total, mut shards) = (sizes.iter().sum::<f64>(), Vec::new());
         let (mut end, mut passed) = (0, 0.0);
@@ -142,7 +145,7 @@ impl Shard {
             let draws = &mut draws[..panel.len()];
             draws.iter_mut().for_each(|draw| *draw = self.draws.next(&self.sampler));
             self.add_all(draws, estimator, sum, x);
-            if k % 16 == 15 {
+            if k % 32 == 31 {
                 poll(watch)?;
             }
         }
@@ -155,7 +158,7 @@ impl Shard {
     fn add_all(&mut self, draws: &[Draw], estimator: Estimator, sum: &RowSum, x: &[f64]) {
         if !sum.has_panels() {
             return draws.iter().enumerate().for_each(|(k, &draw)| {
-                self.announce(sum, k);
+                self.announce(sum, draws.len() + k);
                 sum.read_row(draw.index, &mut self.line);
                 self.add(draw, estimator, sum, x);
             });
@@ -163,15 +166,18 @@ impl Shard {
         let (mut rows, [mut z, mut now, mut kept]) = ([0; PANEL], [[0.0; PANEL]; 3]);
         rows.iter_mut().zip(draws).for_each(|(row, draw)| *row = draw.index);
         let rows = &rows[..draws.len()];
+        self.announce(sum, PANEL);
         sum.multiply_panel(rows, x, &mut z[..rows.len()]);
+        self.announce(sum, PANEL + 1);
         for (k, &draw) in draws.iter().enumerate() {
-            self.announce(sum, PANEL + k);
             sum.loss.slopes_at(draw.index, &z[k..=k], &mut now[k..=k]);
         }
         for (k, &draw) in draws.iter().enumerate() {
             Shares { now: now[k], kept: kept[k] } = self.shares(draw, now[k], estimator);
         }
+        self.announce(sum, PANEL + 2);
         sum.add_panel(rows, &now[..rows.len()], &mut self.sums[0]);
+        self.announce(sum, PANEL + 3);
         if estimator == Estimator::Saga {
             sum.add_panel(rows, &kept[..rows.len()], &mut self.sums[1]);
         }
@@ -187,7 +193,7 @@ impl Shard {
                 (draws[count], count) = (Draw { index, weight: 1.0 }, count + 1);
             }
             self.add_all(&draws[..count], Estimator::Sag, sum, x);
-            if k % 16 == 15 {
+            if k % 32 == 31 {
                 poll(watch)?;
             }
         }
