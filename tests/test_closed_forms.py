@@ -186,3 +186,8 @@ def test_crammer_and_singer_of_two_classes_report_their_own_gap():
     model.set_params(tol=0, max_iter=0).fit(SIGNS, LABELS)
     assert not model.coef_.any()
     assert 0.8 - 0.64 <= model.dual_gap_ <= 0.8 * (1 + 1e-12)
+
+
+def test_penalty_weights_follow_the_order_of_the_groups():
+    model = GroupLasso([[1], [0]], 0.5, penalty_weights=[0, np.inf], tol=1e-12)
+    assert_allclose(model.fit(SQUARE, RESPONSE).coef_, [0, 1], 1e-5)
