@@ -254,3 +254,11 @@ def test_paths_of_several_targets(name, count):
 def test_cross_validated_multi_task_regression(name, parameters):
     X, Y = targets("tasks")
     assert_same(fit_both(name, X, Y, alphas=8, **parameters), X, "alpha_", "alphas_", "mse_path_")
+
+
+def test_a_class_of_no_weight_is_as_good_as_absent():
+    X, y = targets("classes")
+    y[:10] = 3
+    model = ours.LogisticRegression(class_weight={3: 0}, tol=1e-12).fit(X, y)
+    peer = theirs.LogisticRegression(solver="newton-cholesky", tol=1e-10).fit(X[10:], y[10:])
+    assert_close(model.predict_proba(X), np.c_[peer.predict_proba(X), np.zeros(60)])

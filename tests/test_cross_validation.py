@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model as sklearn_models
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from fenchel.linear_model import LassoCV, LogisticRegressionCV
+from families import targets
+from fenchel.linear_model import LassoCV, LinearSVCCV, LogisticRegressionCV
 from reference import data
 
 
@@ -84,3 +85,13 @@ def test_a_scorers_exception_reaches_the_caller():
 def test_the_default_folds_are_fewer_where_no_class_could_fill_five():
     model = LogisticRegressionCV(Cs=2).fit(data(rows=9)[0], np.arange(9) % 3)
     assert model.scores_[0].shape == (3, 2)
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@pytest.mark.parametrize("model", [LogisticRegressionCV(Cs=3), LinearSVCCV(Cs=3)], ids=repr)
+def test_a_class_that_one_fold_lacks(model):
+    X, y = targets("classes")
+    y[0] = 3
+    model.fit(X, y)
+    assert model.coef_.shape == (4, 9)
+    assert model.cv_predictions_[0].argmax() != 3

@@ -138,7 +138,7 @@ def test_the_place_of_a_nan_is_named(storage):
         (partial(GeneralizedLinearModel, "huber"), "delta", [0, -1, np.nan, None]),
         (partial(GeneralizedLinearModel, penalty="mcp"), "gamma", [0, np.nan, "3"]),
         (partial(GeneralizedLinearModel, penalty="scad"), "gamma", [1]),
-        (partial(GroupLasso, 3), "penalty_weights", [np.ones(9)]),
+        (partial(GroupLasso, 3), "penalty_weights", [np.ones(4)]),
         (partial(GeneralizedLinearModel, penalty=fc.L1(np.ones(9))), "penalty_weights", [[1, 2]]),
         (GeneralizedLinearModelCV, "penalty", [None, fc.NonNegative()]),
     ],

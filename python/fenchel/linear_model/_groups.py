@@ -29,7 +29,7 @@ class GroupLasso(_Grouped, AtOneStrength):
 
     `groups` is the size of consecutive groups, or disjoint lists of columns; a column in no group
     is not penalized. An `l1_ratio` above 0 also selects within groups. `penalty_weights` has an
-    entry for each group. The other parameters and the attributes are those of `Lasso`.
+    entry for each group, or else for each feature. The rest is as in `Lasso`.
     """
 
     alpha: float = 1.0
