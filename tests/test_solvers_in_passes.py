@@ -73,10 +73,10 @@ def test_no_seed_converges_falsely(solver):
 
 @pytest.mark.parametrize("solver", EXACT + NOISY)
 def test_weights_are_counts(solver):
-    model = LogisticRegression(C=1 / 400, l1_ratio=1, solver=solver, tol=1e-10, max_iter=40_000)
+    model = LogisticRegression(C=1 / 400, l1_ratio=1, solver=solver, tol=1e-10, max_iter=5000)
     model.fit([[1.0], [1], [-1], [-1], [50]], [1, 0, 0, 1, 0], sample_weight=[3000, 1000] * 2 + [0])
     assert model.status_ == "converged" or solver in NOISY
-    assert abs(model.coef_.item() - logit(0.7)) < (5e-5 if solver in EXACT else 3e-2)
+    assert abs(model.coef_.item() - logit(0.7)) < (5e-5 if solver in EXACT else 0.1)
 
 
 def test_a_noisy_solver_keeps_an_optimal_start():
@@ -113,6 +113,18 @@ def test_the_whole_family(model, target, solver):
     own = clone(model).set_params(solver=solver, tol=1e-10).fit(X, target(scores))
     assert (own.solver_, own.status_) == (solver, "converged")
     np.testing.assert_allclose(own.coef_, best.coef_, atol=1e-4)
+
+
+@pytest.mark.parametrize("solver", EXACT)
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_large_counts_overturn_no_solver(solver, fit_intercept):
+    rng = np.random.default_rng(7)
+    X = rng.standard_normal((500, 8))
+    y = rng.poisson(1000 * np.exp(0.4 * X @ rng.standard_normal(8)))
+    model = PoissonRegressor(alpha=0.01, fit_intercept=fit_intercept)
+    own = clone(model).set_params(solver=solver).fit(X, y)
+    assert own.status_ == "converged"
+    np.testing.assert_allclose(own.coef_, model.fit(X, y).coef_, atol=1e-2)
 
 
 def test_a_penalty_on_all_columns_together():

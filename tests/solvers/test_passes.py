@@ -156,7 +156,7 @@ def test_weights_are_counts(method):
     ]
     parts.append((0 * fc.Logistic(1), slice(4, 5)))
     F = fc.SeparableSum(parts) @ x + 400 * fc.L1()
-    result = run(F, method, tol=1e-10, max_iter=40_000)
+    result = run(F, method, tol=1e-10, max_iter=5000)
     assert result.success or method in NOISY
     assert abs(result.x[0] - logit(0.7)) < (5e-5 if result.success else 3e-2)
 

@@ -48,7 +48,7 @@ fn probe(loss: &dyn RowLoss, row: usize, z: &[f64], space: &mut [f64]) -> [f64; 
         there.iter_mut().zip(&*slopes).for_each(|(there, here)| *there -= here);
         norm(there)
     };
-    if !slope.is_finite() {
+    if !(slope + norm(z)).is_finite() {
         return [f64::NAN; 2];
     }
     let least = (PROBE * slope / size.max(1.0)).max(f64::MIN_POSITIVE);
@@ -134,6 +134,7 @@ impl Curvatures {
             sound: x.to_vec(),
             caution: 1.0,
             retreats: 0,
+            has_rested: false,
         });
         Ok((curvatures, safeguard))
     }
@@ -159,6 +160,8 @@ pub struct Safeguard {
     /// The factor on the curvatures that were found.
     caution: f64,
     retreats: usize,
+    /// Whether the last pass left the point where it was.
+    has_rested: bool,
 }
 
 impl Safeguard {
@@ -171,6 +174,12 @@ impl Safeguard {
         assumed: &mut Curvatures,
         watch: &Watch,
     ) -> Result<bool> {
+        // A pass that only took a snapshot has nothing to show.
+        if *x == self.sound && !self.has_rested {
+            self.has_rested = true;
+            return Ok(false);
+        }
+        self.has_rested = false;
         let is_finite = array::max_norm(x).is_finite();
         let spread = if is_finite { self.survey.run(sum, x, watch) } else { Ok(f64::NAN) };
         let spread = spread.inspect_err(|_| x.copy_from_slice(&self.sound))?;

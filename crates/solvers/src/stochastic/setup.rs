@@ -59,8 +59,10 @@ impl Stochastic {
             Box::new(Exact::new(sum, &shards, Iterate::new(sheet(), rule, &penalty.net)))
         };
         let inner = options.inner_steps.unwrap_or(steps_per_pass);
-        // An empty table would undo a good start.
-        let is_warm = is_tuned && estimator.keeps() && array::max_norm(setup.start) > 0.0;
+        // An empty table would undo a good start. A full one would have MISO leap a pass's length.
+        let is_warm = is_tuned
+            && matches!(method, Method::Sag | Method::Saga)
+            && array::max_norm(setup.start) > 0.0;
         let untouched = if is_lazy { 0 } else { sum.columns() };
         Ok(Self {
             estimator,

@@ -188,10 +188,9 @@ impl Solver<f64> for InPasses<'_> {
     }
 
     fn conclude(&mut self, status: Status, watch: &Watch) -> Result<Status> {
-        if self.judged != Some(self.count) {
-            self.certify(watch)?;
-        }
-        Ok(status)
+        let step =
+            if self.judged == Some(self.count) { Step::Continue } else { self.certify(watch)? };
+        Ok(if let Step::Finish(truer) = step { truer } else { status })
     }
 
     fn pace(&self) -> Pace {
