@@ -11,7 +11,7 @@ labels = np.sign(A @ rng.standard_normal(20) + 0.5 * rng.standard_normal(5000))
 ridge = 1e-3
 F = fc.Logistic(labels) @ A / len(A) + ridge * fc.SquaredL2()
 
-best = fc.minimize(F, tol=1e-14)
+best = fc.minimize(F, tol=1e-13)
 print(best.message)
 
 whole = np.linalg.norm(A, 2) ** 2 / (4 * len(A)) + ridge
