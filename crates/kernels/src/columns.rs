@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use faer::MatMut;
 
-use crate::simd::prefetch;
 use crate::vector::{axpy, gather, pieces, split};
-use crate::{Matrix, Order, Values, threads};
+use crate::{Matrix, Order, threads};
 
 /// Entries in one task: enough to dwarf the cost of handing it to a thread.
 const TASK_ENTRIES: usize = 1 << 17;
@@ -24,7 +23,8 @@ pub struct Columns<'a> {
 }
 
 impl<'a> Columns<'a> {
-    /// The matrix must be dense or come from [`Matrix::by_columns`].
+    /// The matrix must be dense or come from [`Matrix::by_columns`]. For the
+    /// [wide products](Self::multiply_wide) without centres, it may come from [`Matrix::by_rows`].
     pub fn new(matrix: &'a Matrix<'a>, indices: &'a [usize], centres: &'a [f64]) -> Self {
         assert_eq!(indices.len(), centres.len());
         Self { matrix, indices, centres }
@@ -42,7 +42,9 @@ impl<'a> Columns<'a> {
 
     /// The number of entries held in memory.
     pub fn stored(self) -> usize {
-        self.matrix.storage.stored_in(self.indices)
+        // The rows of a CSR matrix are read whole.
+        let is_whole = self.matrix.is_csr() || self.count() == self.matrix.columns();
+        if is_whole { self.matrix.stored() } else { self.matrix.storage.stored_in(self.indices) }
     }
 
     /// The columns at the positions `range`.
@@ -110,7 +112,7 @@ impl<'a> Columns<'a> {
     }
 
     /// At most `count` groups of consecutive columns, with about as many entries each.
-    fn balanced_groups(self, count: usize) -> Vec<Range<usize>> {
+    pub(crate) fn balanced_groups(self, count: usize) -> Vec<Range<usize>> {
         let (share, mut groups) = (self.stored().div_ceil(count), Vec::new());
         let (mut start, mut entries) = (0, 0);
         for piece in pieces(0..self.count(), 4) {
@@ -265,20 +267,6 @@ impl<'a> Columns<'a> {
         threads::map(tasks, self.work(), |((indices, centres), out)| {
             self.matrix.storage.weighted_sums(indices, centres, d, out)
         });
-    }
-
-    /// Asks for the start of the column at position `k` to be on its way to the cache. The matrix
-    /// must be column-major.
-    #[inline]
-    pub fn prefetch(self, k: usize) {
-        let (storage, rows) = (&self.matrix.storage, self.matrix.rows());
-        let entries = (self.indices[k] * rows..).take(rows.min(256)).step_by(8);
-        match (storage.as_sparse(), storage.as_dense()) {
-            (Some(sparse), _) => sparse.prefetch_column(self.indices[k]),
-            (_, Some(Values::Double(values))) => entries.for_each(|at| prefetch(&values, at)),
-            (_, Some(Values::Single(values))) => entries.for_each(|at| prefetch(&values, at)),
-            _ => {}
-        }
     }
 
     /// xₖᵀu for the column at position `k`. The matrix must be column-major.

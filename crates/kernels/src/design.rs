@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use crate::matrix::Moments;
-use crate::vector::{split, sum};
+use crate::vector::{pieces, split, sum};
 use crate::{Columns, Matrix, MatrixError, threads};
 
 /// Mean squares that leave room for the products a solver forms.
@@ -27,6 +27,7 @@ impl<'a> Design<'a> {
     ///
     /// The same pass over the matrix yields the centred columns' products with `probe`, which are
     /// returned too. The matrix must have rows, and be dense or come from [`Matrix::by_columns`].
+    /// It may come from [`Matrix::by_rows`] if [`Columns::new`] allows that for its uses.
     pub fn new(
         matrix: Matrix<'a>,
         intercept: bool,
@@ -46,7 +47,12 @@ impl<'a> Design<'a> {
             faint: Vec::new(),
         };
         let (mut products, probe_sum) = (zeros(), sum(probe));
-        for (j, sums) in design.moments(weights, probe).into_iter().enumerate() {
+        let moments = design.moments(weights, probe);
+        if design.matrix.is_csr() && moments.iter().any(Moments::wants_centring) {
+            let by_columns = design.matrix.by_columns(&|| false).expect("nothing interrupts it");
+            return Self::new(by_columns, intercept, weights, probe);
+        }
+        for (j, sums) in moments.into_iter().enumerate() {
             if sums.second == 0.0 && sums.first == 0.0 && sums.probe == 0.0 && sums.pivot == 0.0 {
                 continue;
             }
@@ -77,10 +83,15 @@ impl<'a> Design<'a> {
             (0..weights.len()).fold(0, |best, i| if weights[i] > weights[best] { i } else { best });
         let columns = self.columns();
         let work = 2 * columns.work();
-        let (bands, groups) = columns.tasks(weights.len());
+        let by_rows = self.matrix.storage.as_sparse().filter(|_| self.matrix.is_csr());
+        let (bands, groups) = match by_rows {
+            Some(_) => (pieces(0..weights.len(), columns.band(1)).collect(), Vec::new()),
+            None => columns.tasks(weights.len()),
+        };
         let parts = threads::map(bands, work, |rows| {
             let mut part = vec![Moments::default(); columns.count()];
             let (weights, probe) = (&weights[rows.clone()], &probe[rows.clone()]);
+            by_rows.inspect(|sparse| sparse.cross_moments(rows.start, weights, probe, &mut part));
             let tasks = groups.iter().zip(split(&mut part, groups.iter().map(Range::len)));
             threads::map(tasks, work, |(group, out)| {
                 self.matrix.storage.moments(

@@ -188,9 +188,11 @@ impl<T: Real> Storage for Dense<'_, T> {
         let rows = runs.iter().flat_map(Range::clone).zip(factors);
         match self.access(columns) {
             Access::Columns => vectorized!(_ => {
-                for ((&j, centre), out) in columns.iter().zip(centres).zip(out.chunks_exact_mut(factors.len())) {
-                    let mut done = 0;
+                for (k, ((&j, centre), out)) in columns.iter().zip(centres).zip(out.chunks_exact_mut(factors.len())).enumerate() {
+                    let (mut done, ahead) = (0, columns.get(k + 2).unwrap_or(&j) * self.rows);
                     for run in runs {
+                        // Short runs end before the hardware has learnt to follow them.
+                        run.clone().take(512).step_by(8).for_each(|i| prefetch(self.values, ahead + i));
                         for ((out, factor), x) in out[done..].iter_mut().zip(&factors[done..]).zip(self.column(j, run)) {
                             *out = factor * (x.to_f64() - centre);
                         }

@@ -161,7 +161,8 @@ impl<'a> Matrix<'a> {
         self.order
     }
 
-    fn is_csr(&self) -> bool {
+    /// Whether it is sparse and stored by rows.
+    pub fn is_csr(&self) -> bool {
         self.sparse && self.order == Order::RowMajor
     }
 

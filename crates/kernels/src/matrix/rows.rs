@@ -13,13 +13,16 @@ const PANEL_ROWS: usize = 128;
 
 impl Matrix<'_> {
     /// The entries `rows` of Xw, for each w given by its increasing indices and its values, one w
-    /// after another. The matrix must be dense or come from [`Self::by_columns`].
+    /// after another. The matrix must be dense or come from [`Self::by_columns`] or [`Self::by_rows`].
     pub fn multiply_rows(&self, rows: &[usize], vectors: &[(&[usize], &[f64])]) -> Vec<f64> {
         if self.is_sparse() {
             let mut product = vec![0.0; self.rows()];
             let products = vectors.iter().flat_map(|&(indices, values)| {
-                Columns::new(self, indices, &vec![0.0; indices.len()])
-                    .multiply(values, &mut product);
+                Columns::new(self, indices, &vec![0.0; indices.len()]).multiply_wide(
+                    values,
+                    1,
+                    &mut product,
+                );
                 crate::vector::gather(&product, rows)
             });
             return products.collect();

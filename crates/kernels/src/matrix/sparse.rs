@@ -3,13 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::sparse_wide::SparseColumns;
+use super::sparse_wide::SparseLines;
 use super::{Compressed, Moments, SparseIndex, Storage};
 use crate::{Interrupted, Real, Stop};
-
-/// A column is centred once its squared mean is this share of its mean square. It then has
-/// hardly any zeros, so visiting them costs little, and without centring it would lose digits.
-const CENTRE_ABOVE: f64 = 0.95;
 
 impl<T: Real, I: SparseIndex> Compressed<'_, T, I> {
     /// Calls `visit(row − rows.start, entry − centre)` wherever that entry may be nonzero.
@@ -64,7 +60,7 @@ impl<T: Real, I: SparseIndex> Storage for Compressed<'_, T, I> {
         self.values.len()
     }
 
-    fn as_sparse(&self) -> Option<&dyn SparseColumns> {
+    fn as_sparse(&self) -> Option<&dyn SparseLines> {
         Some(self)
     }
 
@@ -129,7 +125,7 @@ impl<T: Real, I: SparseIndex> Storage for Compressed<'_, T, I> {
         };
         for (j, out) in columns.zip(out) {
             *out = about(j, 0.0);
-            if out.first * out.first > CENTRE_ABOVE * out.second {
+            if out.wants_centring() {
                 let pivot = self.part(j, &(pivot_row..pivot_row + 1)).1.first();
                 *out = about(j, pivot.map_or(out.first, |pivot| pivot.to_f64()));
             }

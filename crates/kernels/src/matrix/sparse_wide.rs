@@ -1,18 +1,15 @@
-//! Loops of compressed columns over several interleaved vectors.
+//! Loops of compressed lines over several interleaved vectors.
 
-use std::ops::Range;
-
-use super::{Compressed, SparseIndex};
-use crate::simd::prefetch;
+use super::{Compressed, Moments, SparseIndex};
 use crate::{Real, vectorized};
 
-/// What only sparse storage does. The arguments are as in [`Storage`](super::Storage).
-pub(crate) trait SparseColumns: Sync {
+/// What only sparse storage does. The arguments are as in [`Storage`](super::Storage), whose
+/// columns are the lines.
+pub(crate) trait SparseLines: Sync {
     /// Z ← Z + XW
     fn multiply_wide(
         &self,
-        rows: Range<usize>,
-        columns: &[usize],
+        lines: &[usize],
         centres: &[f64],
         w: &[f64],
         width: usize,
@@ -22,120 +19,122 @@ pub(crate) trait SparseColumns: Sync {
     /// out ← out + XᵀU
     fn correlate_wide(
         &self,
-        columns: &[usize],
+        lines: &[usize],
         centres: &[f64],
         u: &[f64],
         width: usize,
         out: &mut [f64],
     );
 
-    /// Calls `visit(row, entry)` wherever the centred column may be nonzero.
-    fn visit_column(&self, column: usize, centre: f64, visit: &mut dyn FnMut(usize, f64));
+    /// Calls `visit(place, entry)` wherever the centred line may be nonzero.
+    fn visit_line(&self, line: usize, centre: f64, visit: &mut dyn FnMut(usize, f64));
 
-    /// Asks for a column to be on its way to the cache.
-    fn prefetch_column(&self, column: usize);
+    /// Adds the lines from `first` on, one for each weight, to the moments of the places they cross.
+    fn cross_moments(&self, first: usize, weights: &[f64], probe: &[f64], out: &mut [Moments]);
 }
 
-/// Calls `self.method::<N>(first, …)` on runs of N vectors that fit registers and cover `width`.
+/// Calls `function::<_, _, N>(first, …)` on runs of N vectors that fit registers and cover `width`.
 macro_rules! in_runs {
-    ($width:expr, $this:ident.$method:ident($($argument:expr),*)) => {{
+    ($width:expr, $function:ident($($argument:expr),*)) => {{
         let mut first = 0;
         while first < $width {
             first += match $width - first {
-                8.. => $this.$method::<8>(first, $($argument),*),
-                4.. => $this.$method::<4>(first, $($argument),*),
-                2.. => $this.$method::<2>(first, $($argument),*),
-                _ => $this.$method::<1>(first, $($argument),*),
+                1 => $function::<_, _, 1>(first, $($argument),*),
+                2 => $function::<_, _, 2>(first, $($argument),*),
+                3 => $function::<_, _, 3>(first, $($argument),*),
+                4 | 7 => $function::<_, _, 4>(first, $($argument),*),
+                5 | 9 => $function::<_, _, 5>(first, $($argument),*),
+                6 => $function::<_, _, 6>(first, $($argument),*),
+                _ => $function::<_, _, 8>(first, $($argument),*),
             };
         }
     }};
 }
 
-impl<T: Real, I: SparseIndex> Compressed<'_, T, I> {
-    #[inline(always)]
-    fn spread<const N: usize>(
-        &self,
-        first: usize,
-        (column, centre): (usize, f64),
-        rows: &Range<usize>,
-        w: &[f64],
-        z: &mut [f64],
-    ) -> usize {
-        let (width, own): (_, [f64; N]) = (w.len(), std::array::from_fn(|k| w[first + k]));
-        self.visit(
-            column,
-            rows,
-            centre,
-            #[inline(always)]
-            |i, x| {
-                z[i * width + first..][..N].iter_mut().zip(own).for_each(|(z, w)| *z += x * w);
-            },
-        );
-        N
+#[inline(always)]
+fn spread<T: Real, I: SparseIndex, const N: usize>(
+    first: usize,
+    (places, values): (&[I], &[T]),
+    w: &[f64],
+    z: &mut [f64],
+) -> usize {
+    let own: [f64; N] = std::array::from_fn(|k| w[first + k]);
+    for (i, x) in places.iter().zip(values) {
+        let z = &mut z[i.position() * w.len() + first..][..N];
+        for k in 0..N {
+            z[k] += x.to_f64() * own[k];
+        }
     }
-
-    #[inline(always)]
-    fn collect<const N: usize>(
-        &self,
-        first: usize,
-        (column, centre): (usize, f64),
-        u: &[f64],
-        out: &mut [f64],
-    ) -> usize {
-        let (width, mut sums) = (out.len(), [0.0; N]);
-        self.visit(
-            column,
-            &(0..self.length),
-            centre,
-            #[inline(always)]
-            |i, x| {
-                sums.iter_mut()
-                    .zip(&u[i * width + first..][..N])
-                    .for_each(|(sum, u)| *sum += x * u);
-            },
-        );
-        out[first..].iter_mut().zip(sums).for_each(|(out, sum)| *out += sum);
-        N
-    }
+    N
 }
 
-impl<T: Real, I: SparseIndex> SparseColumns for Compressed<'_, T, I> {
+#[inline(always)]
+fn collect<T: Real, I: SparseIndex, const N: usize>(
+    first: usize,
+    (places, values): (&[I], &[T]),
+    u: &[f64],
+    out: &mut [f64],
+) -> usize {
+    let mut sums = [0.0; N];
+    for (i, x) in places.iter().zip(values) {
+        let u = &u[i.position() * out.len() + first..][..N];
+        for k in 0..N {
+            sums[k] += x.to_f64() * u[k];
+        }
+    }
+    out[first..].iter_mut().zip(sums).for_each(|(out, sum)| *out += sum);
+    N
+}
+
+impl<T: Real, I: SparseIndex> SparseLines for Compressed<'_, T, I> {
     fn multiply_wide(
         &self,
-        rows: Range<usize>,
-        columns: &[usize],
+        lines: &[usize],
         centres: &[f64],
         w: &[f64],
         width: usize,
         z: &mut [f64],
     ) {
-        vectorized!(_ => for ((&j, &centre), w) in columns.iter().zip(centres).zip(w.chunks_exact(width)) {
-            in_runs!(width, self.spread((j, centre), &rows, w, z));
+        vectorized!(_ => for ((&line, &centre), w) in lines.iter().zip(centres).zip(w.chunks_exact(width)) {
+            if centre == 0.0 {
+                in_runs!(width, spread(self.line(line), w, z));
+            } else {
+                self.visit_line(line, centre, &mut |i, x| z[i * width..].iter_mut().zip(w).for_each(|(z, w)| *z += x * w));
+            }
         });
     }
 
     fn correlate_wide(
         &self,
-        columns: &[usize],
+        lines: &[usize],
         centres: &[f64],
         u: &[f64],
         width: usize,
         out: &mut [f64],
     ) {
-        vectorized!(_ => for ((&j, &centre), out) in columns.iter().zip(centres).zip(out.chunks_exact_mut(width)) {
-            in_runs!(width, self.collect((j, centre), u, out));
+        vectorized!(_ => for ((&line, &centre), out) in lines.iter().zip(centres).zip(out.chunks_exact_mut(width)) {
+            if width == 1 {
+                out[0] += self.dot(line, &(0..self.length), centre, u);
+            } else if centre == 0.0 {
+                in_runs!(width, collect(self.line(line), u, out));
+            } else {
+                self.visit_line(line, centre, &mut |i, x| out.iter_mut().zip(&u[i * width..]).for_each(|(out, u)| *out += x * u));
+            }
         });
     }
 
-    fn visit_column(&self, column: usize, centre: f64, visit: &mut dyn FnMut(usize, f64)) {
-        self.visit(column, &(0..self.length), centre, visit);
+    #[inline(never)]
+    fn visit_line(&self, line: usize, centre: f64, visit: &mut dyn FnMut(usize, f64)) {
+        self.visit(line, &(0..self.length), centre, visit);
     }
 
-    fn prefetch_column(&self, column: usize) {
-        let (indices, values) = self.line(column);
-        (0..values.len().min(128)).step_by(8).for_each(|k| {
-            prefetch(values, k);
-            prefetch(indices, k);
-        });
+    fn cross_moments(&self, first: usize, weights: &[f64], probe: &[f64], out: &mut [Moments]) {
+        for ((line, &weight), &probe) in (first..).zip(weights).zip(probe) {
+            let (places, values) = self.line(line);
+            places
+                .iter()
+                .zip(values)
+                .for_each(|(j, x)| out[j.position()].add(x.to_f64(), weight, probe));
+        }
     }
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use super::blocks::Blocks;
 use super::line::ReadRows;
-use super::sparse_wide::SparseColumns;
+use super::sparse_wide::SparseLines;
 use crate::{Interrupted, Stop};
 
 /// Sums over a column x, with weights s and a probe u, taken about a `pivot` near its entries.
@@ -19,6 +19,11 @@ pub(crate) struct Moments {
 }
 
 impl Moments {
+    /// Whether a sparse column with these sums about zero has a squared mean near its mean square. It
+    /// then has hardly any zeros, so visiting them costs little, and without centring it would lose digits.
+    pub fn wants_centring(&self) -> bool {
+        self.first * self.first > 0.95 * self.second
+    }
     #[inline(always)]
     pub fn add(&mut self, x: f64, weight: f64, probe: f64) {
         let x = x - self.pivot;
@@ -40,8 +45,8 @@ pub(crate) trait Storage: Blocks + ReadRows + Send + Sync {
         None
     }
 
-    /// Its columns, if zeros are left out.
-    fn as_sparse(&self) -> Option<&dyn SparseColumns> {
+    /// Its lines, if zeros are left out.
+    fn as_sparse(&self) -> Option<&dyn SparseLines> {
         None
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::matrix::lines::{combine, dots};
+mod products;
 use crate::memory::prefer_huge_pages;
 use crate::simd::WIDTH;
 use crate::vector::pieces;
@@ -11,21 +11,24 @@ use crate::{Columns, Order, threads, vectorized};
 /// The rows and the columns that are converted at once.
 const TILE: (usize, usize) = (256, 16);
 
-/// Dense or sparse columns, one after another. Products with them are summed in `f64`.
+/// Dense or sparse columns, one after another.
 pub struct Panel {
     values: Vec<f32>,
     /// The row of each value, if the columns are sparse.
-    places: Option<Vec<usize>>,
+    places: Option<Vec<u32>>,
     starts: Vec<usize>,
 }
 
 impl Panel {
+    /// The most rows of a sparse one.
+    pub const MOST_SPARSE_ROWS: usize = u32::MAX as usize;
+
     /// One column, which is `first`.
     pub fn new(first: &[f64], is_sparse: bool) -> Self {
         let values = first.iter().map(|&value| value as f32).collect();
         Self {
             values,
-            places: is_sparse.then(|| (0..first.len()).collect()),
+            places: is_sparse.then(|| (0..first.len() as u32).collect()),
             starts: vec![0, first.len()],
         }
     }
@@ -58,9 +61,9 @@ impl Panel {
             for ((&j, &centre), factor) in
                 columns.indices.iter().zip(columns.centres).zip(by_column)
             {
-                sparse.visit_column(j, centre, &mut |i, x| {
+                sparse.visit_line(j, centre, &mut |i, x| {
                     if by_row[i] > 0.0 {
-                        places.push(i);
+                        places.push(i as u32);
                         self.values.push((x * factor * by_row[i]) as f32);
                     }
                 });
@@ -98,32 +101,11 @@ impl Panel {
     /// The rows and the entries of column `k`, if it is sparse.
     #[inline(always)]
     fn entries(&self, k: usize) -> Option<impl Iterator<Item = (usize, f64)>> {
-        let places = self.places.as_ref()?[self.span(k)].iter().copied();
+        let places = self.places.as_ref()?[self.span(k)].iter().map(|&i| i as usize);
         Some(places.zip(self.values[self.span(k)].iter().map(|&x| f64::from(x))))
     }
 
-    /// out ← Xᵀu, for the columns from `first` on
-    pub fn correlate(&self, first: usize, u: &[f64], out: &mut [f64]) {
-        if self.places.is_none() {
-            out.fill(0.0);
-            return dots(|k| &self.values[self.span(first + k)], (), u, out);
-        }
-        for (k, out) in (first..).zip(out) {
-            *out = self.entries(k).map_or(0.0, |entries| entries.map(|(i, x)| x * u[i]).sum());
-        }
-    }
-
-    /// out ← out + Xw, for the columns from `first` on
-    pub fn add(&self, first: usize, w: &[f64], out: &mut [f64]) {
-        if self.places.is_none() {
-            return combine(|k| &self.values[self.span(first + k)], (), w, out);
-        }
-        for (k, w) in (first..).zip(w).filter(|(_, w)| **w != 0.0) {
-            self.entries(k).into_iter().flatten().for_each(|(i, x)| out[i] += w * x);
-        }
-    }
-
-    /// Σᵢ term(xᵢ, [aᵢ, …]) for the column x at position `k`, where the term is zero if xᵢ is.
+    /// Σᵢ term(xᵢ, [aᵢ, …]) in `f64` for the column x at position `k`, where the term is zero if xᵢ is.
     #[inline(always)]
     pub fn sum<const N: usize>(
         &self,
