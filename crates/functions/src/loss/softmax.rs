@@ -114,7 +114,7 @@ impl SampleLoss for SoftmaxLoss {
                 let own = if k == label { 1.0 } else { 0.0 };
                 let (claimed, modelled) = (scale * u + own, *slope + own);
                 let gap = divergence(claimed.max(0.0), modelled.max(own * f64::EPSILON));
-                *slope = if claimed >= -SLOPE_ROUNDING * own { gap } else { f64::INFINITY };
+                *slope = if claimed >= -SLOPE_ROUNDING { gap } else { f64::INFINITY };
             });
             slopes.iter().sum()
         })

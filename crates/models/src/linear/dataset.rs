@@ -2,7 +2,12 @@ use fenchel_core::{Error, Result, Watch};
 use fenchel_kernels::Matrix;
 use fenchel_kernels::vector::sum;
 
-use super::{Objective, Penalty};
+use fenchel_solvers::Family;
+
+use super::{Loss, Objective, Options, Penalty};
+
+/// A fit holds several numbers for each row and class.
+const MOST_CLASSES: usize = 100_000;
 
 /// The data of a fit, borrowed from the caller.
 #[derive(Clone, Debug)]
@@ -31,12 +36,25 @@ impl<'a> Dataset<'a> {
     }
 
     /// The data, checked but for the entries of X, and with X in the form that suits these fits.
-    pub(super) fn prepared(&self, objectives: &[Objective], watch: &Watch) -> Result<Prepared<'a>> {
+    pub(super) fn prepared(
+        &self,
+        objectives: &[Objective],
+        options: &Options,
+        watch: &Watch,
+    ) -> Result<Prepared<'a>> {
         let (rows, columns) = (self.x.rows(), self.x.columns());
         if rows == 0 || columns == 0 {
             return Err(Error::invalid(
                 "X",
                 format!("has {rows} samples and {columns} features, but needs at least 1 of each"),
+            ));
+        }
+        if let Some(classes) =
+            objectives[0].loss.classes().filter(|&classes| classes > MOST_CLASSES)
+        {
+            return Err(Error::invalid(
+                "y",
+                format!("has {classes} classes, but the most is {MOST_CLASSES}"),
             ));
         }
         let splits = objectives.iter().all(Objective::splits_targets);
@@ -79,6 +97,15 @@ impl<'a> Dataset<'a> {
             ));
         }
         let stop = || watch.is_cancelled();
+        let is_ridge = |objective: &Objective| {
+            objective.loss != Loss::Squared && objective.penalty == 0.0.into() && !options.positive
+        };
+        if self.x.is_sparse()
+            && Family::prefers_rows(&self.x, options.method, objectives.iter().all(is_ridge))
+        {
+            let x = self.x.by_rows(&stop)?;
+            return Ok(Prepared { data: Self { x: x.clone(), ..*self }, original: x });
+        }
         let mut x = self.x.by_columns(&stop)?;
         // A path of sparse fits checks all columns again and again, and finds few to move.
         let sparse_fits = objectives.iter().filter(|objective| objective.loss.classes().is_none() && matches!(objective.penalty, Penalty::ElasticNet { l1_ratio } if l1_ratio > 0.0)).count();

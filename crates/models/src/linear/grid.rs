@@ -5,7 +5,7 @@ use fenchel_kernels::threads;
 
 use super::path::work;
 use super::setting::Setting;
-use super::{Dataset, Loss, Objective, Options, Penalty, Strength};
+use super::{Dataset, Loss, Method, Objective, Options, Penalty, Strength};
 
 const MOST_ALPHAS: usize = 1_000_000;
 const DEFAULT_ALPHAS: usize = 100;
@@ -75,7 +75,8 @@ impl Scales {
         );
         penalty.check()?;
         threads::install(options.control.threads, work(data, &objective), || {
-            let data = data.prepared(&objective, &watch)?;
+            let data =
+                data.prepared(&objective, &Options { method: Method::Auto, ..*options }, &watch)?;
             let apart = data.apart(&objective[0]);
             let of_target = |k: usize| {
                 data.with_target((k, apart), |data| {

@@ -8,6 +8,7 @@
 //! is set, else ones. The intercept b is never penalized. With several outputs, w and b have a
 //! column for each.
 
+mod classes;
 mod dataset;
 mod estimator;
 mod fit;

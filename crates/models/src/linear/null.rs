@@ -32,9 +32,11 @@ impl NullModel {
             }
             Loss::Logistic | Loss::Hinge | Loss::SquaredHinge => {
                 require(y, "labels must be -1 or 1", |y| y.abs() == 1.0)?;
-                let shares = class_shares(y.iter().map(|&y| usize::from(y > 0.0)), 2, shares)?;
-                intercepts
-                    .extend((loss == Loss::Logistic).then(|| shares[1].ln() - shares[0].ln()));
+                // A hinge loss has a minimizer even for one class.
+                if loss == Loss::Logistic {
+                    let shares = class_shares(y.iter().map(|&y| usize::from(y > 0.0)), 2, shares)?;
+                    intercepts.push(shares[1].ln() - shares[0].ln());
+                }
             }
             Loss::Poisson => {
                 require(y, "counts must be from 0 to 1e100", |y| (0.0..=1e100).contains(&y))?;
@@ -76,27 +78,22 @@ fn require(y: &[f64], rule: &str, is_allowed: impl Fn(f64) -> bool) -> Result<()
     }
 }
 
-/// Each class's share of the weight, which must be positive.
+/// Each class's share of the weight. At least two must have some.
 fn class_shares(
     labels: impl Iterator<Item = usize>,
     classes: usize,
     shares: &[f64],
 ) -> Result<Vec<f64>> {
-    let mut own = vec![Vec::new(); classes.min(shares.len() + 1)];
-    labels
-        .zip(shares)
-        .for_each(|(label, &share)| own.get_mut(label).into_iter().for_each(|own| own.push(share)));
+    let mut own = vec![Vec::new(); classes];
+    labels.zip(shares).for_each(|(label, &share)| own[label].push(share));
     let totals: Vec<f64> = own.iter().map(|own| sum(own)).collect();
-    let reason = match totals.iter().position(|&total| total == 0.0) {
-        _ if totals.iter().filter(|&&total| total > 0.0).count() < 2 => {
-            "has only one class among the rows with weight, but needs samples of 2 classes".into()
-        }
-        Some(class) => format!(
-            "class {class} (counted from 0) has no row with weight, but each class needs one"
-        ),
-        None => return Ok(totals),
-    };
-    Err(Error::invalid("y", reason))
+    if totals.iter().filter(|&&total| total > 0.0).count() < 2 {
+        return Err(Error::invalid(
+            "y",
+            "has only one class among the rows with weight, but needs samples of 2 classes",
+        ));
+    }
+    Ok(totals)
 }
 
 fn log_mean_exp(values: &[f64], shares: &[f64]) -> f64 {

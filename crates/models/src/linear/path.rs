@@ -2,6 +2,7 @@ use fenchel_core::{Error, Result, Solution, Watch, drive};
 use fenchel_kernels::threads;
 use fenchel_solvers::{LinearModel, Regularizer, Start};
 
+use super::classes::Present;
 use super::dataset::Prepared;
 use super::rounding::Rounding;
 use super::setting::Setting;
@@ -15,7 +16,7 @@ pub fn path<E: Estimator>(candidates: &[E], data: &Dataset, options: &Options) -
         return Err(Error::invalid("candidates", "must share one kind of penalty"));
     }
     threads::install(options.control.threads, work(data, &objectives), || {
-        follow(&objectives, &data.prepared(&objectives, &watch)?, options, false, &watch)
+        follow(&objectives, &data.prepared(&objectives, options, &watch)?, options, false, &watch)
     })
 }
 
@@ -48,10 +49,43 @@ pub(super) fn follow(
     is_fold: bool,
     watch: &Watch,
 ) -> Result<Vec<Fit>> {
-    let apart = data.apart(&objectives[0]);
-    if apart == 1 {
+    let fits = if data.apart(&objectives[0]) > 1 {
+        follow_apart(objectives, data, options, is_fold, watch)?
+    } else if let Some(present) =
+        Present::find(objectives[0].loss, &data.data, options.fit_intercept)
+    {
+        let objectives: Vec<_> = objectives
+            .iter()
+            .map(|&own| Objective { loss: present.loss(own.loss), ..own })
+            .collect();
+        let (start, labels) =
+            (options.start.and_then(|start| present.select(start)), present.labels(data.data.y));
+        let quiet = Options { start: start.as_deref(), on_fit: None, ..*options };
+        let mut fits = follow_jointly(
+            &objectives,
+            &data.with(&labels, data.data.weights),
+            &quiet,
+            is_fold,
+            watch,
+        )?;
+        fits.iter_mut().for_each(|fit| present.complete(fit));
+        fits
+    } else {
         return follow_jointly(objectives, data, options, is_fold, watch);
-    }
+    };
+    options.on_fit.inspect(|on_fit| fits.iter().for_each(on_fit));
+    Ok(fits)
+}
+
+/// One class against the rest.
+fn follow_apart(
+    objectives: &[Objective],
+    data: &Prepared,
+    options: &Options,
+    is_fold: bool,
+    watch: &Watch,
+) -> Result<Vec<Fit>> {
+    let apart = data.apart(&objectives[0]);
     if let Some(start) = options.start.filter(|start| start.len() != apart) {
         return Err(Error::invalid(
             "start",
@@ -67,7 +101,6 @@ pub(super) fn follow(
     let mut paths = paths.into_iter().collect::<Result<Vec<_>>>()?.into_iter();
     let mut fits = paths.next().unwrap_or_default();
     paths.for_each(|path| fits.iter_mut().zip(path).for_each(|(fit, other)| fit.join(other)));
-    options.on_fit.inspect(|on_fit| fits.iter().for_each(on_fit));
     Ok(fits)
 }
 

@@ -54,13 +54,15 @@ impl<'a> Setting<'a> {
                 "is so large that the loss overflows",
             ));
         }
+        let first: Vec<f64> =
+            if outputs == 1 { slopes } else { slopes.into_iter().step_by(outputs).collect() };
         let (design, gradient) =
-            Design::new(data.x.clone(), options.fit_intercept, &shares, &slopes[..rows])?;
-        let squares = slopes
-            .chunks(outputs)
+            Design::new(data.x.clone(), options.fit_intercept, &shares, &first)?;
+        let squares = first
+            .iter()
             .zip(&shares)
             .filter(|(_, share)| **share > 0.0)
-            .map(|(row, share)| row[0] * row[0] / share);
+            .map(|(slope, share)| slope * slope / share);
 
         let unit = |&deviation: &f64| if deviation > 0.0 { deviation } else { 1.0 };
         let units: Option<Vec<f64>> =

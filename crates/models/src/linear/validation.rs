@@ -71,7 +71,7 @@ pub fn cross_validate<E: Estimator>(
     let folds = validation.folds;
     let work = work(data, &objectives).saturating_mul(16 * folds.len());
     threads::install(options.control.threads, work, || {
-        let prepared = data.prepared(&objectives, &watch)?;
+        let prepared = data.prepared(&objectives, options, &watch)?;
         let data = &prepared.data;
         check(&objectives, &prepared, folds, options)?;
         let paths: Vec<&[Objective]> = objectives.chunk_by(|a, b| a.penalty == b.penalty).collect();

@@ -1,7 +1,5 @@
 //! How far to follow a Newton step, and how much to trust the next.
 
-use fenchel_core::Bend;
-
 /// The share of the first-order decrease that a step must deliver (Armijo's rule).
 const SUFFICIENT_DECREASE: f64 = 1e-4;
 const MOST_HALVINGS: i32 = 80;
@@ -23,15 +21,6 @@ pub struct Search {
 }
 
 impl Search {
-    /// Whether a step that predicts this change is worth lengthening, beside this `loss`.
-    pub fn is_long_worthwhile(bend: Bend, predicted: f64, loss: f64) -> bool {
-        match bend {
-            Bend::Smooth => -predicted > 1e-3 * loss,
-            Bend::Patchy | Bend::Nonconvex => -predicted > 1e-10 * loss,
-            Bend::Constant | Bend::Kinked => false,
-        }
-    }
-
     /// The length, or zero if none will do. Unless it is zero, it is the last that `change_at` was
     /// called with, where no call stands for one.
     pub fn length(&self, mut change_at: impl FnMut(f64) -> f64) -> f64 {

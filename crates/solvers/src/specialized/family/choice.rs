@@ -2,6 +2,8 @@
 
 use fenchel_core::{Bend, Control, Result, Watch, drive};
 
+use fenchel_kernels::Matrix;
+
 use super::Family;
 use super::blocks::BlockDescent;
 use super::dual::DualAscent;
@@ -15,14 +17,30 @@ use crate::specialized::penalty::{Norms, Regularizer, Shape};
 /// The sweeps that dual ascent takes on an easy problem.
 const FEWEST_DUAL_SWEEPS: usize = 20;
 
+/// Newton's method is taken whenever it costs less than this, since it ends on the exact solution.
+const TRIFLING_WORK: usize = 1 << 21;
+
 type Chosen<'a> = Result<Box<dyn LinearSolver<'a> + 'a>>;
 
 impl<'a> Family<'a> {
+    /// Whether `method` does better on the sparse `matrix` in rows than in columns, if all its models
+    /// have a loss that is not quadratic and only a ridge, as `is_ridge` says.
+    pub fn prefers_rows(matrix: &Matrix, method: Method, is_ridge: bool) -> bool {
+        match method {
+            // On fewer rows or columns, Newton's equations may be worth solving directly.
+            Method::Auto => is_ridge && matrix.rows().min(matrix.columns()) >= 2000,
+            _ => method != Method::Newton && !method.reads_columns(),
+        }
+    }
+
     /// The solver for this model, and for the `fits` − 1 other penalties that will follow it.
     pub fn solver(self, method: Method, start: Start, fits: usize, seed: u64) -> Chosen<'a> {
         method.check_linear()?;
         let ascends = match method {
-            Method::Auto => FEWEST_DUAL_SWEEPS * self.dual_sweep_work() < self.newton_work(),
+            Method::Auto => {
+                (FEWEST_DUAL_SWEEPS * self.dual_sweep_work()).max(TRIFLING_WORK)
+                    < self.newton_work()
+            }
             _ => method == Method::Cd,
         };
         if ascends && self.has_simple_dual() {
@@ -46,9 +64,8 @@ impl<'a> Family<'a> {
         if !matches!(method, Method::Auto | Method::Cd | Method::Newton) {
             return Ok(Box::new(InPasses::new(self, method, start.x, seed)?));
         }
-        if let Some(penalty) =
-            self.penalty.entrywise().filter(|_| self.outputs() == 1 && self.has_gap())
-        {
+        let is_plain = self.outputs() == 1 && self.has_gap() && !design.matrix().is_csr();
+        if let Some(penalty) = self.penalty.entrywise().filter(|_| is_plain) {
             return linear_solver(
                 LinearModel { design, loss, penalty, spare_bytes },
                 method,
@@ -80,8 +97,10 @@ impl<'a> Family<'a> {
 
     /// The dual variables of the best model that uses only the free features.
     fn slopes_without_penalized(self, null: Start, watch: &Watch) -> Result<Vec<f64>> {
+        let only_free =
+            |j: usize| if self.penalty.layout.weight_of(j) > 0.0 { f64::INFINITY } else { 0.0 };
         let (layout, positive) =
-            (self.penalty.layout.without_penalized(), self.penalty.is_positive());
+            (self.penalty.layout.with_weights(only_free), self.penalty.is_positive());
         let free = Regularizer::new(
             &layout,
             Shape::Norms(Norms { l1: 1.0, positive, ..Norms::default() }),

@@ -107,7 +107,7 @@ impl Family<'_> {
         } else {
             let total = Some(curvature().total()).filter(|total| total.is_normal()).unwrap_or(1.0);
             let error = self.penalty.stationarity((&point.v, &pull), &sizes, total)?.max(imbalance);
-            let slack = if is_kinked { loss_gap(1.0) / point.loss.max(floor) } else { 0.0 };
+            let slack = if is_kinked { loss_gap(1.0) / objective.abs().max(floor) } else { 0.0 };
             Certificate::from_residual(
                 objective,
                 if error == 0.0 { slack } else { (error / sensitivity).max(slack) },
@@ -161,9 +161,7 @@ impl Family<'_> {
             let (mut known, ridge) = (None, vec![0.0; free.len()]);
             for _ in 0..3 {
                 let mut products = vec![0.0; free.len() * outputs];
-                if !free.is_empty() {
-                    columns.correlate_wide(&dual, outputs, &mut products);
-                }
+                columns.correlate_wide(&dual, outputs, &mut products);
                 products.extend(self.intercept_slopes(&dual));
                 if is_within(&products, 0.5) || watch.should_stop() {
                     break;

@@ -11,7 +11,7 @@ use super::best::Best;
 use super::curvature::Curvature;
 use crate::Method;
 use crate::specialized::linear::{LinearSolver, Start};
-use crate::specialized::penalty::Regularizer;
+use crate::specialized::penalty::{Layout, Regularizer, Shape};
 
 /// The iterations of one inner solve that count as few, and the most.
 const FEW_ITERATIONS: usize = 8;
@@ -30,6 +30,8 @@ pub struct Multipliers<'a> {
     steepness: f64,
     /// By how much the dual variables miss being subgradients, beside the objective.
     slack: f64,
+    /// The convex penalty that stands in for a concave one until its model is about solved (Zou, Li 2008).
+    tangent: Option<(Layout, Shape<'static>)>,
     scale: f64,
     best: Best,
 }
@@ -58,6 +60,7 @@ impl<'a> Multipliers<'a> {
             widest,
             steepness,
             slack: 1.0,
+            tangent: family.penalty.linearized(&family.point_at(x)?.v),
             scale,
             best,
         })
@@ -84,6 +87,11 @@ impl Solver<f64> for Multipliers<'_> {
             .loss
             .smoothed(&self.dual, self.compliance)
             .expect("a kinked loss can be smoothed");
+        let tangent = self
+            .tangent
+            .as_ref()
+            .map(|(layout, shape)| Regularizer::new(layout, *shape, 1))
+            .transpose()?;
         let (model, mut inner) = (Family { loss: &*rounded, ..self.family }, *watch);
         let tol = (0.02 * self.slack).clamp((0.1 * watch.control.tol).clamp(1e-15, 1e-3), 1e-3);
         inner.control = Control {
@@ -93,13 +101,21 @@ impl Solver<f64> for Multipliers<'_> {
             trace: false,
             ..watch.control
         };
-        let mut solver = model.primal_solver(
+        let convex = Family { penalty: tangent.as_ref().unwrap_or(model.penalty), ..model };
+        let mut solver = convex.primal_solver(
             self.method,
             Start { x: &self.x, gradient: None },
             1,
             watch.control.seed,
         )?;
-        let solution = drive(&mut *solver, &inner)?;
+        let mut solution = drive(&mut *solver, &inner)?;
+        // The slopes may be off by the root of the gap, and the kinked loss feels that in full.
+        if solution.iterations == 0 || self.slack < 1e-5 {
+            inner.control.tol = 1e-6 * tol;
+            solver.step(&inner)?;
+            solution.x = solver.point();
+        }
+        drop(solver);
 
         let mut point = model.point_at(&solution.x)?;
         point.loss = self.family.loss.slopes(0, &point.z, &mut self.dual);
@@ -114,6 +130,9 @@ impl Solver<f64> for Multipliers<'_> {
         self.slack =
             (self.family.loss.young_gap(&point.z, &self.dual, 1.0) / point.objective()).min(1.0);
         self.x = solution.x;
+        if self.slack < (0.1 * self.best.certificate.residual).min(1e-3) {
+            self.tangent = self.family.penalty.linearized(&point.v);
+        }
 
         // Sharper kinks make longer dual steps, but harder inner problems, and slopes with fewer digits.
         let sharpening = if solution.iterations <= FEW_ITERATIONS {
@@ -147,6 +166,11 @@ impl<'a> LinearSolver<'a> for Multipliers<'a> {
     fn retarget(&mut self, penalty: &'a Regularizer<'a>) -> bool {
         self.family.penalty = penalty;
         (self.compliance, self.slack) = (0.05 * self.widest, 1e-2);
-        self.family.best_at(&self.x).map(|best| self.best = best).is_ok()
+        let Ok(point) = self.family.point_at(&self.x) else {
+            return false;
+        };
+        (self.tangent, self.best) =
+            (penalty.linearized(&point.v), Best::new(self.x.clone(), self.family.unproven(&point)));
+        true
     }
 }

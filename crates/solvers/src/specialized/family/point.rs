@@ -47,9 +47,7 @@ impl Family<'_> {
         let (mut w, [mut z, mut slopes]) =
             (self.gather(&v, &support), [(); 2].map(|()| zeros(self.rows() * outputs)));
         self.divide_by_units(support.iter().copied(), &mut w);
-        if !support.is_empty() {
-            self.with_columns(&support, |columns| columns.multiply_wide(&w, outputs, &mut z));
-        }
+        self.with_columns(&support, |columns| columns.multiply_wide(&w, outputs, &mut z));
         shift_rows(&mut z, &intercepts);
         let (loss, penalty) = (self.loss.slopes(0, &z, &mut slopes), self.penalty.value(&v)?);
         Ok(Point { v, intercepts, z, slopes, loss, penalty })
@@ -73,11 +71,9 @@ impl Family<'_> {
     /// The gradient by the rows of v at `positions`, given the loss's `slopes`.
     pub(super) fn gradient(&self, slopes: &[f64], positions: &[usize]) -> Vec<f64> {
         let mut gradient = vec![0.0; positions.len() * self.outputs()];
-        if !positions.is_empty() {
-            self.with_columns(positions, |columns| {
-                columns.correlate_wide(slopes, self.outputs(), &mut gradient)
-            });
-        }
+        self.with_columns(positions, |columns| {
+            columns.correlate_wide(slopes, self.outputs(), &mut gradient)
+        });
         self.divide_by_units(positions.iter().copied(), &mut gradient);
         gradient
     }
@@ -123,7 +119,7 @@ impl Family<'_> {
     }
 
     /// Moves `point` towards `end`, and returns the share of the way taken. Under a nonconvex
-    /// penalty that is all or nothing.
+    /// whole function that is all or nothing.
     pub(super) fn advance(&self, point: &mut Point, mut end: Point) -> Result<f64> {
         let rounding = 4.0 * self.rounding(point);
         let whole = (end.loss - point.loss) + (end.penalty - point.penalty);
@@ -131,9 +127,10 @@ impl Family<'_> {
             array::sum([&point.slopes, &point.z, &end.z], |[slope, from, to]| slope * (to - from));
         let predicted = slope + (end.penalty - point.penalty);
         let (mut failure, mut between) = (None, None);
-        let length = if self.penalty.is_convex() {
+        let length = if self.penalty.is_convex() || self.penalty.coupled() == 0 {
             let may_lengthen = self.penalty.coupled() == 0
-                && Search::is_long_worthwhile(self.loss.bend(), predicted, point.loss);
+                && !self.loss.is_quadratic()
+                && -predicted > 100.0 * rounding;
             Search { whole, predicted, rounding, may_lengthen }.length(|length| {
                 let trial: &mut Point = between.get_or_insert_with(|| end.clone());
                 let vectors = [

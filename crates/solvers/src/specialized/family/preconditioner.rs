@@ -2,7 +2,7 @@
 
 use fenchel_core::Watch;
 use fenchel_kernels::vector::sum;
-use fenchel_kernels::{Cholesky, FactorError, Square, WeightedRows, threads};
+use fenchel_kernels::{Cholesky, FactorError, Order, Square, WeightedRows, threads};
 
 use super::system::System;
 use crate::specialized::linear::gram_bytes;
@@ -37,12 +37,19 @@ impl System<'_> {
     /// The work of making factors, if they fit in `spare_bytes`.
     pub fn factor_price(&self, spare_bytes: usize) -> Option<usize> {
         let (count, distinct) = (self.columns.count(), self.curvature.distinct());
-        (gram_bytes(count, count).saturating_mul(distinct) <= spare_bytes).then(|| {
-            distinct
-                * (self.columns.gram_work(self.sampled_rows(), 0)
-                    + count.pow(3) / 24
-                    + 8 * self.curvature.rows.len())
-        })
+        let (matrix, sampled) = (self.columns.matrix(), self.sampled_rows());
+        // Each drawn entry of a column costs a line of the cache.
+        let is_strided = sampled < matrix.rows() && matrix.order() == Order::ColumnMajor;
+        let drawing = if is_strided { 8 * sampled * count } else { 0 };
+        (!matrix.is_csr() && gram_bytes(count, count).saturating_mul(distinct) <= spare_bytes).then(
+            || {
+                distinct
+                    * (drawing
+                        + self.columns.gram_work(sampled, 0)
+                        + count.pow(3) / 24
+                        + 8 * self.curvature.rows.len())
+            },
+        )
     }
 
     /// The rows whose weight is large, and a share of the others that follows theirs.
@@ -136,7 +143,6 @@ impl Preconditioner {
     pub fn apply(&self, residual: &[f64], out: &mut [f64]) {
         let outputs = self.outputs;
         out.copy_from_slice(residual);
-        self.centre(out);
         match &self.inverse {
             Inverse::Diagonal(inverses) => {
                 out.iter_mut().zip(inverses).for_each(|(out, inverse)| *out *= inverse)
@@ -158,11 +164,7 @@ impl Preconditioner {
                 }
             }
         }
-        self.centre(out);
-    }
-
-    fn centre(&self, rows: &mut [f64]) {
-        for row in rows.chunks_mut(self.outputs).filter(|_| self.is_centred) {
+        for row in out.chunks_mut(self.outputs).filter(|_| self.is_centred) {
             let mean = row.iter().sum::<f64>() / row.len() as f64;
             row.iter_mut().for_each(|entry| *entry -= mean);
         }

@@ -32,15 +32,29 @@ pub struct TruncatedNewton<'a> {
     /// Work that fresh factors would have saved.
     rent: usize,
     damping: Damping,
-    /// What the last step gained, beside the objective.
+    /// The share of the mean curvature that is added in every direction, after steps that overshot.
+    caution: f64,
+    /// What the last step gained, and an earlier estimate of the gap, beside the objective.
     gain: f64,
+    estimate: f64,
+    /// The gain from which a proof that failed is tried again.
+    awaited: f64,
     scale: f64,
     certificate: Certificate,
 }
 
 impl<'a> TruncatedNewton<'a> {
     pub fn new(family: Family<'a>, x: &[f64]) -> Result<Self> {
-        let (point, positions) = (family.point_at(x)?, family.varying(family.penalty.blocks()));
+        let (point, mut positions) = (family.point_at(x)?, family.varying(family.penalty.blocks()));
+        // Rows are read faster whole than around a few columns that do not vary.
+        let all = family.penalty.layout.features().len();
+        if family.design.matrix().is_csr()
+            && family.penalty.blocks().count() == all
+            && 2 * positions.len() > all
+            && family.design.faint().is_empty()
+        {
+            positions = (0..all).collect();
+        }
         let norms = positions
             .iter()
             .map(|&position| family.design.norms()[family.feature(position)])
@@ -53,7 +67,10 @@ impl<'a> TruncatedNewton<'a> {
             factors: None,
             rent: 0,
             damping: Damping::new(array::max_norm(&point.v) > 0.0),
+            caution: 0.0,
             gain: 1.0,
+            estimate: 1.0,
+            awaited: 1.0,
             scale: family.scale(),
             certificate: family.unproven(&point),
             point,
@@ -116,16 +133,24 @@ impl<'a> TruncatedNewton<'a> {
             (0.3 * self.gain.sqrt()).clamp(1e-8, 0.05)
         };
         let is_penalized = family.has_gap() && ridge.iter().all(|&ridge| ridge > 0.0);
+        let added = self.caution * curvature.total();
+        let damped: Vec<f64> = ridge
+            .iter()
+            .zip(&self.norms)
+            .map(|(ridge, norm)| ridge + added * norm * norm)
+            .collect();
         let (step, iterations, work) = family.with_columns(&self.positions.clone(), |columns| {
             let system = System {
                 columns,
                 norms: &self.norms,
-                ridge,
+                ridge: &damped,
                 has_intercept: family.design.has_intercept(),
                 curvature: &curvature,
             };
             let (price, mut iterations) = (system.factor_price(family.spare_bytes), 0);
-            if price.is_some_and(|price| price <= self.rent + system.work()) {
+            let allowance =
+                if self.factors.is_none() { 2 * system.work() } else { system.work() / 2 };
+            if price.is_some_and(|price| price <= self.rent + allowance) {
                 (self.factors, self.rent) = (system.factored(watch), 0);
             }
             // Fresh factors are as good as they get, and stale ones are worth only so many iterations.
@@ -188,12 +213,19 @@ impl Solver<f64> for TruncatedNewton<'_> {
     }
 
     fn step(&mut self, watch: &Watch) -> Result<Step> {
-        let (ridge, before, tol) = (self.ridge(), self.point.objective(), watch.control.tol);
-        let step = self.direction(&ridge, self.certificate.target(tol), watch);
+        // Who asks for a tiny gap is after the coefficients, which are off by its root.
+        let aim = watch.control.tol * (watch.control.tol / 1e-9).min(1.0).powi(2);
+        let (ridge, before) = (self.ridge(), self.point.objective());
+        let step = self.direction(&ridge, aim * before, watch);
         watch.check()?;
         let (end, products) = self.trial(&step)?;
         let length = self.family.advance(&mut self.point, end)?;
         self.damping.follow(length);
+        if length < 0.2 {
+            (self.caution, self.factors) = ((self.caution.max(1e-5) / length).min(1.0), None);
+        } else if length >= 1.0 {
+            self.caution *= 0.1;
+        }
         if length == 1.0 {
             self.products = products;
         } else if length > 0.0 {
@@ -203,11 +235,15 @@ impl Solver<f64> for TruncatedNewton<'_> {
         self.gain = ((before - objective) / objective).max(0.0);
         // The proof costs passes of its own, so it waits until it can succeed.
         let estimate = self.penalized_gap(&self.descent(&ridge), &ridge) / objective;
-        let is_promising = (estimate <= tol && self.gain.powi(2) <= tol)
-            || self.gain < 1e-14
-            || objective < 1e-20 * self.scale;
+        let is_level =
+            self.gain < 1e-14 && estimate >= 0.1 * std::mem::replace(&mut self.estimate, estimate);
+        let is_promising =
+            (estimate.max(self.gain.powi(2)) <= aim && length >= 1.0 && self.gain <= self.awaited)
+                || is_level
+                || objective < 1e-20 * self.scale;
         if is_promising || watch.control.trace || !self.family.has_gap() {
             self.certify(watch)?;
+            self.awaited = 1e-3 * self.gain;
         } else {
             self.certificate = Certificate {
                 residual: estimate.max(self.gain).min(1.0),
@@ -236,7 +272,7 @@ impl<'a> LinearSolver<'a> for TruncatedNewton<'a> {
             return false;
         };
         (self.family.penalty, self.point.penalty, self.gain) = (penalty, value, 1e-3);
-        self.certificate = self.family.unproven(&self.point);
+        (self.certificate, self.awaited) = (self.family.unproven(&self.point), 1.0);
         true
     }
 }

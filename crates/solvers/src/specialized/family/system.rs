@@ -40,9 +40,7 @@ impl System<'_> {
         let (w, intercepts) = d.split_at(d.len() - outputs);
         let [mut z, mut change] =
             [(); 2].map(|()| memory::zeros(outputs * self.curvature.rows.len()));
-        if !w.is_empty() {
-            self.columns.multiply_wide(w, outputs, &mut z);
-        }
+        self.columns.multiply_wide(w, outputs, &mut z);
         shift_rows(&mut z, intercepts);
         self.curvature.apply(0, &z, &mut change);
         change

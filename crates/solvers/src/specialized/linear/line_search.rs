@@ -1,5 +1,6 @@
 //! From the solution of a subproblem to the next iterate.
 
+use fenchel_core::Bend;
 use fenchel_kernels::Columns;
 
 use super::iterate::Iterate;
@@ -78,7 +79,9 @@ impl Iterate<'_> {
             (model.loss.slopes(0, &self.trial_z, &mut self.trial_slopes), penalty_at(length))
         };
         let mut values = (whole_loss, whole_penalty);
-        let may_lengthen = Search::is_long_worthwhile(model.loss.bend(), predicted, self.loss);
+        // Near its solution, only a loss with straight stretches gains from longer steps.
+        let least = if model.loss.bend() == Bend::Smooth { 1e-3 } else { 1e-10 };
+        let may_lengthen = !model.loss.is_quadratic() && -predicted > least * self.loss;
         let length = Search { whole: change_to(values), predicted, rounding, may_lengthen }.length(
             |length| {
                 values = evaluate(length);

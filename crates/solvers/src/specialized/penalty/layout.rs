@@ -50,9 +50,7 @@ impl Layout {
         let group_count =
             groups.and_then(|groups| groups.iter().flatten().max()).map(|last| last + 1);
         let weights = match (weights, groups) {
-            (Some(weights), Some(groups))
-                if weights.len() != count && Some(weights.len()) == group_count =>
-            {
+            (Some(weights), Some(groups)) if Some(weights.len()) == group_count => {
                 Some(groups.iter().map(|group| group.map_or(0.0, |group| weights[group])).collect())
             }
             _ => weights.map(<[f64]>::to_vec),
@@ -90,9 +88,8 @@ impl Layout {
         });
     }
 
-    /// The same layout with only its free features left in.
-    pub fn without_penalized(&self) -> Self {
-        let weight = |j: usize| if self.weight_of(j) > 0.0 { f64::INFINITY } else { 0.0 };
+    /// The same layout, with another `weight` for each feature.
+    pub(crate) fn with_weights(&self, weight: impl Fn(usize) -> f64) -> Self {
         Self { weights: Some((0..self.features.len()).map(weight).collect()), ..self.clone() }
     }
 

@@ -230,10 +230,46 @@ impl<'a> Regularizer<'a> {
         })
     }
 
+    /// For each entry of a block at `v`, norms that lie above the penalty and have its slope there. No
+    /// block stands for the intercepts.
+    pub(crate) fn tangent(&self, block: Option<usize>, v: &[f64]) -> impl Fn(usize) -> Norms {
+        let (kink, weight) =
+            block.map_or((None, 0.0), |block| (self.kink(block), self.layout.weight(block)));
+        move |k| match self.shape {
+            Shape::Concave(concave, _) if weight > 0.0 => {
+                Norms { l1: weight * concave.slope(v[k].abs()), ..kink.unwrap_or_default() }
+            }
+            _ => kink.unwrap_or_default(),
+        }
+    }
+
+    /// Under a concave penalty of one output, the layout and the shape of the weighted l1 norm that is
+    /// [tangent](Self::tangent) to it at `v`.
+    pub(crate) fn linearized(&self, v: &[f64]) -> Option<(Layout, Shape<'static>)> {
+        let (Shape::Concave(_, positive), 1) = (self.shape, self.outputs) else {
+            return None;
+        };
+        let weight = |j: usize| {
+            Some(self.layout.weight(j))
+                .filter(|weight| weight.is_infinite())
+                .unwrap_or_else(|| self.tangent(Some(j), &v[j..])(0).l1)
+        };
+        Some((
+            self.layout.with_weights(weight),
+            Shape::Norms(Norms { l1: 1.0, positive, ..Norms::default() }),
+        ))
+    }
+
     /// How far the pull `u` = −g is beyond what holds a block at zero; negative if it is held.
     #[inline]
     pub(crate) fn excess(&self, block: usize, u: &[f64]) -> f64 {
         self.kink(block).map_or(f64::INFINITY, |kink| kink.excess(u))
+    }
+
+    /// Whether `reach` times the pull `u` would move a block from zero.
+    #[inline]
+    pub(crate) fn is_beyond(&self, block: usize, u: &[f64], reach: f64) -> bool {
+        self.kink(block).is_some_and(|kink| kink.times(reach.recip()).excess(u) > 0.0)
     }
 
     /// The least factor on the penalty that holds all penalized entries at zero against the pull

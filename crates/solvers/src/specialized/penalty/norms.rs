@@ -43,15 +43,18 @@ impl Norms {
     }
 
     #[inline]
-    pub(super) fn value(self, v: &[f64]) -> f64 {
+    pub(crate) fn value(self, v: &[f64]) -> f64 {
         let norm = if self.group > 0.0 { self.group * length(v.iter().copied()) } else { 0.0 };
-        norm + v.iter().map(|&t| self.entrywise().value(t)).sum::<f64>()
+        let has_entrywise = self.l1 > 0.0 || self.l2 > 0.0 || self.positive;
+        norm + if has_entrywise { v.iter().map(|&t| self.entrywise().value(t)).sum() } else { 0.0 }
     }
 
     /// c ← argminᵥ ½Σ Lₖvₖ² − cᵀv + g(v), for the `curvatures` L
     #[inline]
     pub(crate) fn minimize(self, curvatures: &[f64], c: &mut [f64]) {
-        c.iter_mut().for_each(|c| *c = self.soft(*c));
+        if self.l1 > 0.0 || self.positive {
+            c.iter_mut().for_each(|c| *c = self.soft(*c));
+        }
         let damping = if self.group > 0.0 { self.group / self.radius(curvatures, c) } else { 0.0 };
         for (c, curvature) in c.iter_mut().zip(curvatures) {
             let total = curvature + self.l2 + damping;
@@ -62,12 +65,15 @@ impl Norms {
     /// The norm r of that minimizer, which solves ‖c/(Lr + group)‖ = 1. The inverse of the left
     /// side is concave, so Newton's method rises to the root (Moré, Sorensen 1983).
     fn radius(self, curvatures: &[f64], c: &[f64]) -> f64 {
-        let steepest = self.l2 + curvatures.iter().copied().fold(0.0, f64::max);
-        let mut radius = (length(c.iter().copied()) - self.group) / steepest;
+        let (flattest, steepest) =
+            curvatures.iter().fold((f64::INFINITY, 0.0), |(low, high), &own| {
+                (if own < low { own } else { low }, if own > high { own } else { high })
+            });
+        let mut radius = (length(c.iter().copied()) - self.group) / (steepest + self.l2);
         if !(radius > 0.0 && radius.is_finite()) {
             return 0.0;
         }
-        for _ in 0..60 {
+        for _ in 0..if flattest < steepest { 60 } else { 0 } {
             let (mut square, mut slope) = (0.0, 0.0);
             for (c, curvature) in c.iter().zip(curvatures) {
                 let inverse = ((curvature + self.l2) * radius + self.group).recip();
@@ -117,7 +123,10 @@ impl Norms {
 
     /// g*(u). Without curvature, u must be among the slopes at zero.
     pub(super) fn conjugate(self, u: &[f64]) -> f64 {
-        let excess = self.excess(u).max(0.0);
-        if self.l2 > 0.0 { 0.5 * excess * (excess / self.l2) } else { 0.0 }
+        match u {
+            _ if self.l2 == 0.0 => 0.0,
+            _ if self.group == 0.0 => u.iter().map(|&u| self.entrywise().conjugate(u)).sum(),
+            _ => 0.5 * self.excess(u).max(0.0).powi(2) / self.l2,
+        }
     }
 }

@@ -68,15 +68,21 @@ impl Regularizer<'_> {
             (self.whole_gauge(&trusted[..self.coupled])?.max(1.0), 1.0_f64);
         for (norms, at) in &blocks {
             let gauge = if norms.l2 > 0.0 { &mut flat } else { &mut finite };
-            *gauge = gauge.max(norms.gauge(&trusted[at.clone()]));
+            if gauge.is_finite() {
+                *gauge = gauge.max(norms.gauge(&trusted[at.clone()]));
+            }
         }
         let penalty_gap = |scale: f64| -> Result<f64> {
-            let scaled: Vec<f64> = trusted.iter().map(|u| scale * u).collect();
+            let [scaled, given] =
+                [&trusted, u].map(|u| u.iter().map(|u| scale * u).collect::<Vec<f64>>());
             let brackets = blocks.iter().map(|(norms, at)| {
-                let v = &v[at.clone()];
-                (norms.value(v) + norms.conjugate(&scaled[at.clone()])
-                    - scale * dot(v, &u[at.clone()]))
-                .abs()
+                let (v, value) = (&v[at.clone()], norms.value(&v[at.clone()]));
+                let bracket = |u: &[f64]| {
+                    (value + norms.conjugate(&u[at.clone()])
+                        - v.iter().zip(&u[at.clone()]).map(|(v, u)| v * u).sum::<f64>())
+                    .abs()
+                };
+                bracket(&given).min(bracket(&scaled))
             });
             let (v, u) = (&v[..self.coupled], &u[..self.coupled]);
             let conjugate = match self.shape {

@@ -9,6 +9,9 @@ use crate::specialized::family::judge::Verdict;
 use crate::specialized::family::point::Point;
 use crate::specialized::penalty::Shape;
 
+/// The most columns that join at once, for each in the support.
+const GROWTH: usize = 3;
+
 /// The support and its likeliest newcomers. Members keep their order, so that caches stay valid,
 /// and the unpenalized ones come first.
 pub struct Members {
@@ -71,27 +74,35 @@ impl Members {
             .filter(|&block| pressures[block] == f64::INFINITY)
             .map(width)
             .sum();
+        let is_near = |block: usize| {
+            // Pulls are still off by about the relative gap, so a block this near may violate next.
+            let (at, reach) = (penalty.entries(block), 1.0 + verdict.certificate.residual.min(0.1));
+            pressures[block] > f64::NEG_INFINITY
+                && penalty.is_beyond(block, &verdict.pull[at], reach)
+        };
         let mut entering: Vec<usize> = (0..pressures.len())
-            .filter(|&block| !self.is_member[block] && pressures[block] > verdict.rounding)
+            .filter(|&block| {
+                !self.is_member[block] && (pressures[block] > verdict.rounding || is_near(block))
+            })
             .collect();
         entering.sort_by(|&a, &b| pressures[b].total_cmp(&pressures[a]));
 
         // Enough that solving on them is not dwarfed by the pass over all columns that follows.
         let least = (family.design.matrix().columns().max(family.rows()) / 64).max(32);
-        let (violations, mut room) = (entering.len(), support.max(least));
-        let mut missing = 0;
+        let is_violation =
+            |&&block: &&usize| pressures[block] > verdict.rounding && pressures[block].is_finite();
+        let missing: usize = entering.iter().filter(is_violation).map(|&block| width(block)).sum();
+        let (most, mut admitted) = ((GROWTH * support).max(least), 0);
         entering.retain(|&block| {
-            let is_optional = pressures[block] < f64::INFINITY;
-            let is_admitted = !is_optional || room > 0;
-            (room, missing) = (
-                room.saturating_sub(usize::from(is_optional) * width(block)),
-                missing + usize::from(is_optional) * width(block),
-            );
+            let is_admitted = admitted < most;
+            admitted += if pressures[block].is_finite() { width(block) } else { 0 };
             is_admitted
         });
         entering.sort_unstable();
 
-        let is_idle = |block: usize| pressures[block] < 0.0 && penalty.layout.weight(block) > 0.0;
+        let is_idle = |block: usize| {
+            pressures[block] < 0.0 && penalty.layout.weight(block) > 0.0 && !is_near(block)
+        };
         let sheds = 8 * self.blocks.iter().filter(|&&block| is_idle(block)).count()
             > self.blocks.len() + 32;
         let (mut kept, mut place) = (Vec::new(), 0);
@@ -106,7 +117,7 @@ impl Members {
             }
             place += width(block);
         }
-        let may_be_last = entering.len() == violations && 16 * missing <= support.max(64);
+        let may_be_last = 16 * missing <= support.max(64);
         self.admit(entering.into_iter());
         Ok(Revision { kept, may_be_last })
     }

@@ -5,8 +5,12 @@
 //! columns in one pass over the data.
 
 mod coupling;
+mod data;
+mod face;
+mod gram;
 mod members;
 mod metric;
+mod steps;
 mod subproblem;
 mod sweeps;
 
@@ -80,7 +84,7 @@ impl<'a> BlockDescent<'a> {
             Proof::Gap => self.certificate.target(tol) / self.certificate.gap,
             Proof::Residual => tol / self.certificate.residual,
         };
-        (0.3 * shortfall * shortfall).clamp(1e-12, 0.1)
+        (shortfall * shortfall).clamp(1e-12, 0.1)
     }
 
     /// The quadratic model at the point, on the members.
@@ -94,9 +98,7 @@ impl<'a> BlockDescent<'a> {
                 self.members.forget_metrics();
                 Coupling::new(family, curvature)
             });
-        if coupling.cover(&self.members.positions(&family), self.sweeps, watch)? {
-            self.members.forget_metrics();
-        }
+        coupling.cover(&self.members.positions(&family), self.sweeps, watch)?;
         Ok(coupling)
     }
 

@@ -19,6 +19,8 @@ const BRISK_DECAY: f64 = 2.5;
 /// The sweeps, and the work, that one call may take whatever the other.
 const MOST_SWEEPS: usize = 300;
 const MOST_WORK: usize = 1 << 28;
+/// The visits to the face in one call.
+const MOST_FACES: usize = 6;
 const POLL_WORK: usize = 1 << 24;
 
 /// How far to solve the subproblems of one working set.
@@ -88,12 +90,15 @@ impl Subproblem<'_, '_> {
     /// One step on each of `parts`. Returns the movement.
     fn sweep(&mut self, parts: &[Part], state: &mut [f64], watch: &Watch) -> Result<f64> {
         let (batches, mut movement) = (1 + self.coupling.sweep_work() / POLL_WORK, 0.0);
+        let (variables, image) = state.split_at_mut(self.start.len());
+        self.coupling.form.load(image, self.unit);
         for batch in parts.chunks(parts.len().div_ceil(batches).max(1)) {
             for &part in batch {
-                movement += self.step(part, state)?;
+                movement += self.step(part, variables)?;
             }
             watch.check()?;
         }
+        self.coupling.form.store(image);
         Ok(movement)
     }
 
@@ -105,8 +110,9 @@ impl Subproblem<'_, '_> {
         watch: &Watch,
     ) -> Result<(Vec<f64>, Effort)> {
         let (work, variables, is_paged) =
-            (self.coupling.sweep_work(), self.start.len(), self.coupling.is_paged());
-        let (length, mut parts) = (variables + self.coupling.image_length(), self.parts.clone());
+            (self.coupling.sweep_work(), self.start.len(), self.coupling.form.is_paged());
+        let (length, mut parts) =
+            (variables + self.coupling.form.image_length(), self.parts.clone());
         let mut pattern = match parts.last() {
             Some(Part::Whole { .. }) => Pattern::Momentum,
             _ if self.family.design.matrix().is_sparse() => Pattern::Shuffle,
@@ -121,7 +127,7 @@ impl Subproblem<'_, '_> {
             (None, Momentum::default(), self.start.clone());
         state.resize(length, 0.0);
 
-        let (mut value, _) = self.value(&state)?;
+        let ((mut value, _), mut faces, mut credit) = (self.value(&state)?, 0, 0);
         let (mut effort, mut target, mut has_jumped) =
             (Effort { sweeps: 0, started_within: false }, 0.0, false);
         // The least movement at the start of this stretch and now, and the rival pattern's decay.
@@ -135,7 +141,8 @@ impl Subproblem<'_, '_> {
                 let wanted = goal.movement.get_or_insert(goal.reduction * movement).max(goal.noise);
                 let trusted = goal
                     .objective
-                    .map_or(1e-13, |objective| (movement / objective).clamp(1e-8, 0.01));
+                    .map_or(0.0, |objective| (movement / objective).clamp(1e-8, 0.01));
+                let trusted = trusted.max(1e3 * self.coupling.form.precision().powi(2)).max(1e-14);
                 (target, marked, effort.started_within) =
                     (wanted.max(trusted * movement), movement, movement <= wanted);
             }
@@ -157,7 +164,8 @@ impl Subproblem<'_, '_> {
                 self.caution *= 2.0;
             }
             (value, least) = (reached, least.min(movement));
-            let is_spent = effort.sweeps >= MOST_SWEEPS.max(MOST_WORK / (work + 2000));
+            let is_spent =
+                effort.sweeps >= MOST_SWEEPS.max(MOST_WORK / (work + 2000)) || faces > MOST_FACES;
             if movement.is_nan()
                 || movement <= target
                 || is_spent
@@ -168,6 +176,17 @@ impl Subproblem<'_, '_> {
             }
             if effort.sweeps.is_multiple_of(STRETCH) && pattern != Pattern::Momentum && !is_paged {
                 let decay = (std::mem::replace(&mut marked, least) / least).ln();
+                // Sweeps are rent, and the face is bought once they have cost, or look set to cost, as much.
+                let ahead = (STRETCH as f64 * (least / target).ln() / decay) as usize;
+                credit += STRETCH;
+                if self.face_price(&state).is_some_and(|price| {
+                    price <= credit + ahead.min(4 * credit) / 2 && price <= ahead
+                }) {
+                    self.solve_face(&mut state, watch)?;
+                    (value, anderson, has_jumped, faces, credit) =
+                        (self.value(&state)?.0, None, false, faces + 1, 0);
+                    continue;
+                }
                 if decay < BRISK_DECAY.min(0.7 * rival) {
                     pattern = if pattern == Pattern::Shuffle {
                         Pattern::Anderson

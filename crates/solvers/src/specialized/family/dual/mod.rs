@@ -19,7 +19,7 @@ use crate::specialized::linear::{LinearSolver, Rng, Start, gram_bytes};
 use crate::specialized::penalty::Regularizer;
 
 /// The work between two certificates, in sweeps over all rows.
-const MOST_SWEEPS: usize = 12;
+const MOST_SWEEPS: usize = 16;
 
 pub struct DualAscent<'a> {
     family: Family<'a>,
@@ -29,6 +29,8 @@ pub struct DualAscent<'a> {
     warm: Option<(Vec<f64>, f64)>,
     best: Best,
     scale: f64,
+    /// A sweep's estimate of the gap, beside the gap.
+    pessimism: f64,
     /// The work done under this penalty, and whether a Newton method may take over.
     work: usize,
     may_yield: bool,
@@ -60,7 +62,7 @@ impl Family<'_> {
         let (columns, steps) =
             (self.design.columns(), if self.loss.bend() == Bend::Kinked { 40 } else { 6 });
         let (count, iterative) = (columns.count(), 100 * columns.work());
-        let fits = gram_bytes(count, count) <= self.spare_bytes;
+        let fits = gram_bytes(count, count) <= self.spare_bytes && !columns.matrix().is_csr();
         let direct =
             if fits { columns.gram_work(self.rows(), 0) + count.pow(3) / 24 } else { iterative };
         steps * (direct.min(iterative) + 2 * columns.work() + 60 * self.rows())
@@ -77,6 +79,7 @@ impl<'a> DualAscent<'a> {
             warm: None,
             best,
             scale,
+            pessimism: 1.0,
             work: 0,
             may_yield,
             successor: None,
@@ -92,13 +95,15 @@ impl<'a> DualAscent<'a> {
             None => self.rows.insert(Rows::new(&family, watch)?),
         };
         let (certificate, mut work) = (self.best.certificate, 0);
-        let goal = (0.5 * certificate.target(watch.control.tol)).max(1e-3 * certificate.gap);
+        let (goal, mut estimate) =
+            (0.6 * self.pessimism * certificate.target(watch.control.tol), 0.0);
         let state = rows.with(|rows| {
             let mut state =
                 self.state.take().unwrap_or_else(|| State::new(&family, rows, self.warm.take()));
             while work < MOST_SWEEPS * family.dual_sweep_work() && !watch.should_stop() {
                 work += 1000 + family.dual_sweep_work() / family.rows() * state.active();
-                if state.sweep(rows, &mut self.rng, watch) <= goal {
+                estimate = state.sweep((rows, &rows.matrix().transpose()), &mut self.rng, watch);
+                if estimate <= goal {
                     break;
                 }
             }
@@ -114,6 +119,10 @@ impl<'a> DualAscent<'a> {
         let verdict = family.judge_dual(&point, self.scale, &room, watch)?;
         self.best.offer(verdict.certificate, || x);
         state.wake(&point.z);
+        self.pessimism = (estimate / verdict.certificate.gap)
+            .max(0.25 * self.pessimism)
+            .min(self.pessimism)
+            .max(1e-3);
         Ok(work + family.dual_sweep_work() / 2)
     }
 
@@ -184,7 +193,7 @@ impl<'a> LinearSolver<'a> for DualAscent<'a> {
             return successor.retarget(penalty);
         }
         let factor = penalty.ridge().unwrap_or(0.0) / self.family.penalty.ridge().unwrap_or(1.0);
-        (self.family.penalty, self.work) = (penalty, 0);
+        (self.family.penalty, self.work, self.pessimism) = (penalty, 0, 1.0);
         self.warm =
             self.state.take().map(|state| state.into_warm(self.family.rows())).or(self.warm.take());
         // Under a weaker penalty, smaller dual variables give the same coefficients.

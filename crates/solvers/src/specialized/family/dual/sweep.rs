@@ -12,7 +12,7 @@ use crate::specialized::family::Family;
 use crate::specialized::linear::Rng;
 
 /// How many rows early one is asked for, and the rows between two polls of the watch.
-const AHEAD: usize = 3;
+const AHEAD: usize = 2;
 const POLL_ROWS: usize = 4096;
 
 /// The matrix's rows, as the columns of its transpose.
@@ -23,7 +23,13 @@ pub enum Rows<'a> {
 
 impl<'a> Rows<'a> {
     pub fn new(family: &Family<'a>, watch: &Watch) -> Result<Self> {
-        let transposed = family.original.transpose().by_columns(&|| watch.is_cancelled())?;
+        let transposed = (if family.design.matrix().is_csr() {
+            family.design.matrix()
+        } else {
+            family.original
+        })
+        .transpose()
+        .by_columns(&|| watch.is_cancelled())?;
         let is_readable = transposed.order() == Order::ColumnMajor;
         let (view, mut copy) = (
             Self::View(transposed, (0..family.rows()).collect(), vec![0.0; family.rows()]),
@@ -151,14 +157,20 @@ impl State {
     }
 
     /// One step on each active variable, in a fresh order. Returns an estimate of the gap.
-    pub fn sweep(&mut self, rows: Columns, rng: &mut Rng, watch: &Watch) -> f64 {
+    pub fn sweep(
+        &mut self,
+        (rows, matrix): (Columns, &Matrix),
+        rng: &mut Rng,
+        watch: &Watch,
+    ) -> f64 {
         self.samples[..self.active].shuffle(rng);
         let (mut slack, mut margin, mut kept) = (0.0, 0.0_f64, 0);
         for place in 0..self.active {
             if place % POLL_ROWS == POLL_ROWS - 1 && watch.should_stop() {
                 return f64::INFINITY;
             }
-            self.samples.get(place + AHEAD).inspect(|next| rows.prefetch(next.row));
+            let ahead = |count: usize| self.samples[(place + count).min(self.active - 1)].row;
+            matrix.announce_rows(ahead(AHEAD), ahead(2 * AHEAD));
             let sample = &mut self.samples[place];
             let z = rows.dot(sample.row, &self.u) + self.total * sample.coupling - self.centred
                 + self.multiplier;
