@@ -28,7 +28,8 @@ impl SoftmaxLoss {
     pub fn probabilities(scores: &mut [f64]) {
         let likeliest =
             (0..scores.len()).max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0);
-        cross_entropy(&scores.to_vec(), &[likeliest], |_| 1.0, scores);
+        let given = scores.to_vec();
+        cross_entropy(&given, &[likeliest], |_| 1.0, scores);
         scores[likeliest] += 1.0;
     }
 
