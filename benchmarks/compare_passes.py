@@ -53,9 +53,13 @@ def with_fenchel(
 ) -> Run:
     F = fc.Logistic(y) @ X + fc.SquaredL2()
     F = F + l1 * fc.L1() if l1 else F
-    # A tolerance out of reach keeps the certificates on their usual schedule.
-    solve = partial(fc.minimize, F, method=method, options=options, tol=1e-15, threads=threads)
-    return lambda passes: solve(max_iter=passes)
+    solve = partial(fc.minimize, F, method=method, options=options, tol=1e-10, threads=threads)
+
+    def run(passes: int) -> None:
+        if solve(max_iter=passes).nit < passes:
+            raise ArithmeticError(f"{method} converged before the passes that are timed")
+
+    return run
 
 
 def with_sklearn(X: Any, y: Any, l1: float) -> Run:
@@ -105,13 +109,12 @@ def against_peers() -> None:
     for title, make in [
         ("dense 100,000×100", partial(dense, 100_000, 100)),
         ("dense 10,000×1000", partial(dense, 10_000, 1000)),
-        ("sparse 50,000×47,000, 75 a row", partial(sparse, 50_000, 47_000, 75)),
+        ("sparse 20,000×47,000, 75 a row", partial(sparse, 20_000, 47_000, 75)),
     ]:
         X, y = make()
         for penalty, l1 in [("l2", 0.0), ("l1 + l2", 0.3)]:
-            own = per_pass(with_fenchel(X, y, l1, "saga", None), 20)
-            # Cyanure's SVRG has no lazy l1 step, and would take minutes.
-            solvers = ["miso"] if l1 and sp.issparse(X) else ["miso", "svrg"]
+            own = per_pass(with_fenchel(X, y, l1, "saga", None), 16)
+            solvers = ["miso", "svrg"]
             cyanure = min(per_pass(with_cyanure(X, y, l1, solver), 10, 1) for solver in solvers)
             peers = [per_pass(with_sklearn(X, y, l1), 2, 1), cyanure]
             leads = "; ".join(f"{peer / own:.1f}×" for peer in peers)
@@ -129,16 +132,15 @@ def on_threads() -> None:
         ("sparse 400,000×400,000", by_columns, "parallel-cd", {}),
         ("sparse 400,000×400,000", by_columns, "arock", {}),
     ]:
-        one, two = (per_pass(with_fenchel(X, y, 0.0, method, t, **options), 8) for t in (1, 2))
+        one, two = (per_pass(with_fenchel(X, y, 0.0, method, t, **options), 6) for t in (1, 2))
         given = "".join(f", `{name}={value}`" for name, value in options.items())
         row(f"`{method}`{given}, {title}", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}×")
 
 
 def at_size(nonzeros: int) -> tuple[float, float, float]:
     """A pass's milliseconds, and the bytes of the data and of what the solve adds to the peak."""
-    warnings.simplefilter("ignore")
+    warnings.simplefilter("ignore", fc.ConvergenceWarning)
     X, y = sparse(nonzeros // 50, 50_000, 50)
-    with_fenchel(X[:100], y[:100], 0.3, "saga", None)(1)
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     repeats = 3 if nonzeros < 10**8 else 1
     milliseconds = per_pass(with_fenchel(X, y, 0.3, "saga", None), 8, repeats)

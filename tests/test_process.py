@@ -85,6 +85,8 @@ def test_ctrl_c_stops_endless_fits():
                 Lasso(1e-3, **endless).fit,
                 LogisticRegression(**endless).fit,
                 LassoCV(**endless).fit,
+                Lasso(1e-3, solver="saga", **endless).fit,
+                Lasso(1e-3, solver="arock", **endless).fit,
                 lambda X, y: lasso_path(X, y, **endless),
             ]:
                 threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
@@ -94,7 +96,7 @@ def test_ctrl_c_stops_endless_fits():
                     print("stopped")
         print(Lasso(0.01).fit(X, y).status_)
     """
-    assert python(script).split() == ["stopped"] * 8 + ["converged"]
+    assert python(script).split() == ["stopped"] * 12 + ["converged"]
 
 
 def test_fits_work_after_fork():
