@@ -1,6 +1,7 @@
 //! Linear models, by problem: known answers, certificates, large shapes, and model selection.
 
 mod certificates;
+mod family;
 mod known_answers;
 mod selection;
 mod shapes;

@@ -1,9 +1,9 @@
 //! Each scalar function against the definitions of its derivatives, prox and conjugate.
 
-use fenchel_core::Function;
+use fenchel_core::{Function, Interval, SampleLoss};
 use fenchel_functions::{
-    ElasticNetPenalty, LogisticLoss, ScalarLoss, ScalarPenalty, SquaredLoss, SumOfLosses,
-    SumOfPenalties,
+    ElasticNetPenalty, KinkedLoss, LogisticLoss, MarginLoss, PoissonLoss, RampLoss, ScalarLoss,
+    ScalarPenalty, SoftmaxLoss, SquaredLoss, SumOfLosses, SumOfPenalties,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -12,13 +12,29 @@ fn check_loss<L: ScalarLoss>(loss: L, z: f64, other: f64, y: f64) {
     let derivative = |f: &dyn Fn(f64) -> f64| (f(z + 1e-5) - f(z - 1e-5)) / 2e-5;
     assert!((loss.slope(z, y) - derivative(&|z| loss.value(z, y))).abs() < 1e-7);
     assert!((loss.curvature(z, y) - derivative(&|z| loss.slope(z, y))).abs() < 1e-7);
-    assert!(loss.curvature(z, y) <= L::CURVATURE_BOUND.unwrap());
+    assert!(loss.curvature_bound().is_none_or(|bound| loss.curvature(z, y) <= bound));
     // The supremum that defines the conjugate is reached where the slope matches.
     let u = loss.slope(other, y);
     assert!((loss.conjugate(u, y) - (u * other - loss.value(other, y))).abs() < 1e-12);
     assert!(
         (loss.young_gap(z, u, y) - (loss.value(z, y) + loss.conjugate(u, y) - u * z)).abs() < 1e-11
     );
+}
+
+/// The slopes of a loss of one row of three outputs, and Young's gap at those of `other`.
+fn check_row_loss(loss: &dyn SampleLoss, z: [f64; 3], other: [f64; 3]) {
+    let at = |z: [f64; 3]| {
+        let mut slopes = [0.0; 3];
+        (loss.slopes(0, &z, &mut slopes), slopes)
+    };
+    let ((value, slopes), (other_value, dual)) = (at(z), at(other));
+    for k in 0..3 {
+        let moved =
+            |step: f64| at(std::array::from_fn(|j| z[j] + if j == k { step } else { 0.0 })).0;
+        assert!((slopes[k] - (moved(1e-6) - moved(-1e-6)) / 2e-6).abs() < 1e-6);
+    }
+    let tangent = other_value + (0..3).map(|k| dual[k] * (z[k] - other[k])).sum::<f64>();
+    assert!((loss.young_gap(&z, &dual, 1.0) - (value - tangent)).abs() < 1e-11);
 }
 
 fn penalties() -> impl Strategy<Value = ElasticNetPenalty> {
@@ -38,6 +54,31 @@ proptest! {
         check_loss(SquaredLoss, z, other, y);
         check_loss(LogisticLoss, z, other, y.signum());
         assert!((LogisticLoss.value(z, 1.0) / (-z).exp().ln_1p() - 1.0).abs() < 1e-14);
+    }
+
+    #[test]
+    fn counts_and_ramps_match_their_definitions(z in -3.0..3.0, other in -3.0..3.0, y in -3.0..3.0_f64) {
+        let lopsided = KinkedLoss::new(Interval { low: -0.3, high: 1.2 });
+        check_loss(PoissonLoss, z, other, y.max(0.0));
+        check_loss(lopsided, z, other, y);
+        check_loss(lopsided.rounded(0.7), z, other, y);
+        check_loss(KinkedLoss::HINGE, z, other, y.signum());
+        check_loss(RampLoss::squared_hinge(), z, other, y.signum());
+        assert!((RampLoss::squared_hinge().value(z, -1.0) - (1.0 + z).max(0.0).powi(2)).abs() < 1e-14);
+    }
+
+    #[test]
+    fn losses_of_several_classes_match_their_definitions(
+        z in proptest::array::uniform3(-3.0..3.0),
+        other in proptest::array::uniform3(-3.0..3.0),
+        label in 0..3_usize,
+    ) {
+        let (margin, mut dual) = (MarginLoss::new(vec![label], vec![0.6], 3), [0.0; 3]);
+        let worst = (0..3).map(|k| z[k] - z[label] + f64::from(k != label)).fold(0.0, f64::max);
+        assert!((margin.slopes(0, &z, &mut dual) - 0.6 * worst).abs() < 1e-14);
+        check_row_loss(&margin, z, other);
+        check_row_loss(&*margin.smoothed(&dual, 1.5).unwrap(), other, z);
+        check_row_loss(&SoftmaxLoss { labels: vec![label], weights: vec![0.6], classes: 3 }, z, other);
     }
 
     #[test]

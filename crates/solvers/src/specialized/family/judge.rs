@@ -16,8 +16,10 @@ use super::curvature::Curvature;
 use super::point::Point;
 use super::system::System;
 
-/// Iterations of conjugate gradients that a projection is expected to take without factors.
+/// Iterations of conjugate gradients that a projection is expected to take without factors, and
+/// the most that it may.
 const UNAIDED_ITERATIONS: usize = 60;
+const MOST_ITERATIONS: usize = 300;
 
 /// What holds at a point.
 pub struct Verdict {
@@ -149,16 +151,15 @@ impl Family<'_> {
         let (outputs, mut dual) = (self.outputs(), Cow::Borrowed(&point.slopes[..]));
         let free = self
             .varying(self.penalty.blocks().filter(|&block| self.penalty.is_free(block, &point.v)));
-        let norms: Vec<f64> =
-            free.iter().map(|&position| self.design.norms()[self.feature(position)]).collect();
+        let norms = self.norms(&free);
         let is_within = |products: &[f64], share: f64| {
-            let rows = products.chunks(outputs).zip(norms.iter().chain([&1.0]));
+            let rows = products.chunks(outputs).zip(&norms);
             rows.into_iter().all(|(row, norm)| {
                 row.iter().all(|product| product.abs() <= share * rounding * norm)
             })
         };
         self.with_columns(&free, |columns| {
-            let (mut known, ridge) = (None, vec![0.0; free.len()]);
+            let mut known = None;
             for _ in 0..3 {
                 let mut products = vec![0.0; free.len() * outputs];
                 columns.correlate_wide(&dual, outputs, &mut products);
@@ -167,13 +168,11 @@ impl Family<'_> {
                     break;
                 }
                 let (curvature, preconditioner) = known.get_or_insert_with(|| (curvature(), None));
-                let system = System {
-                    columns,
-                    norms: &norms,
-                    ridge: &ridge,
-                    has_intercept: self.design.has_intercept(),
-                    curvature,
-                };
+                // A class that the others have long left behind must stay where it is.
+                let floor =
+                    curvature.total() * if curvature.shares.is_some() { 1e-11 } else { 1e-15 };
+                let ridge: Vec<f64> = norms.iter().map(|norm| floor * norm * norm).collect();
+                let system = System { columns, norms: &norms, ridge: &ridge, curvature };
                 let preconditioner = preconditioner.get_or_insert_with(|| {
                     let pays = |price: &usize| {
                         !free.is_empty() && *price <= UNAIDED_ITERATIONS * system.work() + (1 << 22)
@@ -184,13 +183,17 @@ impl Family<'_> {
                         .and_then(|_| system.factored(watch))
                         .unwrap_or_else(|| system.diagonal())
                 });
-                let most = (20 + 2 * products.len()).min(1000);
+                let (most, mut is_solved) = ((20 + 2 * products.len()).min(MOST_ITERATIONS), false);
                 let step = system.solve(products, preconditioner, watch, |reached| {
+                    is_solved = is_within(reached.residual, 0.1) || reached.reduction < 1e-8;
                     is_within(reached.residual, 0.1)
                         || reached.iterations >= most
                         || !(1e-30..1e8).contains(&reached.reduction)
                 });
                 axpy(-1.0, &system.slopes_change(&step), dual.to_mut());
+                if !is_solved {
+                    break;
+                }
             }
         });
         dual

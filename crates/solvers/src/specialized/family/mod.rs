@@ -82,6 +82,12 @@ impl<'a> Family<'a> {
             .collect()
     }
 
+    /// The sizes of the columns at `positions`, and then that of the intercepts' or zero.
+    fn norms(&self, positions: &[usize]) -> Vec<f64> {
+        let norms = positions.iter().map(|&position| self.design.norms()[self.feature(position)]);
+        norms.chain([f64::from(self.design.has_intercept())]).collect()
+    }
+
     /// Calls `action` with the columns at `positions`.
     fn with_columns<R>(&self, positions: &[usize], action: impl FnOnce(Columns) -> R) -> R {
         let features: Vec<usize> =

@@ -27,11 +27,9 @@ enum Inverse {
 impl System<'_> {
     /// The number of rows that a factor is made from.
     fn sampled_rows(&self) -> usize {
-        let (rows, is_exact) = (
-            self.curvature.rows.len(),
-            self.columns.matrix().is_sparse() || self.curvature.distinct() == 1,
-        );
-        if is_exact { rows } else { rows.min(SAMPLED_ROWS * (self.columns.count() + 8)) }
+        let (rows, sample) = (self.curvature.rows.len(), SAMPLED_ROWS * (self.columns.count() + 8));
+        let is_exact = self.columns.matrix().is_sparse() || self.curvature.distinct() == 1;
+        if is_exact || rows <= 2 * sample { rows } else { sample }
     }
 
     /// The work of making factors, if they fit in `spare_bytes`.
@@ -54,10 +52,10 @@ impl System<'_> {
 
     /// The rows whose weight is large, and a share of the others that follows theirs.
     fn sample(&self, mut weights: Vec<f64>) -> WeightedRows {
-        if self.columns.matrix().is_sparse() || self.curvature.distinct() == 1 {
+        if self.sampled_rows() == weights.len() {
             return WeightedRows::new(&weights);
         }
-        let quantum = sum(&weights) / (SAMPLED_ROWS * (self.columns.count() + 8)) as f64;
+        let quantum = sum(&weights) / self.sampled_rows() as f64;
         let (mut owed, mut drawn) = (0.5 * quantum, Vec::new());
         for (i, weight) in weights.iter_mut().enumerate().filter(|(_, weight)| **weight > 0.0) {
             owed += weight.min(quantum);
@@ -80,18 +78,15 @@ impl System<'_> {
         }
         sums.push(rows.total());
         // A sample may miss the few rows where a column lives.
-        let missed = if self.sampled_rows() < self.curvature.rows.len() { 1e-3 } else { 1e-14 };
+        let missed = if self.sampled_rows() < self.curvature.rows.len() { 1e-4 } else { 1e-14 };
         for damping in [1e-13, 1e-10, 1e-7, 1e-4, 1.0] {
             let row = |i: usize, out: &mut [f64]| {
                 out.copy_from_slice(if i < count { &gram.column(i)[..=i] } else { &sums });
-                let (ridge, norm) =
-                    if i < count { (self.ridge[i], self.norms[i]) } else { (0.0, 1.0) };
-                out[i] = (out[i].max(missed * rows.total() * norm * norm) * (1.0 + damping)
-                    + ridge)
-                    .max(f64::MIN_POSITIVE);
+                let unseen = missed * rows.total() * self.norms[i].powi(2);
+                out[i] = (out[i] * (1.0 + damping) + unseen + self.ridge[i]).max(f64::MIN_POSITIVE);
             };
             factor.truncate(0);
-            match factor.extend(count + usize::from(self.has_intercept), row, &stop) {
+            match factor.extend(count + usize::from(self.has_intercept()), row, &stop) {
                 Err(FactorError::Indefinite) => {}
                 outcome => return outcome.ok().map(|()| factor),
             }
@@ -101,7 +96,7 @@ impl System<'_> {
 
     fn preconditioner(&self, inverse: Inverse) -> Preconditioner {
         let (outputs, is_centred) = (self.curvature.outputs, self.curvature.shares.is_some());
-        Preconditioner { inverse, outputs, has_intercept: self.has_intercept, is_centred }
+        Preconditioner { inverse, outputs, has_intercept: self.has_intercept(), is_centred }
     }
 
     /// From the columns' sizes alone.
@@ -109,15 +104,9 @@ impl System<'_> {
         let totals: Vec<f64> = (0..self.curvature.distinct())
             .map(|output| sum(&self.curvature.diagonal(output)))
             .collect();
-        let rows = self
-            .norms
-            .iter()
-            .zip(self.ridge)
-            .chain([(&f64::from(self.has_intercept), &0.0)])
-            .map(|(norm, ridge)| (norm * norm, *ridge))
-            .collect::<Vec<_>>();
-        let mut inverses = Vec::with_capacity(rows.len() * self.curvature.outputs);
-        for (square, ridge) in rows {
+        let mut inverses = Vec::with_capacity(self.norms.len() * self.curvature.outputs);
+        for (norm, ridge) in self.norms.iter().zip(self.ridge) {
+            let square = norm * norm;
             let entries = totals
                 .iter()
                 .cycle()

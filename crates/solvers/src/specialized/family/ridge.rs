@@ -55,10 +55,7 @@ impl<'a> TruncatedNewton<'a> {
         {
             positions = (0..all).collect();
         }
-        let norms = positions
-            .iter()
-            .map(|&position| family.design.norms()[family.feature(position)])
-            .collect();
+        let norms = family.norms(&positions);
         let mut solver = Self {
             family,
             products: vec![0.0; positions.len() * family.outputs()],
@@ -136,17 +133,13 @@ impl<'a> TruncatedNewton<'a> {
         let added = self.caution * curvature.total();
         let damped: Vec<f64> = ridge
             .iter()
+            .chain([&0.0])
             .zip(&self.norms)
             .map(|(ridge, norm)| ridge + added * norm * norm)
             .collect();
         let (step, iterations, work) = family.with_columns(&self.positions.clone(), |columns| {
-            let system = System {
-                columns,
-                norms: &self.norms,
-                ridge: &damped,
-                has_intercept: family.design.has_intercept(),
-                curvature: &curvature,
-            };
+            let system =
+                System { columns, norms: &self.norms, ridge: &damped, curvature: &curvature };
             let (price, mut iterations) = (system.factor_price(family.spare_bytes), 0);
             let allowance =
                 if self.factors.is_none() { 2 * system.work() } else { system.work() / 2 };

@@ -11,10 +11,10 @@ use super::preconditioner::Preconditioner;
 /// which stays zero if there are none.
 pub struct System<'s> {
     pub columns: Columns<'s>,
-    /// The columns' sizes.
+    /// For each row of a vector, its column's size, which is zero for absent intercepts, and its ridge.
     pub norms: &'s [f64],
     pub ridge: &'s [f64],
-    pub has_intercept: bool,
+
     pub curvature: &'s Curvature,
 }
 
@@ -27,6 +27,10 @@ pub struct Reached<'r> {
 }
 
 impl System<'_> {
+    pub fn has_intercept(&self) -> bool {
+        self.norms[self.columns.count()] > 0.0
+    }
+
     /// The work of one iteration.
     pub fn work(&self) -> usize {
         let outputs = self.curvature.outputs;
@@ -48,19 +52,18 @@ impl System<'_> {
 
     fn product(&self, d: &[f64], [z, u]: &mut [Vec<f64>; 2], out: &mut [f64]) {
         let outputs = self.curvature.outputs;
-        let ((w, intercepts), (out, last)) =
-            (d.split_at(d.len() - outputs), out.split_at_mut(d.len() - outputs));
+        let (w, intercepts) = d.split_at(d.len() - outputs);
         let bend = |first: usize, z: &mut [f64], u: &mut [f64]| {
             shift_rows(z, intercepts);
             self.curvature.apply(first, z, u);
             0.0
         };
-        self.columns.round_trip_wide((w, outputs), z, &bend, u, out);
-        for ((out, w), ridge) in out.chunks_mut(outputs).zip(w.chunks(outputs)).zip(self.ridge) {
-            out.iter_mut().zip(w).for_each(|(out, w)| *out += ridge * w);
+        self.columns.round_trip_wide((w, outputs), z, &bend, u, &mut out[..w.len()]);
+        if self.has_intercept() {
+            out[w.len()..].copy_from_slice(&column_sums(u, outputs));
         }
-        if self.has_intercept {
-            last.copy_from_slice(&column_sums(u, outputs));
+        for ((out, d), ridge) in out.chunks_mut(outputs).zip(d.chunks(outputs)).zip(self.ridge) {
+            out.iter_mut().zip(d).for_each(|(out, d)| *out += ridge * d);
         }
     }
 
