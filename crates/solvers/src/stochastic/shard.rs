@@ -14,8 +14,10 @@ use rand::SeedableRng;
 use super::estimator::{Estimator, Shares};
 use crate::passes::{AHEAD, Draw, Draws, Rng, RowSum, Sampler, poll};
 
-/// The least work on a batch that is worth a thread, and the same for each column of its sums.
-const SHARD_WORK: [usize; 2] = [1 << 14, 64];
+/// The least work on a batch that is worth a shard, outright and for each column of its sums: for the
+/// second shard, and for those that only keep more threads busy.
+const SECOND_SHARD: [usize; 2] = [1 << 11, 16];
+const FURTHER_SHARDS: [usize; 2] = [1 << 14, 64];
 /// The rows that are read together.
 const PANEL: usize = 4;
 const MOST_SHARDS: usize = 32;
@@ -45,10 +47,9 @@ impl Shard {
         rng: &mut Rng,
     ) -> Vec<Self> {
         let work = batch * sum.line_length() * sum.entry_cost();
-        let worth = work / SHARD_WORK[0].max(SHARD_WORK[1] * sum.columns());
-        // A second thread pays sooner than the shards that only keep many threads busy.
-        let worth = worth
-            .max((8 * work / SHARD_WORK[0]).min(4 * work / (SHARD_WORK[1] * sum.columns())).min(2));
+        let affords =
+            |[least, per_column]: [usize; 2]| work / least.max(per_column * sum.columns());
+        let worth = affords(SECOND_SHARD).min(2).max(affords(FURTHER_SHARDS));
         let count = 1 << worth.clamp(1, MOST_SHARDS.min(batch)).ilog2();
         let (total, mut shards) = (sizes.iter().sum::<f64>(), Vec::new());
         let (mut end, mut passed) = (0, 0.0);
