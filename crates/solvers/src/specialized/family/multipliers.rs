@@ -66,6 +66,24 @@ impl<'a> Multipliers<'a> {
         })
     }
 
+    /// Sets the next rounding, after an inner solve of so many `iterations`. Sharper kinks make longer
+    /// dual steps, but harder inner problems, and slopes with fewer digits.
+    fn sharpen(&mut self, iterations: usize, magnitude: f64, tol: f64) {
+        let sharpening = match iterations {
+            ..=FEW_ITERATIONS => 5.0,
+            MOST_ITERATIONS.. => 0.7,
+            _ => 2.0,
+        };
+        // Under a ridge, an error in the slopes enters the gap only squared.
+        let (error, is_ridge) =
+            (self.best.certificate.residual.max(tol), self.family.penalty.ridge().is_some());
+        let least = 100.0 * f64::EPSILON * magnitude
+            / self.steepness
+            / if is_ridge { error.powf(0.75) } else { error };
+        self.compliance =
+            (self.compliance / sharpening).max(least).clamp(1e-9 * self.widest, self.widest);
+    }
+
     /// The dual variables.
     pub fn into_slopes(self) -> Vec<f64> {
         self.dual
@@ -130,22 +148,11 @@ impl Solver<f64> for Multipliers<'_> {
         self.slack =
             (self.family.loss.young_gap(&point.z, &self.dual, 1.0) / point.objective()).min(1.0);
         self.x = solution.x;
-        if self.slack < (0.1 * self.best.certificate.residual).min(1e-3) {
+        if self.slack < (0.1 * self.best.certificate.residual).clamp(1e-8, 1e-3) {
             self.tangent = self.family.penalty.linearized(&point.v);
         }
 
-        // Sharper kinks make longer dual steps, but harder inner problems, and slopes with fewer digits.
-        let sharpening = if solution.iterations <= FEW_ITERATIONS {
-            5.0
-        } else if solution.iterations < MOST_ITERATIONS {
-            2.0
-        } else {
-            0.7
-        };
-        let blur = f64::EPSILON * self.family.magnitude(&point) / self.steepness;
-        let least = 300.0 * blur / self.best.certificate.residual.max(watch.control.tol);
-        self.compliance =
-            (self.compliance / sharpening).max(least).clamp(1e-9 * self.widest, self.widest);
+        self.sharpen(solution.iterations, self.family.magnitude(&point), watch.control.tol);
         Ok(Step::Continue)
     }
 

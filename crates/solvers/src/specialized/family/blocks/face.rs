@@ -59,14 +59,14 @@ impl Subproblem<'_, '_> {
         face
     }
 
-    /// What Newton steps on the face would cost, in sweeps, if they apply.
-    pub fn face_price(&self, state: &[f64]) -> Option<usize> {
-        let applies = !matches!(self.parts.last(), Some(Part::Whole { .. }))
-            && !self.coupling.form.is_paged();
+    /// Sweeps are rent, and the face is bought once those `spent` and those `ahead` cost as much.
+    pub fn is_face_worthwhile(&self, state: &[f64], spent: usize, ahead: usize) -> bool {
         let size = state[..self.start.len()].iter().filter(|&&variable| variable != 0.0).count();
-        (applies && size <= MOST_VARIABLES).then(|| {
-            8 + size / 2 + (size.pow(3) / 6 + 64 * size * size) / self.coupling.sweep_work()
-        })
+        if self.is_whole() || self.coupling.form.is_paged() || size > MOST_VARIABLES {
+            return false;
+        }
+        let price = 8 + size / 2 + size * size * (size / 2 + 64) / self.coupling.sweep_work();
+        price <= ahead && price <= spent + ahead.min(4 * spent) / 2
     }
 
     /// The entries of Hδ at the variables `places`, for the current image.

@@ -6,6 +6,7 @@
 
 mod coupling;
 mod data;
+mod extrapolation;
 mod face;
 mod gram;
 mod members;
@@ -20,7 +21,7 @@ use fenchel_kernels::array;
 use members::Members;
 use rand::SeedableRng;
 use subproblem::Subproblem;
-use sweeps::Goal;
+use sweeps::{Goal, Order};
 
 use super::Family;
 use super::curvature::Curvature;
@@ -49,7 +50,7 @@ pub struct BlockDescent<'a> {
     /// A factor on the curvature, which shortens steps where no line search can.
     stiffness: f64,
     scale: f64,
-    rng: Rng,
+    order: Order,
 }
 
 impl<'a> BlockDescent<'a> {
@@ -66,7 +67,12 @@ impl<'a> BlockDescent<'a> {
             damping: Damping::new(array::max_norm(&point.v) > 0.0),
             stiffness: 1.0,
             scale: family.scale(),
-            rng: Rng::seed_from_u64(seed),
+            // Sparse columns, being mostly positive, share a strong component.
+            order: Order {
+                is_shuffled: family.design.matrix().is_sparse(),
+                rival: f64::INFINITY,
+                rng: Rng::seed_from_u64(seed),
+            },
             point,
         })
     }
@@ -120,7 +126,7 @@ impl<'a> BlockDescent<'a> {
             goal.objective = (!family.loss.is_quadratic()).then(|| self.point.objective().abs());
             let mut subproblem =
                 Subproblem::new(family, &mut coupling, &mut self.members, &self.point, &gradient);
-            let (state, effort) = subproblem.solve(&mut goal, &mut self.rng, watch)?;
+            let (state, effort) = subproblem.solve(&mut goal, &mut self.order, watch)?;
             let (v, intercepts) = subproblem.point(&state, &self.point);
             work += effort.sweeps * coupling.sweep_work();
             (self.sweeps, self.coupling) = (self.sweeps.max(2 * effort.sweeps), Some(coupling));

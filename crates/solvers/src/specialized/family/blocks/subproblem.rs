@@ -131,6 +131,11 @@ impl<'s, 'a> Subproblem<'s, 'a> {
         }
     }
 
+    /// Whether its penalty is a whole function.
+    pub fn is_whole(&self) -> bool {
+        matches!(self.parts.last(), Some(Part::Whole { .. }))
+    }
+
     /// The variables of a part.
     #[inline]
     pub fn entries(&self, part: Part) -> Range<usize> {
