@@ -54,7 +54,8 @@ def test_wide_sparse_ridge_fits_are_stationary(text, name, stamped):
         fits.append(np.atleast_2d(model.coef_))
         u = slopes(model, X, y)
         pull = X.T @ (u - u.mean(axis=0))
-        assert np.abs(pull + fits[-1].T).max() < 1e-3 and np.abs(u.mean(axis=0)).max() < 1e-6
+        assert np.abs(pull + fits[-1].T).max() < 1e-3
+        assert np.abs(u.mean(axis=0)).max() < 1e-6
     assert np.array_equal(fits[0], fits[1])
 
 

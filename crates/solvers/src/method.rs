@@ -135,6 +135,11 @@ impl Method {
         matches!(self, Self::Cd | Self::ParallelCd | Self::Arock)
     }
 
+    /// Whether a ready-made linear model runs it pass by pass, rather than by Newton steps.
+    pub(crate) fn works_in_passes(self) -> bool {
+        !matches!(self, Self::Auto | Self::Cd | Self::Newton)
+    }
+
     /// Refuses one that the ready-made linear models do not take.
     pub(crate) fn check_linear(self) -> Result<(), Error> {
         if Self::LINEAR_NAMES.contains(&self.name()) {

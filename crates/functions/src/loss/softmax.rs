@@ -1,6 +1,7 @@
 use std::ops::Range;
 
 use fenchel_core::{Bend, RowLoss, SampleLoss};
+use fenchel_kernels::memory::prefetch;
 use fenchel_kernels::vector::{pieces, sum};
 use fenchel_kernels::{threads, vectorized};
 
@@ -69,6 +70,11 @@ impl RowLoss for SoftmaxLoss {
 
     fn slopes_at(&self, row: usize, z: &[f64], slopes: &mut [f64]) {
         cross_entropy(z, &self.labels[row..=row], |_| self.weights[row], slopes);
+    }
+
+    fn announce(&self, row: usize) {
+        prefetch(&self.labels, row);
+        prefetch(&self.weights, row);
     }
 
     fn curvature_bound_at(&self, row: usize) -> Option<f64> {

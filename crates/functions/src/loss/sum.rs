@@ -4,6 +4,7 @@ use fenchel_core::{
     Bend, Conjugate, Error, Function, Interval, Properties, Result, RowLoss, RowRamp, SampleLoss,
     Smooth,
 };
+use fenchel_kernels::memory::prefetch;
 use fenchel_kernels::vector::{pieces, sum};
 use fenchel_kernels::{Real, threads, vectorized};
 
@@ -166,6 +167,11 @@ impl<L: ScalarLoss> RowLoss for SumOfLosses<L> {
         for ((i, &z), slope) in (row * self.outputs..).zip(z).zip(slopes) {
             *slope = weighted(self.weights[i], self.loss.slope(z, self.targets[i]));
         }
+    }
+
+    fn announce(&self, row: usize) {
+        prefetch(&self.targets, row * self.outputs);
+        prefetch(&self.weights, row * self.outputs);
     }
 
     fn curvature_bound_at(&self, row: usize) -> Option<f64> {

@@ -61,7 +61,7 @@ impl<'a> Family<'a> {
         if loss.bend() == Bend::Kinked {
             return Ok(Box::new(Multipliers::new(self, method, start.x, None)?));
         }
-        if !matches!(method, Method::Auto | Method::Cd | Method::Newton) {
+        if method.works_in_passes() {
             return Ok(Box::new(InPasses::new(self, method, start.x, seed)?));
         }
         let is_plain = self.outputs() == 1 && self.has_gap() && !design.matrix().is_csr();

@@ -66,6 +66,11 @@ impl<'a> Multipliers<'a> {
         })
     }
 
+    /// The iterations of the inner method that count as one of Newton's.
+    fn passes_per_step(&self) -> usize {
+        if self.method.works_in_passes() { 20 } else { 1 }
+    }
+
     /// Sets the next rounding, after an inner solve of so many `iterations`. Sharper kinks make longer
     /// dual steps, but harder inner problems, and slopes with fewer digits.
     fn sharpen(&mut self, iterations: usize, magnitude: f64, tol: f64) {
@@ -92,11 +97,7 @@ impl<'a> Multipliers<'a> {
 
 impl Solver<f64> for Multipliers<'_> {
     fn name(&self) -> &'static str {
-        if matches!(self.method, Method::Auto | Method::Cd | Method::Newton) {
-            "multipliers"
-        } else {
-            self.method.name()
-        }
+        if self.method.works_in_passes() { self.method.name() } else { "multipliers" }
     }
 
     fn step(&mut self, watch: &Watch) -> Result<Step> {
@@ -114,7 +115,7 @@ impl Solver<f64> for Multipliers<'_> {
         let tol = (0.02 * self.slack).clamp((0.1 * watch.control.tol).clamp(1e-15, 1e-3), 1e-3);
         inner.control = Control {
             tol,
-            max_iter: Some(MOST_ITERATIONS),
+            max_iter: Some(MOST_ITERATIONS * self.passes_per_step()),
             callback: None,
             trace: false,
             ..watch.control
@@ -152,7 +153,11 @@ impl Solver<f64> for Multipliers<'_> {
             self.tangent = self.family.penalty.linearized(&point.v);
         }
 
-        self.sharpen(solution.iterations, self.family.magnitude(&point), watch.control.tol);
+        self.sharpen(
+            solution.iterations / self.passes_per_step(),
+            self.family.magnitude(&point),
+            watch.control.tol,
+        );
         Ok(Step::Continue)
     }
 

@@ -70,7 +70,7 @@ impl<'a> BlockDescent<'a> {
             // Sparse columns, being mostly positive, share a strong component.
             order: Order {
                 is_shuffled: family.design.matrix().is_sparse(),
-                rival: f64::INFINITY,
+
                 rng: Rng::seed_from_u64(seed),
             },
             point,

@@ -1,8 +1,8 @@
 //! Sweeps over the parts of a [`Subproblem`], with extrapolation between them.
 //!
 //! A fixed order allows Anderson's method, but crawls where all columns share a strong component. A
-//! fresh random order does not, and takes momentum. Stretches of sweeps try both, and the faster
-//! goes on. A whole function is one part, whose steps are those of FISTA.
+//! fresh random order does not, and takes momentum. It takes over once a stretch
+//! of sweeps has been slow. A whole function is one part, whose steps are those of FISTA.
 
 use fenchel_core::{Result, Watch};
 use rand::seq::SliceRandom;
@@ -13,9 +13,9 @@ use crate::specialized::linear::Rng;
 use crate::splitting::Anderson;
 
 const MEMORY: usize = 8;
-/// Sweeps in a stretch, and the fall of the movement's logarithm over one that needs no rival.
+/// Sweeps in a stretch, and the fall of the movement's logarithm over one that is not slow.
 const STRETCH: usize = 12;
-const BRISK_DECAY: f64 = 2.5;
+const BRISK_DECAY: f64 = 2.0;
 /// A shuffled sweep that leaves less than this share of the movement needs no momentum.
 const BRISK_RATE: f64 = 0.25;
 /// The sweeps, and the work, that one call may take whatever the other; and its visits to the face.
@@ -53,8 +53,7 @@ impl Goal {
 /// The order of the sweeps, which one subproblem leaves to the next.
 pub struct Order {
     pub is_shuffled: bool,
-    /// The decay over a stretch when the other order was last tried.
-    pub rival: f64,
+
     pub rng: Rng,
 }
 
@@ -114,7 +113,8 @@ impl Subproblem<'_, '_> {
             (Effort { sweeps: 0, started_within: false }, None::<Extrapolation>);
         let ((mut value, _), mut target, mut has_jumped) = (self.value(&state)?, 0.0, false);
         // The least movement at the start of this stretch and now; the sweeps since the last face.
-        let (mut marked, mut least, mut faces, mut credit) = (f64::INFINITY, f64::INFINITY, 0, 0_usize);
+        let (mut marked, mut least, mut faces, mut credit) =
+            (f64::INFINITY, f64::INFINITY, 0, 0_usize);
         loop {
             let is_shuffled = may_shuffle && order.is_shuffled;
             if is_shuffled {
@@ -154,9 +154,8 @@ impl Subproblem<'_, '_> {
                         self.solve_face(&mut state, watch)?;
                         (value, extrapolation, faces, credit) =
                             (self.value(&state)?.0, None, faces + 1, 0);
-                    } else if may_shuffle && decay < BRISK_DECAY.min(0.5 * order.rival) {
-                        (order.is_shuffled, order.rival, extrapolation) =
-                            (!is_shuffled, decay, None);
+                    } else if may_shuffle && !is_shuffled && decay < BRISK_DECAY {
+                        (order.is_shuffled, extrapolation) = (true, None);
                     }
                 }
                 let length = state.len();
