@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy.optimize import lsq_linear
 from scipy.special import softmax
-from sklearn.datasets import load_digits, load_iris
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_iris
 from sklearn.exceptions import ConvergenceWarning
 
+import fenchel as fc
 from fenchel.linear_model import (
+    GeneralizedLinearModel,
     GroupLasso,
     LinearSVC,
     LogisticRegression,
@@ -101,3 +104,25 @@ def test_separable_classes_have_no_minimizer():
     X, y = load_digits(n_class=4, return_X_y=True)
     with pytest.warns(ConvergenceWarning, match="no minimizer"):
         assert LogisticRegression(C=np.inf).fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize("penalty", ["l1", "l2"])
+def test_a_nearly_hard_margin_is_found(penalty):
+    X, y = load_digits(return_X_y=True)
+    model = LinearSVC(C=100, penalty=penalty).fit(X[:900], y[:900] == 3)
+    assert model.status_ == "converged"
+    assert model.residual_ <= 1e-6
+
+
+def test_many_lengthened_steps_keep_the_predictions_true():
+    X, y = load_diabetes(return_X_y=True, scaled=False)
+    residuals = y - GeneralizedLinearModel(fc.Cauchy(20), None, tol=1e-9).fit(X, y).predict(X)
+    pull = (X - X.mean(axis=0)).T @ (residuals / (400 + residuals**2)) / X.std(axis=0) / len(y)
+    assert np.abs(pull).max() < 1e-9
+
+
+def test_bounds_do_not_mind_the_units_of_columns():
+    X, y = load_breast_cancer(return_X_y=True)
+    model = GeneralizedLinearModel("squared", fc.Box(-0.5, 0.5), fit_intercept=False, tol=1e-9)
+    best = lsq_linear(X, y, (-0.5, 0.5), method="bvls", tol=1e-14).x
+    assert np.allclose(model.fit(X, y).predict(X), X @ best, atol=1e-4)

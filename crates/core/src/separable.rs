@@ -54,7 +54,7 @@ pub trait SampleLoss: RowLoss {
     fn slopes(&self, first: usize, z: &[f64], slopes: &mut [f64]) -> f64;
 
     /// Writes the diagonal d of each row's Hessian. A [patchy](Bend::Patchy) loss gives its straight
-    /// stretches `damping` times a curvature under which Newton's steps would be safe.
+    /// stretches some curvature too: none at a `damping` of zero, and at one about enough for safe steps.
     fn curvatures(&self, z: &[f64], damping: f64, curvatures: &mut [f64]);
 
     /// Whether only the differences within a row count. Its Hessian is then diag(d) − ddᵀ/Σd.

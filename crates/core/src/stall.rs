@@ -44,12 +44,23 @@ pub(crate) struct Record {
     /// The errors when each last halved, and the last iteration at which one did.
     milestones: [f64; 3],
     halved: usize,
+    /// The objective when it last fell by a part that counts as much.
+    level: f64,
 }
 
 impl Record {
     pub fn new(pace: Pace, is_limited: bool) -> Self {
         let (objective, errors) = (f64::INFINITY, [f64::INFINITY; 3]);
-        Self { pace, is_limited, objective, errors, gained: 0, milestones: errors, halved: 0 }
+        Self {
+            pace,
+            is_limited,
+            objective,
+            errors,
+            gained: 0,
+            milestones: errors,
+            halved: 0,
+            level: objective,
+        }
     }
 
     pub fn has_stalled(&mut self, iteration: usize, now: Certificate) -> bool {
@@ -57,6 +68,10 @@ impl Record {
             self.gained = iteration;
         }
         self.objective = self.objective.min(now.objective);
+        // While the active set is still being found, the gap can stay as large as the objective.
+        if self.pace == Pace::Newton && now.objective + 1e-5 * now.objective.abs() < self.level {
+            (self.level, self.halved) = (now.objective, iteration);
+        }
         // An infeasible point can have any gap and residual, so those count only with its violation.
         let gap = now.gap / now.objective.abs().max(now.floor).max(f64::MIN_POSITIVE);
         let errors = [gap, now.residual, 0.0].map(|error| error.max(now.infeasibility));

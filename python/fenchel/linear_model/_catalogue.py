@@ -15,9 +15,9 @@ from fenchel._arrays import Vector
 from fenchel._functions import losses
 from fenchel._functions.expression import Expression, Sum, read_function
 from fenchel._functions.lowering import Term, lower_argument
-from fenchel._functions.norms import L1, GroupL2, SortedL1, SquaredL2
+from fenchel._functions.norms import L1, L2, GroupL2, LInf, SortedL1, SquaredL2
 from fenchel._functions.penalties import Mcp, Scad
-from fenchel._functions.sets import NonNegative
+from fenchel._functions.sets import L1Ball, L2Ball, NonNegative
 from fenchel._parameters import naming, real
 from fenchel._shapes import Shape
 from fenchel.linear_model._data import choice
@@ -42,6 +42,8 @@ _LOSS_NAMES = {
 _PARAMETERS = {"huber": "delta", "quantile": "quantile"}
 _LOSS_CLASSES = {**_LOSSES_OF_TARGETS, losses.Huber: "huber", losses.Quantile: "quantile"}
 _CONCAVE: dict[type, str] = {Mcp: "mcp", Scad: "scad"}
+# The extension keeps these positive by itself, since they do not see signs.
+_ABSOLUTE = (L2, LInf, L1Ball, L2Ball)
 
 
 class Regularizer(NamedTuple):
@@ -129,7 +131,9 @@ def _general(terms: tuple[Term, ...], shape: Shape, options: Options) -> Regular
     given, positive = options.penalty_weights, options.positive
     if given is not None and len(given) == shape[0]:
         shape = (max(1, int(np.sum(np.isfinite(given) & (given > 0)))), *shape[1:])
-    if positive and (given is None or given.all()):  # the function never sees a free feature
+    is_blind_to_signs = len(terms) == 1 and not terms[0].steps and type(terms[0].atom) in _ABSOLUTE
+    # The function never sees a free feature, so a term of it cannot hold that one.
+    if positive and not is_blind_to_signs and (given is None or given.all()):
         terms, positive = terms + NonNegative()._terms, False
     function = _function("penalty", terms, shape)
     return Regularizer(Penalty("catalogue", function=function), positive=positive)

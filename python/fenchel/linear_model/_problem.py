@@ -49,7 +49,9 @@ class Problem(NamedTuple):
             self.loss, self.penalty, count, real("eps", eps), data, self.options
         )
         if self.scale != "per-sample":
-            grid *= self.task.rows * (1.0 if data.weights is None else data.weights.mean())
+            # Of classes that are weighted apart, the heaviest decides where the grid starts.
+            rows, weights = self.task.rows, data.weights
+            grid *= rows if weights is None else weights.reshape(rows, -1).sum(axis=0).max()
         return (1 / grid if is_inverse else grid) / self.factor
 
 

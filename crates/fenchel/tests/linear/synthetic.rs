@@ -115,7 +115,7 @@ impl Synthetic {
         for ((z, y), weight) in self.predict(model).iter().zip(&self.y).zip(weights) {
             let (loss, slope) = match self.loss {
                 Loss::Squared => (0.5 * (z - y).powi(2), z - y),
-                Loss::Logistic => ((-y * z).exp().ln_1p(), -y / (1.0 + (y * z).exp())),
+                _ => ((-y * z).exp().ln_1p(), -y / (1.0 + (y * z).exp())),
             };
             value += weight / total * loss;
             slopes.push(weight / total * slope);

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use fenchel_core::{Bend, RowLoss, SampleLoss};
 
-use super::{SLOPE_ROUNDING, weighted};
+use super::{SLOPE_ROUNDING, nearness, weighted};
 
 /// The hinge loss of Crammer and Singer (2001): Σᵢ sᵢ maxₖ(zᵢₖ − zᵢᵧ + [k ≠ y]), where y is row i's
 /// class.
@@ -134,11 +134,8 @@ impl SampleLoss for MarginLoss<'_> {
             let (level, bound) =
                 (self.level(self.margins(i, z)), self.curvature_bound_at(i).unwrap_or(0.0));
             for (out, m) in out.iter_mut().zip(self.margins(i, z)) {
-                let share = if m >= level {
-                    1.0
-                } else {
-                    damping * self.compliance / (self.compliance + level - m)
-                };
+                let share =
+                    if m >= level { 1.0 } else { nearness(level - m, damping * self.compliance) };
                 *out = bound * share;
             }
         }

@@ -25,6 +25,15 @@ fn weighted(weight: f64, value: f64) -> f64 {
     if weight > 0.0 { weight * value } else { 0.0 }
 }
 
+/// The share of its curvature that a loss is given at a `distance` from where it curves. It fades
+/// over `reach`, so that Newton's steps heed the rows that they are about to bend, as those of an
+/// interior-point method do.
+#[inline(always)]
+fn nearness(distance: f64, reach: f64) -> f64 {
+    let share = reach / (reach + distance);
+    if reach > 0.0 { share * share.sqrt() } else { 0.0 }
+}
+
 /// How far rounding may leave a slope of unit size outside its range.
 const SLOPE_ROUNDING: f64 = 32.0 * f64::EPSILON;
 

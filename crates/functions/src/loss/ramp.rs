@@ -3,7 +3,7 @@
 
 use fenchel_core::{Bend, Interval, RowRamp, SampleLoss};
 
-use super::{SLOPE_ROUNDING, ScalarLoss, SumOfLosses};
+use super::{SLOPE_ROUNDING, ScalarLoss, SumOfLosses, nearness};
 use crate::scalar::ramp::ScalarRamp;
 use crate::scalar::{ConvexScalar, Scalar, SlopedScalar};
 
@@ -178,14 +178,13 @@ impl ScalarLoss for RampLoss {
         Some(self.curvature)
     }
 
-    /// On a straight stretch, the weight of reweighted least squares.
     #[inline(always)]
     fn damped_curvature(self, z: f64, y: f64, damping: f64) -> f64 {
         let (beyond, half) = (
             self.kinked.at::<true>(y).0.excess((z - y) * self.curvature),
             0.5 * self.kinked.range(),
         );
-        self.curvature * if beyond < 0.0 { 1.0 } else { damping * half / (half + beyond) }
+        self.curvature * if beyond < 0.0 { 1.0 } else { nearness(beyond, damping * half) }
     }
 
     #[inline(always)]

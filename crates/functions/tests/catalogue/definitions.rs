@@ -28,10 +28,10 @@ fn check_row_loss(loss: &dyn SampleLoss, z: [f64; 3], other: [f64; 3]) {
         (loss.slopes(0, &z, &mut slopes), slopes)
     };
     let ((value, slopes), (other_value, dual)) = (at(z), at(other));
-    for k in 0..3 {
+    for (k, slope) in slopes.iter().enumerate() {
         let moved =
             |step: f64| at(std::array::from_fn(|j| z[j] + if j == k { step } else { 0.0 })).0;
-        assert!((slopes[k] - (moved(1e-6) - moved(-1e-6)) / 2e-6).abs() < 1e-6);
+        assert!((slope - (moved(1e-6) - moved(-1e-6)) / 2e-6).abs() < 1e-6);
     }
     let tangent = other_value + (0..3).map(|k| dual[k] * (z[k] - other[k])).sum::<f64>();
     assert!((loss.young_gap(&z, &dual, 1.0) - (value - tangent)).abs() < 1e-11);

@@ -14,7 +14,7 @@ const DEFAULT_ALPHAS: usize = 100;
 /// zero (or from one, if any would) down to `eps` times that.
 ///
 /// No strength does so for a ridge. The grid then runs from one that shrinks every
-/// coefficient at least tenfold, to `eps` times the columns' mean variance.
+/// coefficient at least tenfold, to `eps` times the geometric mean of the columns' variances.
 pub fn alpha_grid<'a>(
     loss: Loss,
     penalty: impl Into<Penalty<'a>>,
@@ -92,16 +92,20 @@ impl Scales {
 
     fn of(objective: &Objective, setting: &Setting, watch: &Watch) -> Result<Self> {
         let (penalty, layout) = (setting.penalty(objective)?, &setting.layout);
-        let (mut trace, mut count) = (0.0, 0.0);
-        for (j, &norm) in setting.design.norms().iter().enumerate() {
-            let weight = layout.weight_of(j);
-            if weight > 0.0 && weight.is_finite() && norm > 0.0 {
-                (trace, count) = (
-                    trace + setting.curvature * (norm / layout.unit_of(j)).powi(2) / weight,
-                    count + 1.0,
-                );
-            }
-        }
+        let curvature = |(j, &norm): (usize, &f64)| {
+            setting.curvature * (norm / layout.unit_of(j)).powi(2) / layout.weight_of(j)
+        };
+        let diagonal = setting
+            .design
+            .norms()
+            .iter()
+            .enumerate()
+            .map(curvature)
+            .filter(|entry| entry.is_normal());
+        let (trace, logarithm, count) = diagonal
+            .fold((0.0, 0.0, 0.0), |(trace, logarithm, count), entry| {
+                (trace + entry, logarithm + entry.ln(), count + 1.0)
+            });
         let or_one = |scale: f64| if scale > 0.0 { scale } else { 1.0 };
         let mut share = objective.penalty.ridge_share();
         let threshold = if share < 1.0 {
@@ -114,7 +118,7 @@ impl Scales {
             share = 1.0;
         }
         // The trace bounds the largest eigenvalue of the Hessian.
-        let (strong, typical) = (10.0 * or_one(trace), or_one(trace / count));
+        let (strong, typical) = (10.0 * or_one(trace), or_one(f64::exp(logarithm / count)));
         let l1 = if threshold > 0.0 && share < 1.0 { threshold } else { (1.0 - share).recip() };
         Ok(Self { l1, strong_l2: strong / share, typical_l2: typical / share })
     }

@@ -1,4 +1,4 @@
-use fenchel_core::{Error, Result};
+use fenchel_core::{Error, Form, Function, Result};
 use fenchel_functions::{ConcavePenalty, SortedL1};
 use fenchel_solvers::{Arrangement, Norms, Shape};
 
@@ -133,10 +133,13 @@ impl<'a> Penalty<'a> {
             Shape::Concave(ConcavePenalty { is_scad, alpha, gamma }, positive)
         };
         Ok(match (self, sorted) {
-            (Self::Catalogue(_), _) if positive => {
+            (Self::Catalogue(Catalogue(function)), _) if positive && !is_absolute(function) => {
                 return Err(Error::invalid(
                     "positive",
-                    "does not apply to a penalty of the catalogue; add NonNegative to that",
+                    format!(
+                        "applies to {} only as a term NonNegative, which leaves the unpenalized features free",
+                        function.name()
+                    ),
                 ));
             }
             (Self::Catalogue(Catalogue(function)), _)
@@ -145,7 +148,7 @@ impl<'a> Penalty<'a> {
                 Shape::Whole {
                     function,
                     factor: alpha.max(f64::MIN_POSITIVE),
-                    is_absolute: false,
+                    is_absolute: is_absolute(function),
                     positive,
                 }
             }
@@ -159,5 +162,15 @@ impl<'a> Penalty<'a> {
             (Self::Scad { gamma }, _) if alpha > 0.0 => concave(true, gamma),
             _ => norms([0.0; 3]),
         })
+    }
+}
+
+/// Whether `function` is known to grow with the size of each entry, whatever its sign.
+fn is_absolute(function: &dyn Function<f64>) -> bool {
+    match function.form(function.dimension().unwrap_or(1)) {
+        Some(Form::L1Ball { centre, .. } | Form::MaxNorm { centre, .. }) => {
+            centre.common() == Some(0.0)
+        }
+        form => matches!(form, Some(Form::Radial | Form::ColumnNorms { .. })),
     }
 }

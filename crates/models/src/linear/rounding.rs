@@ -50,6 +50,10 @@ impl<'s, 'a> Rounding<'s, 'a> {
 
     fn rounded(&self) -> Result<(Vec<Coefficients>, Certificate)> {
         let (exact, x) = (self.solver.certificate(), self.solver.point());
+        let with_gap = |gap: f64| match exact.proof {
+            Proof::Gap => Certificate::from_gap(exact.objective, gap, exact.floor),
+            Proof::Residual => exact,
+        };
         if self.setting.design.matrix().is_single_precision()
             && exact.proof == Proof::Gap
             && self.is_unconstrained
@@ -59,10 +63,10 @@ impl<'s, 'a> Rounding<'s, 'a> {
                 <= 0.25 * exact.target(self.tol).max(exact.gap)
                 && (self.is_tame || gap <= exact.target(self.tol).max(2.0 * exact.gap))
             {
-                return Ok((outputs, Certificate { gap, ..exact }));
+                return Ok((outputs, with_gap(gap)));
             }
         }
-        self.round::<f64>(&x, exact).map(|(outputs, gap)| (outputs, Certificate { gap, ..exact }))
+        self.round::<f64>(&x, exact).map(|(outputs, gap)| (outputs, with_gap(gap)))
     }
 
     /// The coefficients of the point `x` as values of `T`, and their gap.

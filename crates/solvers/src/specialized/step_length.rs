@@ -55,6 +55,24 @@ impl Search {
     }
 }
 
+/// How many times over predictions carry the rounding of one product with the data. A step's are
+/// mixed from those at its two ends, and one beyond its end magnifies the error at its start.
+#[derive(Clone, Copy)]
+pub struct Drift(f64);
+
+impl Drift {
+    pub const FRESH: Self = Self(1.0);
+
+    /// After a step of this length.
+    pub fn after(self, length: f64) -> Self {
+        Self((1.0 - length).abs() * self.0 + length.min(1.0))
+    }
+
+    pub fn bears_long_step(self) -> bool {
+        self.0 < 5.0
+    }
+}
+
 /// The [damping](fenchel_core::SampleLoss::curvatures) of a patchy loss, in the manner of
 /// Levenberg and Marquardt: it falls while whole steps succeed, and rises when they do not.
 #[derive(Clone, Copy)]

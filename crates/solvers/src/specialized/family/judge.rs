@@ -44,16 +44,11 @@ impl Family<'_> {
         self.loss.slopes(0, &memory::zeros(length), &mut memory::zeros(length))
     }
 
-    /// What holds at a point that has not been judged. The dual point zero bounds the gap by the
-    /// objective, unless the penalty can be negative.
+    /// What holds at a point that has not been judged. Its gap is that of the dual point zero.
     pub(super) fn unproven(&self, point: &Point) -> Certificate {
         let objective = point.objective();
         match self.has_gap() {
-            true => Certificate::from_gap(
-                objective,
-                if self.penalty.coupled() > 0 { f64::INFINITY } else { objective },
-                0.0,
-            ),
+            true => Certificate::from_gap(objective, objective - self.penalty.least(), 0.0),
             false => Certificate::from_residual(objective, 1.0),
         }
     }

@@ -6,7 +6,7 @@ use fenchel_kernels::memory::zeros;
 use fenchel_kernels::vector::{absolute_sum, column_sums, shift_rows};
 
 use super::Family;
-use crate::specialized::step_length::Search;
+use crate::specialized::step_length::{Drift, Search};
 
 /// The penalty's argument v, the intercepts, the predictions z and the loss's slopes there.
 #[derive(Clone)]
@@ -18,6 +18,7 @@ pub struct Point {
     pub slopes: Vec<f64>,
     pub loss: f64,
     pub penalty: f64,
+    pub drift: Drift,
 }
 
 impl Point {
@@ -50,7 +51,7 @@ impl Family<'_> {
         self.with_columns(&support, |columns| columns.multiply_wide(&w, outputs, &mut z));
         shift_rows(&mut z, &intercepts);
         let (loss, penalty) = (self.loss.slopes(0, &z, &mut slopes), self.penalty.value(&v)?);
-        Ok(Point { v, intercepts, z, slopes, loss, penalty })
+        Ok(Point { v, intercepts, z, slopes, loss, penalty, drift: Drift::FRESH })
     }
 
     /// The objective at `x`, without a constraint's indicator.
@@ -130,7 +131,8 @@ impl Family<'_> {
         let length = if self.penalty.is_convex() || self.penalty.coupled() == 0 {
             let may_lengthen = self.penalty.coupled() == 0
                 && !self.loss.is_quadratic()
-                && -predicted > 100.0 * rounding;
+                && -predicted > 100.0 * rounding
+                && point.drift.bears_long_step();
             Search { whole, predicted, rounding, may_lengthen }.length(|length| {
                 let trial: &mut Point = between.get_or_insert_with(|| end.clone());
                 let vectors = [
@@ -156,7 +158,7 @@ impl Family<'_> {
             end = between;
         }
         if length > 0.0 {
-            *point = end;
+            *point = Point { drift: point.drift.after(length), ..end };
         }
         failure.map_or(Ok(length), Err)
     }

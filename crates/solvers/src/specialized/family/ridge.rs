@@ -14,7 +14,7 @@ use super::preconditioner::Preconditioner;
 use super::system::System;
 use crate::specialized::linear::LinearSolver;
 use crate::specialized::penalty::Regularizer;
-use crate::specialized::step_length::Damping;
+use crate::specialized::step_length::{Damping, Drift};
 
 /// Iterations of one solve that even good factors would take, and the most.
 const USUAL_ITERATIONS: usize = 3;
@@ -187,7 +187,8 @@ impl<'a> TruncatedNewton<'a> {
         });
         family.multiply_by_units(self.positions.iter().copied(), &mut w);
         family.scatter(&w, &self.positions, &mut v);
-        Ok((Point { penalty: family.penalty.value(&v)?, v, intercepts, z, slopes, loss }, products))
+        let (penalty, drift) = (family.penalty.value(&v)?, Drift::FRESH);
+        Ok((Point { v, intercepts, z, slopes, loss, penalty, drift }, products))
     }
 
     fn certify(&mut self, watch: &Watch) -> Result<()> {

@@ -6,7 +6,7 @@ use fenchel_kernels::memory::zeros;
 use fenchel_kernels::vector::{absolute_sum, sum};
 
 use super::LinearModel;
-use crate::specialized::step_length::Damping;
+use crate::specialized::step_length::{Damping, Drift};
 
 /// The point (w, b), the predictions z = Xw + b, the loss's slopes u there, and the gradient Xᵀu.
 pub struct Iterate<'a> {
@@ -26,6 +26,7 @@ pub struct Iterate<'a> {
     pub(super) scale: f64,
     pub(super) sensitivity: f64,
     pub(super) damping: Damping,
+    pub(super) drift: Drift,
     /// Room for the predictions and slopes of another point.
     pub(super) trial_z: Vec<f64>,
     pub(super) trial_slopes: Vec<f64>,
@@ -50,6 +51,7 @@ impl<'a> Iterate<'a> {
             penalty: 0.0,
             scale: 0.0,
             sensitivity: 0.0,
+            drift: Drift::FRESH,
             damping: Damping::new(w.iter().any(|&t| t != 0.0)),
             trial_z: per_row(),
             trial_slopes: per_row(),

@@ -81,7 +81,9 @@ impl Iterate<'_> {
         let mut values = (whole_loss, whole_penalty);
         // Near its solution, only a loss with straight stretches gains from longer steps.
         let least = if model.loss.bend() == Bend::Smooth { 1e-3 } else { 1e-10 };
-        let may_lengthen = !model.loss.is_quadratic() && -predicted > least * self.loss;
+        let may_lengthen = !model.loss.is_quadratic()
+            && -predicted > least * self.loss
+            && self.drift.bears_long_step();
         let length = Search { whole: change_to(values), predicted, rounding, may_lengthen }.length(
             |length| {
                 values = evaluate(length);
@@ -89,6 +91,7 @@ impl Iterate<'_> {
             },
         );
         self.damping.follow(length);
+        self.drift = self.drift.after(length);
         if length == 0.0 {
             return 0.0;
         }

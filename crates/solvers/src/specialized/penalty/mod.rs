@@ -27,7 +27,7 @@ pub enum Shape<'a> {
         function: &'a dyn Function<f64>,
         /// A positive factor on it.
         factor: f64,
-        /// Whether it grows with the size of each entry, whatever the sign, and favours zeros.
+        /// Whether it grows with the size of each entry, whatever the sign.
         is_absolute: bool,
         /// Whether negative entries are forbidden, which only an absolute one can add.
         positive: bool,
@@ -198,6 +198,28 @@ impl<'a> Regularizer<'a> {
             v.iter_mut().for_each(|t| *t = t.max(0.0));
         }
         function.as_prox().map_or(Ok(()), |prox| prox.prox(v, factor * step))
+    }
+
+    /// That prox with a step for each entry, if the function is a sum over the entries.
+    pub(crate) fn separable_prox(&self) -> Option<impl Fn(&mut [f64], f64, &[f64]) -> Result<()>> {
+        let Shape::Whole { function, factor, positive: false, .. } = self.shape else {
+            return None;
+        };
+        let prox = function.as_prox()?.as_separable()?;
+        Some(move |v: &mut [f64], step: f64, steps: &[f64]| prox.prox_each(v, factor * step, steps))
+    }
+
+    /// A number that it never falls below, or minus infinity.
+    pub(crate) fn least(&self) -> f64 {
+        match self.shape {
+            Shape::Whole { function, factor, .. } => {
+                let at_zero = function
+                    .as_conjugate()
+                    .and_then(|dual| dual.conjugate(&vec![0.0; self.coupled]).ok());
+                at_zero.map_or(f64::NEG_INFINITY, |conjugate| -factor * conjugate)
+            }
+            _ => 0.0,
+        }
     }
 
     /// Moves v into the domain.

@@ -97,12 +97,22 @@ impl Coupling<'_> {
         Metric::Majorant(diagonal)
     }
 
-    /// A multiple of the identity that lies above the Hessian on `columns`.
-    pub fn lipschitz(&mut self, columns: Range<usize>) -> f64 {
+    /// The inverse of a diagonal that lies above the Hessian on `columns`, with a row for each. Unless
+    /// its entries `may_differ`, it is a multiple of the identity.
+    pub fn whole_steps(
+        &mut self,
+        columns: Range<usize>,
+        outputs: usize,
+        may_differ: bool,
+    ) -> Vec<f64> {
         let (share, factors) =
             (if self.has_shares() { 0.5 } else { 1.0 }, self.factors[columns.clone()].to_vec());
-        Some(share * self.largest_eigenvalue(columns, &factors))
+        let scales = if may_differ { vec![1.0; factors.len()] } else { factors.clone() };
+        let bound = Some(share * self.largest_eigenvalue(columns, &scales))
             .filter(|bound| bound.is_normal())
-            .unwrap_or(1.0)
+            .unwrap_or(1.0);
+        let steps =
+            scales.iter().zip(factors).map(|(scale, factor)| (scale / factor).powi(2) / bound);
+        steps.flat_map(|step| std::iter::repeat_n(step, outputs)).collect()
     }
 }

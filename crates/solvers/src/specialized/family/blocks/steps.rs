@@ -150,22 +150,37 @@ impl Subproblem<'_, '_> {
                     .sum()
             }
             None => {
-                let lipschitz = self.caution
-                    * *self
-                        .lipschitz
-                        .get_or_insert_with(|| self.coupling.lipschitz(columns.clone()));
-                let positions = &self.positions[columns.start - 1..];
-                pull.iter_mut().zip(&*v).for_each(|(moved, v)| *moved = v + *moved / lipschitz);
+                let separable = family.penalty.separable_prox();
+                let steps = &*self.whole_steps.get_or_insert_with(|| {
+                    self.coupling.whole_steps(
+                        columns.clone(),
+                        family.outputs(),
+                        separable.is_some(),
+                    )
+                });
+                let (positions, share) =
+                    (&self.positions[columns.start - 1..], self.caution.recip());
+                pull.iter_mut()
+                    .zip(&*v)
+                    .zip(steps)
+                    .for_each(|((moved, v), step)| *moved = v + share * step * *moved);
                 room.clear();
                 room.resize(family.penalty.coupled(), 0.0);
                 family.scatter(pull, positions, room);
-                family.penalty.whole_prox(room, lipschitz.recip())?;
+                match separable {
+                    Some(prox) => {
+                        let mut all = vec![1.0; room.len()];
+                        family.scatter(steps, positions, &mut all);
+                        prox(room, share, &all)?;
+                    }
+                    None => family.penalty.whole_prox(room, share * steps[0])?,
+                }
                 let before = std::mem::replace(v, family.gather(room, positions));
-                lipschitz
-                    * v.iter()
-                        .zip(before)
-                        .map(|(after, before)| (after - before).powi(2))
-                        .sum::<f64>()
+                v.iter()
+                    .zip(before)
+                    .zip(steps)
+                    .map(|((after, before), step)| (after - before).powi(2) / (share * step))
+                    .sum()
             }
         };
         for ((change, variable), factor) in v.iter_mut().zip(variables).zip(factors) {

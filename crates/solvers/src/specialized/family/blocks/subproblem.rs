@@ -54,7 +54,7 @@ pub struct Subproblem<'s, 'a> {
     /// A factor on the metrics that are estimates.
     pub caution: f64,
     pub intercepts: Option<Metric>,
-    pub lipschitz: Option<f64>,
+    pub whole_steps: Option<Vec<f64>>,
     pub buffers: [Vec<f64>; 3],
 }
 
@@ -115,7 +115,7 @@ impl<'s, 'a> Subproblem<'s, 'a> {
             inverses,
             caution: 1.0,
             intercepts: None,
-            lipschitz: None,
+            whole_steps: None,
             buffers: Default::default(),
         }
     }
