@@ -126,3 +126,10 @@ def test_bounds_do_not_mind_the_units_of_columns():
     model = GeneralizedLinearModel("squared", fc.Box(-0.5, 0.5), fit_intercept=False, tol=1e-9)
     best = lsq_linear(X, y, (-0.5, 0.5), method="bvls", tol=1e-14).x
     assert np.allclose(model.fit(X, y).predict(X), X @ best, atol=1e-4)
+
+
+def test_counts_that_are_fitted_almost_exactly_are_proved():
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(6, 20)), np.array([1.0, 0, 0, 1, 0, 1])
+        assert PoissonRegressor(alpha=1e-4, l1_ratio=0.5).fit(X, y).status_ == "converged"

@@ -1,6 +1,7 @@
 """Images as users bring them, and what comes back."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -210,7 +211,9 @@ def test_rounding_to_single_precision_is_charged_to_the_gap():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")
 def test_ctrl_c_ends_a_long_run():
-    threading.Timer(0.2, os.kill, (os.getpid(), 2)).start()
+    # A test run in the background inherits an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         denoise(scene((300, 300)), 0.1, tol=0, max_iter=10**9)
 

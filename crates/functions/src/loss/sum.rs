@@ -215,7 +215,9 @@ impl<L: ScalarLoss> SampleLoss for SumOfLosses<L> {
             z,
             #[inline(always)]
             |z, _, y, _| {
-                let size = self.loss.slope(z, y).abs() + self.loss.curvature(z, y) * z.abs();
+                // A smoothly bent loss takes e^z, which is rounded at z = 0 too.
+                let reach = if L::BEND == Bend::Smooth { z.abs().max(1.0) } else { z.abs() };
+                let size = self.loss.slope(z, y).abs() + self.loss.curvature(z, y) * reach;
                 size * size
             },
         );
