@@ -130,6 +130,5 @@ def test_bounds_do_not_mind_the_units_of_columns():
 
 def test_counts_that_are_fitted_almost_exactly_are_proved():
     for seed in range(30):
-        rng = np.random.default_rng(seed)
-        X, y = rng.normal(size=(6, 20)), np.array([1.0, 0, 0, 1, 0, 1])
-        assert PoissonRegressor(alpha=1e-4, l1_ratio=0.5).fit(X, y).status_ == "converged"
+        X = 30 * np.random.default_rng(seed).normal(size=(2, 20))
+        assert PoissonRegressor(alpha=1e-3, l1_ratio=0.5).fit(X, [1, 0]).status_ == "converged"
