@@ -1,5 +1,6 @@
 //! Solvers and shortcuts for problems of one structure.
 
+mod conjugate_steps;
 pub mod family;
 pub mod interior;
 pub mod linear;

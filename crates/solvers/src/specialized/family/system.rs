@@ -2,10 +2,11 @@
 
 use fenchel_core::Watch;
 use fenchel_kernels::vector::{column_sums, shift_rows};
-use fenchel_kernels::{Columns, array, memory};
+use fenchel_kernels::{Columns, memory};
 
 use super::curvature::Curvature;
 use super::preconditioner::Preconditioner;
+use crate::specialized::conjugate_steps::ConjugateSteps;
 
 /// (XᵀHX + diag(ridge))·d = r. Its vectors have a row for each column, and one for the intercepts,
 /// which stays zero if there are none.
@@ -70,39 +71,28 @@ impl System<'_> {
     /// The solution for the right side `residual`, as far as it is when `is_done` says so.
     pub fn solve(
         &self,
-        mut residual: Vec<f64>,
+        residual: Vec<f64>,
         preconditioner: &Preconditioner,
         watch: &Watch,
         mut is_done: impl FnMut(Reached) -> bool,
     ) -> Vec<f64> {
-        let [mut d, mut direction, mut product, mut eased] =
-            [(); 4].map(|()| memory::zeros(residual.len()));
+        let mut steps = ConjugateSteps::new(residual);
         let mut rows =
             [(); 2].map(|()| memory::zeros(self.curvature.outputs * self.curvature.rows.len()));
-        let (mut first, mut previous) = (None, f64::INFINITY);
+        let mut first = None;
         for iterations in 0.. {
-            preconditioner.apply(&residual, &mut eased);
-            let square = array::dot(&residual, &eased);
-            let reduction = square / *first.get_or_insert(square);
-            if square.is_nan()
-                || square <= 0.0
+            preconditioner.apply(&steps.residual, &mut steps.eased);
+            let energy = steps.energy();
+            let reduction = energy / *first.get_or_insert(energy);
+            if energy.is_nan()
+                || energy <= 0.0
                 || watch.should_stop()
-                || is_done(Reached { iterations, residual: &residual, reduction })
+                || is_done(Reached { iterations, residual: &steps.residual, reduction })
+                || steps.step(energy, |d, out| self.product(d, &mut rows, out)).is_none()
             {
                 break;
             }
-            let momentum = square / std::mem::replace(&mut previous, square);
-            array::update(&mut direction, [&eased], move |direction, [eased]| {
-                eased + momentum * direction
-            });
-            self.product(&direction, &mut rows, &mut product);
-            let length = square / array::dot(&direction, &product);
-            if !(length > 0.0 && length.is_finite()) {
-                break;
-            }
-            array::add(&mut d, length, &direction);
-            array::add(&mut residual, -length, &product);
         }
-        d
+        steps.solution
     }
 }

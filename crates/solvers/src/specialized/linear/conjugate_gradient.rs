@@ -3,12 +3,13 @@
 
 use fenchel_core::{Piece, Watch};
 use fenchel_kernels::Columns;
-use fenchel_kernels::vector::{axpy, dot, gather};
+use fenchel_kernels::vector::{dot, gather};
 
 use super::data_model::DataModel;
 use super::gram_model::gram_bytes;
 use super::subproblem::Subproblem;
 use super::woodbury::Woodbury;
+use crate::specialized::conjugate_steps::ConjugateSteps;
 
 /// Iterations in one call; the caller then refreshes the gradient from the data.
 const MOST_ITERATIONS: usize = 1000;
@@ -195,39 +196,26 @@ impl Face<'_> {
             if *diagonal > 0.0 { 1.0 / (diagonal + piece.curvature) } else { 0.0 }
         };
         let inverse: Vec<f64> = self.diagonal.iter().zip(&self.pieces).map(inverse).collect();
-        let [mut solution, mut direction, mut image, mut scaled] =
-            [(); 4].map(|()| vec![0.0; right.len()]);
         let mut scratch = [(); 2].map(|()| vec![0.0; self.curvatures.len()]);
-        let (mut residual, mut previous, mut gain) = (right.to_vec(), f64::INFINITY, 0.0);
+        let (mut steps, mut gain) = (ConjugateSteps::new(right.to_vec()), 0.0);
         for iteration in 0..iterations {
-            scaled
-                .iter_mut()
-                .zip(&residual)
-                .zip(&inverse)
-                .for_each(|((scaled, residual), inverse)| *scaled = residual * inverse);
-            if dot(&residual, &scaled) <= goal || watch.should_stop() {
-                return (solution, iteration, true);
+            (steps.eased.iter_mut().zip(&steps.residual).zip(&inverse))
+                .for_each(|((eased, residual), inverse)| *eased = residual * inverse);
+            if steps.energy() <= goal || watch.should_stop() {
+                return (steps.solution, iteration, true);
             }
             if let Some(woodbury) = self.woodbury {
-                woodbury.apply(self.columns, &residual, &mut scratch[0], &mut scaled);
+                woodbury.apply(self.columns, &steps.residual, &mut scratch[0], &mut steps.eased);
             }
-            let energy = dot(&residual, &scaled);
-            direction.iter_mut().zip(&scaled).for_each(|(direction, scaled)| {
-                *direction = scaled + energy / previous * *direction
-            });
-            self.apply(&direction, &mut scratch, &mut image);
-            let length = energy / dot(&direction, &image);
-            if !(length > 0.0 && length.is_finite()) {
-                return (solution, iteration, false);
-            }
-            axpy(length, &direction, &mut solution);
-            axpy(-length, &image, &mut residual);
-            previous = energy;
+            let energy = steps.energy();
+            let Some(length) = steps.step(energy, |v, out| self.apply(v, &mut scratch, out)) else {
+                return (steps.solution, iteration, false);
+            };
             gain += length * energy;
-            if self.overshoot(&solution) > OVERSHOOT_SHARE * gain {
-                return (solution, iteration + 1, false);
+            if self.overshoot(&steps.solution) > OVERSHOOT_SHARE * gain {
+                return (steps.solution, iteration + 1, false);
             }
         }
-        (solution, iterations, false)
+        (steps.solution, iterations, false)
     }
 }

@@ -9,7 +9,7 @@ mod proof;
 
 use std::ops::Range;
 
-use fenchel_core::{CoordinatePenalty, Error, Function, Result};
+use fenchel_core::{CoordinatePenalty, Error, Function, Result, SeparableProx};
 use fenchel_functions::{ConcavePenalty, ElasticNetPenalty, SumOfPenalties};
 pub use layout::{Arrangement, Layout};
 pub use norms::Norms;
@@ -200,13 +200,12 @@ impl<'a> Regularizer<'a> {
         function.as_prox().map_or(Ok(()), |prox| prox.prox(v, factor * step))
     }
 
-    /// That prox with a step for each entry, if the function is a sum over the entries.
-    pub(crate) fn separable_prox(&self) -> Option<impl Fn(&mut [f64], f64, &[f64]) -> Result<()>> {
+    /// That function's prox and factor, if it is a sum over the entries.
+    pub(crate) fn separable_prox(&self) -> Option<(&dyn SeparableProx<f64>, f64)> {
         let Shape::Whole { function, factor, positive: false, .. } = self.shape else {
             return None;
         };
-        let prox = function.as_prox()?.as_separable()?;
-        Some(move |v: &mut [f64], step: f64, steps: &[f64]| prox.prox_each(v, factor * step, steps))
+        Some((function.as_prox()?.as_separable()?, factor))
     }
 
     /// A number that it never falls below, or minus infinity.

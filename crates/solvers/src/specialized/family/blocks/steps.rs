@@ -168,10 +168,10 @@ impl Subproblem<'_, '_> {
                 room.resize(family.penalty.coupled(), 0.0);
                 family.scatter(pull, positions, room);
                 match separable {
-                    Some(prox) => {
+                    Some((prox, factor)) => {
                         let mut all = vec![1.0; room.len()];
                         family.scatter(steps, positions, &mut all);
-                        prox(room, share, &all)?;
+                        prox.prox_each(room, factor * share, &all)?;
                     }
                     None => family.penalty.whole_prox(room, share * steps[0])?,
                 }
