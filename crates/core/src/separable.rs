@@ -1,5 +1,7 @@
 //! The capabilities of functions that are sums over the entries of their argument.
 
+use crate::Pace;
+
 /// Σᵢ fᵢ(zᵢ) over the rows zᵢ of a row-major array, read one row at a time.
 pub trait RowLoss: Sync {
     /// The length of a row.
@@ -102,6 +104,13 @@ pub enum Bend {
     Kinked,
     /// It has a gradient, and its curvatures are those of a quadratic above it.
     Nonconvex,
+}
+
+impl Bend {
+    /// How Newton's method progresses on such a loss.
+    pub fn pace(self) -> Pace {
+        if matches!(self, Self::Constant | Self::Smooth) { Pace::Newton } else { Pace::Patchy }
+    }
 }
 
 /// z ↦ max over the `slopes` θ of θ·(z − centre) − compliance·θ²/2

@@ -4,13 +4,15 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use fenchel_core::{
-    Certificate, Control, Error, Progress, Result, Solution, Solver, Status, Step, Watch, drive,
+    Certificate, Control, Error, Pace, Progress, Result, Solution, Solver, Status, Step, Watch,
+    drive,
 };
 
 /// Its objective is 1 + `excess`, and each step multiplies the excess by `rate`.
 struct Geometric {
     excess: f64,
     rate: f64,
+    pace: Pace,
 }
 
 impl Solver<f64> for Geometric {
@@ -27,13 +29,17 @@ impl Solver<f64> for Geometric {
         Certificate::from_gap(1.0 + self.excess, self.excess, 0.0)
     }
 
+    fn pace(&self) -> Pace {
+        self.pace
+    }
+
     fn point(&self) -> Vec<f64> {
         vec![self.excess]
     }
 }
 
 fn run(rate: f64, control: Control) -> Result<Solution<f64>> {
-    drive(&mut Geometric { excess: 1.0, rate }, &control.start()?)
+    drive(&mut Geometric { excess: 1.0, rate, pace: Pace::Newton }, &control.start()?)
 }
 
 fn ending(rate: f64, control: Control) -> (Status, usize) {
@@ -75,6 +81,15 @@ fn no_progress_is_never_convergence() {
     assert_eq!(ending(0.9999, Control::default()), (Status::Stalled, 100));
     assert_eq!(ending(f64::INFINITY, Control::default()).0, Status::Diverged);
     assert_eq!(ending(f64::NAN, Control::default()).0, Status::Diverged);
+}
+
+#[test]
+fn a_search_among_patches_may_be_long_but_ends() {
+    let watch = Control::default().start().unwrap();
+    let solution =
+        drive(&mut Geometric { excess: 1.0, rate: 0.9999, pace: Pace::Patchy }, &watch).unwrap();
+    assert_eq!(solution.status, Status::Stalled);
+    assert!((1000..=1100).contains(&solution.iterations));
 }
 
 #[test]

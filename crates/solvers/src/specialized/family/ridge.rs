@@ -3,7 +3,7 @@
 //! Conjugate gradients start with a diagonal preconditioner. Each output's Hessian is factored once
 //! they have cost as much as that would.
 
-use fenchel_core::{Certificate, Result, Solver, Status, Step, Watch};
+use fenchel_core::{Certificate, Pace, Result, Solver, Status, Step, Watch};
 use fenchel_kernels::vector::{axpy, shift_rows};
 use fenchel_kernels::{array, memory};
 
@@ -253,6 +253,10 @@ impl Solver<f64> for TruncatedNewton<'_> {
 
     fn conclude(&mut self, status: Status, watch: &Watch) -> Result<Status> {
         self.certify(watch).map(|()| status)
+    }
+
+    fn pace(&self) -> Pace {
+        self.family.loss.bend().pace()
     }
 
     fn point(&self) -> Vec<f64> {

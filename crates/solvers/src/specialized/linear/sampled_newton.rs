@@ -3,7 +3,7 @@
 //!
 //! A step is one pass over the data. The sample grows, up to all rows, whenever it misleads.
 
-use fenchel_core::{Certificate, Result, Solver, Status, Step, Watch};
+use fenchel_core::{Certificate, Pace, Result, Solver, Status, Step, Watch};
 use fenchel_kernels::vector::sum;
 use fenchel_kernels::{Columns, Interrupted, WeightedRows};
 use rand::{RngExt, SeedableRng};
@@ -198,6 +198,10 @@ impl Solver<f64> for SampledNewton<'_> {
     fn conclude(&mut self, status: Status, _: &Watch) -> Result<Status> {
         self.tighten();
         Ok(status)
+    }
+
+    fn pace(&self) -> Pace {
+        self.iterate.model.loss.bend().pace()
     }
 
     fn point(&self) -> Vec<f64> {

@@ -3,7 +3,7 @@
 //! Each step admits the columns that violate optimality most, solves on those, and then checks all
 //! columns in one pass over the data. Massias, Gramfort, Salmon 2018; Yuan, Ho, Lin 2012.
 
-use fenchel_core::{Certificate, Result, Solver, Step, Watch};
+use fenchel_core::{Certificate, Pace, Result, Solver, Step, Watch};
 
 use super::iterate::Iterate;
 use super::members::{Members, Revision};
@@ -177,6 +177,10 @@ impl Solver<f64> for WorkingSet<'_> {
 
     fn certificate(&self) -> Certificate {
         self.certificate
+    }
+
+    fn pace(&self) -> Pace {
+        self.iterate.model.loss.bend().pace()
     }
 
     fn point(&self) -> Vec<f64> {

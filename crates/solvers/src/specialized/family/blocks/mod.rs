@@ -16,7 +16,7 @@ mod subproblem;
 mod sweeps;
 
 use coupling::Coupling;
-use fenchel_core::{Certificate, Proof, Result, Solver, Status, Step, Watch};
+use fenchel_core::{Certificate, Pace, Proof, Result, Solver, Status, Step, Watch};
 use fenchel_kernels::array;
 use members::Members;
 use rand::SeedableRng;
@@ -188,6 +188,10 @@ impl Solver<f64> for BlockDescent<'_> {
         let known = self.verdict.take();
         self.certificate = self.judge(known, watch)?.certificate;
         Ok(status)
+    }
+
+    fn pace(&self) -> Pace {
+        self.family.loss.bend().pace()
     }
 
     fn point(&self) -> Vec<f64> {
