@@ -17,6 +17,7 @@ from fenchel.linear_model import (
     LogisticRegressionCV,
     MultiTaskLasso,
     PoissonRegressor,
+    QuantileRegressor,
 )
 
 
@@ -132,3 +133,11 @@ def test_counts_that_are_fitted_almost_exactly_are_proved():
     for seed in range(30):
         X = 30 * np.random.default_rng(seed).normal(size=(2, 20))
         assert PoissonRegressor(alpha=1e-3, l1_ratio=0.5).fit(X, [1, 0]).status_ == "converged"
+
+
+@pytest.mark.parametrize(("alpha", "tol"), [(1e-4, 1e-11), (1e-9, 1e-6)])
+def test_a_weak_penalty_on_a_kinked_loss_is_proved(alpha, tol):
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(40, 10)), rng.integers(3, size=40)
+        assert QuantileRegressor(alpha=alpha, tol=tol).fit(X, y).status_ == "converged"

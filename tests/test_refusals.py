@@ -206,6 +206,7 @@ def test_the_wrong_number_of_targets():
 
 def test_a_function_that_cannot_do_what_is_asked():
     with refused("positive"):
-        GeneralizedLinearModel(penalty=fc.L2(), positive=True, penalty_weights=range(9)).fit(X, y)
+        options = {"positive": True, "penalty_weights": range(9)}
+        GeneralizedLinearModel(penalty=fc.TotalVariation(), **options).fit(X, y)
     with refused("penalty", "several classes"):
         GeneralizedLinearModel("logistic", fc.GroupL2(3) + fc.L2()).fit(X, np.arange(70) % 3)

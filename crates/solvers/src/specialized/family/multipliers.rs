@@ -28,6 +28,8 @@ pub struct Multipliers<'a> {
     widest: f64,
     /// The typical size of a slope.
     steepness: f64,
+    /// How far the slopes' rounding is kept below the error. A weak penalty magnifies it.
+    margin: f64,
     /// By how much the dual variables miss being subgradients, beside the objective.
     slack: f64,
     /// The convex penalty that stands in for a concave one until its model is about solved (Zou, Li 2008).
@@ -59,6 +61,7 @@ impl<'a> Multipliers<'a> {
             compliance,
             widest,
             steepness,
+            margin: 100.0,
             slack: 1.0,
             tangent: family.penalty.linearized(&family.point_at(x)?.v),
             scale,
@@ -73,7 +76,7 @@ impl<'a> Multipliers<'a> {
 
     /// Sets the next rounding, after an inner solve of so many `iterations`. Sharper kinks make longer
     /// dual steps, but harder inner problems, and slopes with fewer digits.
-    fn sharpen(&mut self, iterations: usize, magnitude: f64, tol: f64) {
+    fn sharpen(&mut self, iterations: usize, magnitude: f64, tol: f64, is_stuck: bool) {
         let sharpening = match iterations {
             ..=FEW_ITERATIONS => 5.0,
             MOST_ITERATIONS.. => 0.7,
@@ -82,9 +85,13 @@ impl<'a> Multipliers<'a> {
         // Under a ridge, an error in the slopes enters the gap only squared.
         let (error, is_ridge) =
             (self.best.certificate.residual.max(tol), self.family.penalty.ridge().is_some());
-        let least = 100.0 * f64::EPSILON * magnitude
+        let noise = f64::EPSILON * magnitude
             / self.steepness
             / if is_ridge { error.powf(0.75) } else { error };
+        if is_stuck && self.slack < 0.1 * error && self.compliance <= 2.0 * self.margin * noise {
+            self.margin *= 10.0;
+        }
+        let least = self.margin * noise;
         self.compliance =
             (self.compliance / sharpening).max(least).clamp(1e-9 * self.widest, self.widest);
     }
@@ -145,6 +152,7 @@ impl Solver<f64> for Multipliers<'_> {
             &|| Curvature::exact(&*rounded, &point.z),
             watch,
         )?;
+        let is_stuck = verdict.certificate.residual > 0.5 * self.best.certificate.residual;
         self.best.offer(verdict.certificate, || solution.x.clone());
         self.slack =
             (self.family.loss.young_gap(&point.z, &self.dual, 1.0) / point.objective()).min(1.0);
@@ -157,6 +165,7 @@ impl Solver<f64> for Multipliers<'_> {
             solution.iterations / self.passes_per_step(),
             self.family.magnitude(&point),
             watch.control.tol,
+            is_stuck,
         );
         Ok(Step::Continue)
     }

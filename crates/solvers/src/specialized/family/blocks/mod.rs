@@ -93,6 +93,17 @@ impl<'a> BlockDescent<'a> {
         (shortfall * shortfall).clamp(1e-12, 0.1)
     }
 
+    /// Whether to fit what is unpenalized first. A coefficient that enters under a concave penalty,
+    /// if only to make up for a poor intercept, may never leave.
+    fn must_settle(&self) -> bool {
+        let Family { design, loss, penalty, .. } = self.family;
+        self.coupling.is_none()
+            && !penalty.is_convex()
+            && penalty.coupled() == 0
+            && (!self.members.blocks.is_empty() || design.has_intercept() && !loss.is_quadratic())
+            && array::max_norm(&self.point.v) == 0.0
+    }
+
     /// The quadratic model at the point, on the members.
     fn couple(&mut self, watch: &Watch) -> Result<Coupling<'a>> {
         let (family, point) = (self.family, &self.point);
@@ -162,6 +173,10 @@ impl Solver<f64> for BlockDescent<'_> {
             verdict = Some(self.judge(verdict, watch)?);
         }
         let mut verdict = verdict.expect("the point has been judged");
+        if self.must_settle() {
+            self.descend(&verdict, 0.0, watch)?;
+            verdict = self.judge(None, watch)?;
+        }
         self.certificate = verdict.certificate;
         // Every point is stationary under some nonconvex penalties, for steps that are short enough.
         let is_doubtful = self.family.penalty.coupled() > 0 && !self.family.penalty.is_convex();
