@@ -3,6 +3,7 @@
 //! stop.
 
 mod certificate;
+mod communicator;
 mod control;
 mod driver;
 mod error;
@@ -17,6 +18,7 @@ mod spectrum;
 mod stall;
 
 pub use certificate::{Certificate, Proof};
+pub use communicator::{Communicator, Reduction, Traffic};
 pub use control::{Callback, Control, Progress, Watch};
 pub use driver::{Monitor, Observer, Solver, Step, drive, drive_observed};
 pub use error::{Error, Result};

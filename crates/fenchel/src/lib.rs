@@ -35,13 +35,16 @@
 //! # Ok::<(), fenchel::Error>(())
 //! ```
 
+pub use fenchel_control as control;
 pub use fenchel_core::*;
+pub use fenchel_distributed as distributed;
 pub use fenchel_functions as functions;
 pub use fenchel_kernels::{
     Design, Matrix, MatrixError, Order, Real, SparseIndex, Values, array, math, threads,
 };
 pub use fenchel_models::{imaging, linear};
 pub use fenchel_operators as operators;
+pub use fenchel_qp as qp;
 pub use fenchel_solvers::{
     BlockOrder, Geometry, MajorantForm, Map, Method, MethodOptions, MetricRule, MomentumRule,
     Objective, Precision, Restart, Schedule, Settings, Snapshot, TwoBlocks, admm, analysis,

@@ -1,0 +1,1 @@
+//! Methods across agents, and their transports, for Fenchel.
