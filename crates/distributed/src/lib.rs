@@ -1,1 +1,11 @@
-//! Methods across agents, and their transports, for Fenchel.
+//! Problems whose parts are held by many agents: MPI ranks, or threads that stand in for them.
+//!
+//! Everything is written from one agent's side, over a [`Communicator`](fenchel_core::Communicator).
+
+mod checkpoint;
+mod team;
+mod transport;
+
+pub use checkpoint::{Checkpoint, Identity};
+pub use team::Team;
+pub use transport::{Alone, Failure, Mpi, Thread, mpi, on_threads, world};

@@ -6,6 +6,7 @@
 //! and writes pictures, stacks and arrays.
 
 mod blocks;
+mod checkpoint;
 mod data;
 mod decimal;
 mod error;
@@ -24,6 +25,7 @@ mod target;
 mod text;
 mod versioned;
 
+pub use checkpoint::Points;
 pub use data::{Data, Features, read};
 pub use encoding_rs::Encoding;
 pub use error::{Error, Place, Result};

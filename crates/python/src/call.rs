@@ -11,6 +11,7 @@ use pyo3::PyTypeInfo;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
+use crate::cluster::exception_of;
 use crate::relay;
 
 /// Each check takes the GIL, which may mean waiting for another Python thread.
@@ -88,7 +89,8 @@ pub fn to_python(error: Error) -> PyErr {
         Error::Cancelled => PyKeyboardInterrupt::new_err(()),
         Error::Callback(cause) => match cause.downcast::<PyErr>() {
             Ok(exception) => *exception,
-            Err(other) => PyRuntimeError::new_err(other.to_string()),
+            Err(other) => (other.downcast_ref().and_then(exception_of))
+                .unwrap_or_else(|| PyRuntimeError::new_err(other.to_string())),
         },
     }
 }

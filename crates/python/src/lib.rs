@@ -5,6 +5,7 @@
 mod arrays;
 mod call;
 mod checks;
+mod cluster;
 mod imaging;
 mod linear;
 mod objective;
@@ -19,6 +20,7 @@ use pyo3::prelude::*;
 #[pymodule]
 mod _native {
     use std::ffi::OsString;
+    use std::path::PathBuf;
 
     use pyo3::prelude::*;
 
@@ -27,6 +29,8 @@ mod _native {
         amdahl, check_adjoint, check_function, check_gradient, check_operator, coordinate_damping,
         delay_step_limit, operator_norm,
     };
+    #[pymodule_export]
+    use crate::cluster::Link;
     #[pymodule_export]
     use crate::imaging::restore;
     #[pymodule_export]
@@ -44,7 +48,8 @@ mod _native {
 
     /// Runs the `fenchel` command, and returns its exit status.
     #[pyfunction]
-    fn command_line(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    fn command_line(py: Python<'_>, arguments: Vec<OsString>, prefix: PathBuf) -> u8 {
+        fenchel::distributed::mpi::look_under(&prefix);
         py.detach(|| fenchel_cli::run(arguments))
     }
 }

@@ -1,4 +1,4 @@
-use fenchel_core::{Error, Progress, Result, Status};
+use fenchel_core::{Error, Progress, Result, Status, Traffic};
 use fenchel_kernels::{Matrix, threads};
 
 /// The nonzero coefficients of a linear model and its intercept, in the data's own units.
@@ -80,6 +80,8 @@ pub struct Fit {
     pub message: String,
     /// The per-sample objective and gap of each iteration, if the trace was asked for.
     pub trace: Vec<Progress>,
+    /// What the whole call cost the network, with any other fits of its path or its folds.
+    pub traffic: Traffic,
 }
 
 impl Fit {

@@ -1,4 +1,6 @@
-use fenchel_core::Control;
+use std::path::Path;
+
+use fenchel_core::{Communicator, Control};
 use fenchel_solvers::Method;
 
 use super::{Coefficients, Fit};
@@ -26,6 +28,11 @@ pub struct Options<'a> {
     pub control: Control<'a>,
     /// Called after each fit of a path or a fold, from any thread.
     pub on_fit: Option<&'a (dyn Fn(&Fit) + Sync)>,
+    /// The agents that hold the other rows. All make the same call, with the same columns, and get
+    /// the fit of all rows together, or the same error. A [fold](super::Fold) names an agent's own rows.
+    pub comm: Option<&'a dyn Communicator>,
+    /// A file to save the progress in, and to continue from if it exists. Only rank 0 uses it.
+    pub checkpoint: Option<&'a Path>,
 }
 
 impl Default for Options<'_> {
@@ -39,6 +46,8 @@ impl Default for Options<'_> {
             method: Method::Auto,
             control: Control::default(),
             on_fit: None,
+            comm: None,
+            checkpoint: None,
         }
     }
 }

@@ -155,6 +155,7 @@ fn follow_jointly(
             method,
             message: String::new(),
             trace,
+            traffic: Default::default(),
         };
         fit.message = fit.describe();
         options.on_fit.inspect(|on_fit| on_fit(&fit));

@@ -1,0 +1,95 @@
+"""The networks that agents run on."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import json
+import operator
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from .._native import Link
+
+# The built-in exceptions that the other ranks raise under the same name.
+_KINDS = (ValueError, TypeError, KeyboardInterrupt, MemoryError, OSError)
+
+
+class Communicator:
+    """One agent's end of a network, as `world` or `threads` returns it."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._rounds = self._bytes_sent = 0
+
+    @property
+    def rank(self) -> int:
+        """This agent's number, from zero."""
+        return self._link.rank
+
+    @property
+    def size(self) -> int:
+        """The number of agents."""
+        return self._link.size
+
+    def __repr__(self) -> str:
+        return f"<Communicator: rank {self.rank} of {self.size}>"
+
+    def __deepcopy__(self, memo: object) -> Communicator:
+        return self
+
+    def _gather(self, own: Any) -> list[Any]:
+        """Every agent's `own`, which must be fit for JSON."""
+        messages = self._link.gather(json.dumps(own).encode())
+        self._rounds += 1
+        self._bytes_sent += sum(map(len, messages)) * (self.size - 1)
+        return [json.loads(message) for message in messages]
+
+
+def world() -> Communicator:
+    """All ranks of the MPI job, or this process alone if no launcher started it."""
+    bindings = sys.modules.get("mpi4py.MPI")
+    _leave_at_exit()
+    return Communicator(Link.mpi(sys.prefix, bindings and bindings.__file__, None))
+
+
+def threads(agents: int) -> list[Communicator]:
+    """The ends of a network inside this process. Use each on a thread of its own, as a rank."""
+    return [Communicator(link) for link in Link.threads(max(operator.index(agents), 0))]
+
+
+def as_communicator(comm: object) -> Communicator:
+    """For one job on `comm`, which may be one of mpi4py's."""
+    if isinstance(comm, Communicator):
+        return Communicator(comm._link)
+    bindings: Any = sys.modules.get("mpi4py.MPI")
+    if bindings is None or not isinstance(comm, bindings.Intracomm) or not comm:
+        raise TypeError(
+            f"comm: must come from fenchel.distributed or be an mpi4py Intracomm, not {comm!r}"
+        )
+    if Link.world_handle(bindings.__file__) != bindings.COMM_WORLD.handle:
+        raise ValueError("comm: mpi4py uses another MPI library; import it before calling world()")
+    _leave_at_exit()
+    return Communicator(Link.mpi(sys.prefix, bindings.__file__, comm.handle))
+
+
+@contextmanager
+def together(comm: Communicator) -> Iterator[None]:
+    """Makes an exception on one agent the exception of all. The block must end with a collective."""
+    comm._link.begin()
+    try:
+        yield
+    except BaseException as error:
+        kind = next((kind for kind in _KINDS if isinstance(error, kind)), type(error))
+        agreed = comm._link.share(f"{kind.__name__}: {error}")
+        if agreed is None or str(agreed) == str(error):
+            raise
+        raise agreed from error
+
+
+@functools.cache
+def _leave_at_exit() -> None:
+    # Python sets `last_value` when an exception ends the program.
+    atexit.register(lambda: Link.leave(hasattr(sys, "last_value") and not hasattr(sys, "ps1")))
