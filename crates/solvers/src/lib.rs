@@ -33,5 +33,5 @@ pub use specialized::family::Family;
 pub use specialized::linear::{LinearModel, LinearSolver, Start, linear_solver};
 pub use specialized::penalty::{Arrangement, Layout, Norms, Regularizer, Shape};
 pub use specialized::restore::{Analysis, Fidelity, Restoration, Roughness, View};
-pub use splitting::TwoBlocks;
+pub use splitting::{Anderson, Restarts, TwoBlocks};
 pub use total::{conjugate_of, sum_of};

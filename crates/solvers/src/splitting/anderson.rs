@@ -16,6 +16,7 @@ const DAMPING: f64 = 1e-8;
 /// The penalty on a jump's squared length, without which a steady drift would send it anywhere.
 const DRIFT_PENALTY: f64 = 1e-12;
 
+/// Safeguarded acceleration of a fixed-point iteration s ← Ts.
 pub struct Anderson<T> {
     /// Ts, which the caller writes, and then the next s.
     pub state: Vec<T>,
@@ -39,6 +40,7 @@ pub struct Anderson<T> {
 }
 
 impl<T: Real> Anderson<T> {
+    /// Remembers `memory` steps of a state of this `length`.
     pub fn new(memory: usize, length: usize) -> Self {
         let vector = || memory::zeros(length);
         Self {

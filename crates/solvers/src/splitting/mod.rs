@@ -13,7 +13,7 @@ mod two_blocks;
 pub use anderson::Anderson;
 pub use balance::{Balance, Movement};
 pub use consensus::Consensus;
-pub use primal_dual::PrimalDual;
+pub use primal_dual::{PrimalDual, Restarts};
 pub use three_operator::ThreeOperator;
 pub use two_blocks::{Alternation, TwoBlocks};
 

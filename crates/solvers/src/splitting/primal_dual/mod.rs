@@ -16,7 +16,7 @@ use fenchel_kernels::{Real, array};
 use rand::RngExt;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use self::restarts::Restarts;
+pub use self::restarts::Restarts;
 use super::balance::{Balance, Movement};
 use super::forward::Forward;
 use super::tuned::Splitting;

@@ -8,6 +8,7 @@ const LONGEST_SHARE: f64 = 0.36;
 /// The residual is measured every so many sweeps.
 const PERIOD: usize = 4;
 
+/// The rule for restarts, by the fall of the fixed-point residual.
 #[derive(Clone, Copy)]
 pub struct Restarts {
     /// A fixed length for all rounds.
@@ -21,6 +22,7 @@ pub struct Restarts {
 }
 
 impl Restarts {
+    /// Rounds of a fixed `period`, or adaptive ones.
     pub fn new(period: Option<usize>) -> Self {
         Self { period, round: 0, total: 0, first: 0.0, latest: 0.0 }
     }
