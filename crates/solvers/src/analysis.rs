@@ -4,7 +4,9 @@ use std::f64::consts::PI;
 
 use fenchel_core::{Error, Result};
 
-fn require(holds: bool, argument: &str, range: &str, value: f64) -> Result<()> {
+/// Refuses a `value` outside its `range`.
+#[doc(hidden)]
+pub fn require(holds: bool, argument: &str, range: &str, value: f64) -> Result<()> {
     if holds {
         Ok(())
     } else {

@@ -46,8 +46,8 @@ pub struct Candidate<T> {
     pub x: Vec<T>,
     /// Whether the caller wants the textbook's iterate, rather than the method's best point.
     pub is_textbook: bool,
-    pub(crate) duals: Vec<Vec<T>>,
-    pub(crate) offered: Vec<bool>,
+    pub duals: Vec<Vec<T>>,
+    pub offered: Vec<bool>,
     /// Where uⱼ is a subgradient, for each nonsmooth term with no conjugate to check it by.
     pub(crate) witnesses: Vec<Vec<T>>,
     image: Vec<T>,

@@ -1,24 +1,33 @@
 //! The methods, and the automatic choice among them.
+//!
+//! The hidden modules are what the methods across agents are built from. They are no stable interface.
 
 pub mod analysis;
-mod certificate;
-mod checks;
+#[doc(hidden)]
+pub mod certificate;
+#[doc(hidden)]
+pub mod checks;
 mod choice;
 mod coordinate;
 mod fixed_point;
-mod gradient;
-mod iteration;
+#[doc(hidden)]
+pub mod gradient;
+#[doc(hidden)]
+pub mod iteration;
 mod majorize;
 mod method;
 mod minimize;
 mod options;
-mod parts;
-mod passes;
+#[doc(hidden)]
+pub mod parts;
+#[doc(hidden)]
+pub mod passes;
 mod settings;
 mod specialized;
 mod splitting;
 mod stochastic;
-mod table;
+#[doc(hidden)]
+pub mod table;
 mod total;
 
 pub use fixed_point::{Map, Objective, fixed_point, majorize_minimize};

@@ -1,13 +1,12 @@
-use std::str::FromStr;
-
 use fenchel_core::Error;
-use serde::{Deserialize, Serialize};
 
 /// Defines [`Method`] from rows of: variant, name, the options that it takes.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! method_table {
     ($($(#[$attribute:meta])* $variant:ident $name:literal [$($option:ident),*],)*) => {
         /// The method table: every name that a user can type.
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
         pub enum Method {
             $($(#[$attribute])* #[serde(rename = $name)] $variant,)*
         }
@@ -15,14 +14,36 @@ macro_rules! method_table {
         impl Method {
             /// Every method.
             pub const ALL: &[Self] = &[$(Self::$variant),*];
-            /// The names that [`FromStr`] accepts.
+            /// The names that [`str::parse`] accepts.
             pub const NAMES: &[&str] = &[$($name),*];
 
-            /// The fields of [`MethodOptions`](crate::MethodOptions) that it takes.
+            /// The names of the options that it takes.
             pub fn options(self) -> &'static [&'static str] {
                 match self {
                     $(Self::$variant => &[$(stringify!($option)),*],)*
                 }
+            }
+
+            /// The name that a user types.
+            pub fn name(self) -> &'static str {
+                Self::NAMES[self as usize]
+            }
+        }
+
+        impl std::str::FromStr for Method {
+            type Err = fenchel_core::Error;
+
+            fn from_str(name: &str) -> fenchel_core::Result<Self> {
+                Self::ALL.iter().copied().find(|method| method.name() == name).ok_or_else(|| {
+                    let reason = format!("must be one of {}, not {name:?}", Self::NAMES.join(", "));
+                    fenchel_core::Error::invalid("method", reason)
+                })
+            }
+        }
+
+        impl std::fmt::Display for Method {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.pad(self.name())
             }
         }
     };
@@ -149,29 +170,5 @@ impl Method {
             "method",
             format!("must be one of {}, not {self}", Self::LINEAR_NAMES.join(", ")),
         ))
-    }
-
-    /// The name that a user types.
-    pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize]
-    }
-}
-
-impl FromStr for Method {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        Self::ALL.iter().copied().find(|method| method.name() == name).ok_or_else(|| {
-            Error::invalid(
-                "method",
-                format!("must be one of {}, not {name:?}", Self::NAMES.join(", ")),
-            )
-        })
-    }
-}
-
-impl std::fmt::Display for Method {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.pad(self.name())
     }
 }

@@ -7,26 +7,38 @@ use serde::Deserialize;
 /// More past steps than any method gains from.
 pub(crate) const MOST_MEMORY: usize = 100;
 
-/// Defines [`MethodOptions`], and the names of the fields that are set.
+/// Defines a struct of options, and the check that a method takes those that are set.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! method_options {
-    ($($(#[$attribute:meta])* $field:ident: $kind:ty,)*) => {
-        /// The options of all methods. [`Method::options`](crate::Method::options) says which a
-        /// method takes.
-        #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+    ($(#[$about:meta])* $name:ident; $($(#[$attribute:meta])* $field:ident: $kind:ty,)*) => {
+        $(#[$about])*
+        #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
         #[serde(default, deny_unknown_fields)]
-        pub struct MethodOptions {
+        pub struct $name {
             $($(#[$attribute])* pub $field: Option<$kind>,)*
         }
 
-        impl MethodOptions {
-            fn given(&self) -> impl Iterator<Item = &'static str> {
-                [$(self.$field.as_ref().map(|_| stringify!($field))),*].into_iter().flatten()
+        impl $name {
+            fn check_names(&self, owner: &str, taken: &[&str]) -> fenchel_core::Result<()> {
+                let given = [$(self.$field.as_ref().map(|_| stringify!($field))),*];
+                let Some(option) = given.into_iter().flatten().find(|name| !taken.contains(name))
+                else {
+                    return Ok(());
+                };
+                let offer = if taken.is_empty() { "none".into() } else { taken.join(", ") };
+                let reason = format!("{owner} has no option {option:?}; it takes {offer}");
+                Err(fenchel_core::Error::invalid("options", reason))
             }
         }
     };
 }
 
 method_options! {
+    /// The options of all methods. [`Method::options`](crate::Method::options) says which a method
+    /// takes.
+    MethodOptions;
+
     /// A fixed step.
     step: f64,
     /// ADMM's fixed penalty.
@@ -188,12 +200,9 @@ pub enum MajorantForm {
 
 impl MethodOptions {
     /// Refuses options that `owner` does not take, and values that no method does.
-    pub(crate) fn check(&self, owner: &str, taken: &[&str]) -> Result<()> {
-        if let Some(option) = self.given().find(|option| !taken.contains(option)) {
-            let offer = if taken.is_empty() { "none".into() } else { taken.join(", ") };
-            let reason = format!("{owner} has no option {option:?}; it takes {offer}");
-            return Err(Error::invalid("options", reason));
-        }
+    #[doc(hidden)]
+    pub fn check(&self, owner: &str, taken: &[&str]) -> Result<()> {
+        self.check_names(owner, taken)?;
         if self.acceleration == Some(false) && self.memory.is_some() {
             return Err(Error::invalid(
                 "options",

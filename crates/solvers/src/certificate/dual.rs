@@ -18,7 +18,7 @@ use crate::parts::{Part, Structure};
 const MOST_ANCHORS: usize = 3;
 
 /// Whether a term bounds itself from below: by its conjugate, or else by its tangent alone.
-fn has_minorant<T: Real>(part: Part<T>) -> bool {
+pub fn has_minorant<T: Real>(part: Part<T>) -> bool {
     let is_convex = part.properties.convex && !part.properties.opaque;
     part.function.as_conjugate().is_some() || (is_convex && part.is_smooth())
 }
@@ -172,25 +172,39 @@ impl<'p, T: Real> DualBound<'p, T> {
         }
         let mut excess = 0.0;
         for &part in &self.structure.parts {
-            let (dual, (image, shrunk)) = (dual_of(part), primal.image(part, &candidate.x));
-            let is_whole = gauge == 1.0;
-            let young = match part.function.as_conjugate() {
-                _ if is_whole && !self.is_changed[part.index] => youngs[part.index],
-                Some(conjugate) if is_whole => conjugate.young_gap(image, dual)?,
-                Some(conjugate) if gauge.is_finite() => {
-                    array::assign(shrunk, [dual], move |[u]| u / gauge);
-                    // Shrinking stays in a domain that holds zero. Any other has to be asked.
-                    let is_inside =
-                        part.properties.bounded_below || conjugate.gauge(shrunk)? <= 1.0;
-                    if is_inside { conjugate.young_gap(image, shrunk)? } else { f64::INFINITY }
-                }
-                _ => f64::INFINITY,
-            };
-            if !young.is_finite() {
-                return Ok(f64::INFINITY);
+            let known = (!self.is_changed[part.index]).then_some(youngs[part.index]);
+            excess += term_excess(primal, part, &candidate.x, (dual_of(part), known), gauge)?;
+            if excess == f64::INFINITY {
+                break;
             }
-            excess += young.abs() + primal.displacement(part, dual) / gauge;
         }
         Ok(excess)
     }
+}
+
+/// f(p) + f*(u/gauge) − uᵀLx/gauge for one term, which may be infinite. Its Young gap may be
+/// `known` for a gauge of one.
+pub fn term_excess<T: Real>(
+    primal: &mut Primal<T>,
+    part: Part<T>,
+    x: &[T],
+    (dual, known): (&[T], Option<f64>),
+    gauge: f64,
+) -> Result<f64> {
+    let (image, shrunk) = primal.image(part, x);
+    let young = match (known, part.function.as_conjugate()) {
+        (Some(young), _) if gauge == 1.0 => young,
+        (_, Some(conjugate)) if gauge == 1.0 => conjugate.young_gap(image, dual)?,
+        (_, Some(conjugate)) if gauge.is_finite() => {
+            array::assign(shrunk, [dual], move |[u]| u / gauge);
+            // Shrinking stays in a domain that holds zero. Any other has to be asked.
+            let is_inside = part.properties.bounded_below || conjugate.gauge(shrunk)? <= 1.0;
+            if is_inside { conjugate.young_gap(image, shrunk)? } else { f64::INFINITY }
+        }
+        _ => f64::INFINITY,
+    };
+    Ok(match young.is_finite() {
+        true => young.abs() + primal.displacement(part, dual) / gauge,
+        false => f64::INFINITY,
+    })
 }

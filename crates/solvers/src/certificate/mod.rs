@@ -16,11 +16,12 @@ use fenchel_core::{Certificate, Proof, Result, Watch};
 use fenchel_kernels::{Real, array};
 
 use self::dual::DualBound;
-use self::hidden::HiddenDescent;
-use self::primal::{Primal, Value};
-use self::residual::{Residual, ratio};
+pub use self::dual::{has_minorant, is_coercive, takes_any, term_excess};
+pub use self::hidden::HiddenDescent;
+pub use self::primal::{Primal, Value};
+pub use self::residual::{Conditions, Residual, Tally, ratio};
 pub use self::schedule::Schedule;
-pub use self::solver::Certified;
+pub use self::solver::{Certified, is_better};
 use crate::iteration::Candidate;
 use crate::parts::Structure;
 
@@ -30,14 +31,14 @@ const NEGLIGIBLE: f64 = 1e-18;
 const NEGLIGIBLE_AT_STALL: f64 = 1e-12;
 
 /// Terms that cancel count as at most this many times the objective's own scale.
-const MOST_CANCELLED: f64 = 100.0;
+pub const MOST_CANCELLED: f64 = 100.0;
 
 /// At this many times the size that the data suggest, every slope looks small.
 const HORIZON: f64 = 1e20;
 
 /// How hard to look for a proof.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Effort {
+pub enum Effort {
     Routine,
     /// The run ends at a limit.
     Last,
@@ -120,8 +121,10 @@ impl<'p, T: Real> Certifier<'p, T> {
             let only_constraints = parts.iter().all(|part| part.properties.indicator);
             let gap = (value.objective - self.lower).max(value.shortfall) + noise;
             certificate.gap = if only_constraints { 0.0 } else { gap };
+            let epsilon = if self.rounds { f64::from(f32::EPSILON) } else { T::EPSILON };
+            let size = (conditions.pairing + value.magnitude, epsilon);
             certificate.floor =
-                self.floor(certificate, conditions.pairing + value.magnitude, effort)?;
+                floor(certificate, size, effort, &mut || self.primal.size_at_zero())?;
         }
         let is_proof = Certificate { proof: Proof::Gap, ..certificate }.meets(tol);
         if certificate.gap.is_finite() && (excess.is_some() || self.dual.is_owed() || is_proof) {
@@ -162,25 +165,29 @@ impl<'p, T: Real> Certifier<'p, T> {
     fn most_cancelled(&mut self) -> Result<f64> {
         Ok(MOST_CANCELLED * self.primal.size_at_zero()?)
     }
+}
 
-    /// The gap that will do if the optimum cannot be told from zero. `size` is the sum of the sizes
-    /// of what the objective adds up.
-    fn floor(&mut self, certificate: Certificate, size: f64, effort: Effort) -> Result<f64> {
-        let objective = certificate.objective.abs();
-        let epsilon = if self.rounds { f64::from(f32::EPSILON) } else { T::EPSILON };
-        let rounding = (2.0 * epsilon).max(64.0 * f64::EPSILON);
-        let (terms_cancel, may_be_zero) =
-            (objective <= rounding.max(1e-8) * size, objective <= certificate.gap);
-        if !(terms_cancel || may_be_zero) {
-            return Ok(0.0);
-        }
-        let at_zero = self.primal.size_at_zero()?;
-        let is_settled = effort == Effort::Stalled || objective <= NEGLIGIBLE * at_zero;
-        let share = if is_settled { NEGLIGIBLE_AT_STALL } else { NEGLIGIBLE };
-        let floor = if may_be_zero { share * at_zero } else { 0.0 };
-        if !terms_cancel {
-            return Ok(floor);
-        }
-        Ok(floor.max(rounding * size.min(self.most_cancelled()?)))
+/// The gap that will do if the optimum cannot be told from zero. `size` is the sum of the sizes of
+/// what the objective adds up, in numbers of precision `epsilon`; `at_zero` is its own scale.
+pub fn floor(
+    certificate: Certificate,
+    (size, epsilon): (f64, f64),
+    effort: Effort,
+    at_zero: &mut dyn FnMut() -> Result<f64>,
+) -> Result<f64> {
+    let objective = certificate.objective.abs();
+    let rounding = (2.0 * epsilon).max(64.0 * f64::EPSILON);
+    let (terms_cancel, may_be_zero) =
+        (objective <= rounding.max(1e-8) * size, objective <= certificate.gap);
+    if !(terms_cancel || may_be_zero) {
+        return Ok(0.0);
     }
+    let at_zero = at_zero()?;
+    let is_settled = effort == Effort::Stalled || objective <= NEGLIGIBLE * at_zero;
+    let share = if is_settled { NEGLIGIBLE_AT_STALL } else { NEGLIGIBLE };
+    let floor = if may_be_zero { share * at_zero } else { 0.0 };
+    if !terms_cancel {
+        return Ok(floor);
+    }
+    Ok(floor.max(rounding * size.min(MOST_CANCELLED * at_zero)))
 }

@@ -9,6 +9,7 @@ use crate::parts::{Part, Structure, VAST, row_squares};
 /// A constraint's data count as no smaller than this share of what its rows could produce.
 const LEAST_SHARE: f64 = 1e-3;
 
+#[derive(Clone, Copy)]
 pub struct Value {
     /// Σ fⱼ(pⱼ), where pⱼ is the point of fⱼ's domain nearest to Lⱼx.
     pub objective: f64,

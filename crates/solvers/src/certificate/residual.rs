@@ -17,7 +17,22 @@ const START_SHARE: f64 = 1e-10;
 /// Both shares grow by this once the method has stalled.
 const STALL_ALLOWANCE: f64 = 100.0;
 
-#[derive(Default)]
+/// What the terms add to the conditions, before their slack is weighed.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    /// The relative distance to where the uⱼ are subgradients.
+    pub error: f64,
+    /// Σ fⱼ(pⱼ) + fⱼ*(uⱼ) − uⱼᵀpⱼ
+    pub gain: f64,
+    /// Σ |uⱼ|ᵀ|pⱼ|
+    pub pairing: f64,
+    /// The size of ΣLⱼᵀuⱼ were there nothing to cancel.
+    pub uncancelled: f64,
+    /// The change in the gradient were x to move by its own size, and the same along x.
+    pub curved: f64,
+    pub bend: f64,
+}
+
 pub struct Conditions {
     /// The relative size of ΣLⱼᵀuⱼ, and of the distance to where the uⱼ are subgradients.
     error: f64,
@@ -76,10 +91,19 @@ pub struct Residual<'p, T: Real> {
 
 impl<'p, T: Real> Residual<'p, T> {
     pub fn new(structure: &'p Structure<'p, T>, has_gap: bool) -> Result<Self> {
-        let (mut metric, mut gains, mut buffer) = (Metric(None), Vec::new(), structure.zeros());
+        let (known, _) = structure.split(|part| part.is_composed() || part.is_quadratic());
+        let metric =
+            if has_gap { Metric(None) } else { column_metric(&known, structure.dimension, None)? };
+        Self::in_metric(structure, has_gap, metric)
+    }
+
+    pub fn in_metric(
+        structure: &'p Structure<'p, T>,
+        has_gap: bool,
+        metric: Metric<T>,
+    ) -> Result<Self> {
+        let (mut gains, mut buffer) = (Vec::new(), structure.zeros());
         if !has_gap {
-            let (known, _) = structure.split(|part| part.is_composed() || part.is_quadratic());
-            metric = column_metric(&known, structure.dimension, None)?;
             for part in &structure.parts {
                 let signs = random_signs(part.length);
                 gains.push(
@@ -100,9 +124,15 @@ impl<'p, T: Real> Residual<'p, T> {
         candidate: &Candidate<T>,
         effort: Effort,
     ) -> Result<Conditions> {
-        let (Errors { slack, metric, uncancelled, youngs }, x) = (&mut self.errors, &candidate.x);
-        let (mut conditions, mut curved, mut bend) = (Conditions::default(), 0.0_f64, 0.0);
-        *uncancelled = 0.0;
+        let tally = self.tally(primal, candidate)?;
+        let is_flat = !self.structure.parts.iter().any(|part| part.is_smooth());
+        Ok(self.weigh(tally, &candidate.x, is_flat, effort))
+    }
+
+    /// The first half of [`Self::measure`], which sums the slack.
+    pub fn tally(&mut self, primal: &mut Primal<T>, candidate: &Candidate<T>) -> Result<Tally> {
+        let (Errors { slack, metric, youngs, .. }, x) = (&mut self.errors, &candidate.x);
+        let mut tally = Tally::default();
         slack.fill(T::default());
         for (&part, dual) in self.structure.parts.iter().zip(&candidate.duals) {
             let (gain, (image, buffer)) = (self.gains.get(part.index), primal.image(part, x));
@@ -112,22 +142,22 @@ impl<'p, T: Real> Residual<'p, T> {
                 array::sweep([dual, image], [], |[u, z], []| [u * u, (u * z).abs()]);
             let spread =
                 gain.filter(|_| part.is_composed()).map_or(0.0, |gain| gain * square.sqrt());
-            *uncancelled = uncancelled.max(metric.dual_norm(pulled)).max(spread);
-            conditions.pairing += pairing;
+            tally.uncancelled = tally.uncancelled.max(metric.dual_norm(pulled)).max(spread);
+            tally.pairing += pairing;
 
             let is_offered = candidate.offered[part.index];
             if let Some(conjugate) = part.function.as_conjugate() {
                 let is_gradient = part.is_smooth() && !is_offered;
                 youngs[part.index] =
                     if is_gradient { 0.0 } else { conjugate.young_gap(image, dual)?.abs() };
-                conditions.gain += youngs[part.index];
+                tally.gain += youngs[part.index];
             } else if !part.is_smooth() {
                 let witness = &candidate.witnesses[part.index];
                 let reach = self.structure.scales()?.gains[part.index]
                     * array::norm(x).max(START_SHARE * self.first[0]);
                 let distance =
                     ratio(array::distance(image, witness), array::norm(witness).max(1e-3 * reach));
-                conditions.error = conditions.error.max(if is_offered { distance } else { 1.0 });
+                tally.error = tally.error.max(if is_offered { distance } else { 1.0 });
             }
             if let Some(gain) = gain {
                 let Some(turn) = turn(part, image, buffer, &mut self.slopes)? else { continue };
@@ -136,16 +166,23 @@ impl<'p, T: Real> Residual<'p, T> {
                 } else {
                     metric.dual_norm(turn)
                 };
-                (curved, bend) = (curved.max(size), bend + array::dot(turn, image).abs());
+                tally.curved = tally.curved.max(size);
+                tally.bend += array::dot(turn, image).abs();
             }
         }
-        for (first, now) in
-            self.first.iter_mut().zip([array::norm(x), *uncancelled, conditions.pairing])
-        {
+        Ok(tally)
+    }
+
+    /// The second half. The problem `is_flat` if no term is smooth.
+    pub fn weigh(&mut self, tally: Tally, x: &[T], is_flat: bool, effort: Effort) -> Conditions {
+        let Tally { error, gain, pairing, uncancelled, curved, bend } = tally;
+        let mut conditions = Conditions { error, gain, pairing, floor: 0.0 };
+        self.errors.uncancelled = uncancelled;
+        let Errors { slack, metric, .. } = &self.errors;
+        for (first, now) in self.first.iter_mut().zip([array::norm(x), uncancelled, pairing]) {
             *first = if *first == 0.0 && now.is_finite() { now } else { *first };
         }
         let has_shrunk = array::norm(x) <= START_SHARE.max(T::EPSILON) * self.first[0];
-        let is_flat = !self.structure.parts.iter().any(|part| part.is_smooth());
         let start = if has_shrunk || is_flat { START_SHARE } else { 0.0 };
         let allowance = if effort == Effort::Stalled { STALL_ALLOWANCE } else { 1.0 };
         conditions.floor = allowance * (start * self.first[2]).max(START_SHARE * bend);
@@ -155,7 +192,7 @@ impl<'p, T: Real> Residual<'p, T> {
         // A logarithm's slope vanishes far out while its value still falls. Newton's step along x shows that.
         let along = array::dot(slack, x).abs();
         conditions.gain += if bend > 0.0 { along.min(along * along / bend) } else { 0.0 };
-        Ok(conditions)
+        conditions
     }
 }
 

@@ -195,7 +195,7 @@ impl<'p, T: Real> Certified<'p, T> {
 }
 
 /// Feasible points compare by their objectives, and others by their infeasibility.
-fn is_better(new: Certificate, old: Certificate, tol: f64) -> bool {
+pub fn is_better(new: Certificate, old: Certificate, tol: f64) -> bool {
     let [new_excess, old_excess] = [new, old].map(|certificate| certificate.infeasibility.max(tol));
     match new.objective.partial_cmp(&old.objective) {
         _ if new.objective == f64::INFINITY => old.objective == f64::INFINITY,

@@ -49,9 +49,14 @@ fn evening<T: Real>(mut sizes: Vec<T>, even: f64) -> Metric<T> {
     Metric(Some(sizes))
 }
 
+/// Jacobi's metric for a Hessian with this `diagonal`, unless that is even.
+pub fn jacobi<T: Real>(diagonal: Vec<T>) -> Metric<T> {
+    evening(diagonal, EVEN)
+}
+
 /// The diagonal of ΣLᵀHL for the parts' curvature bounds H or, with [`Power::First`], the diagonal
 /// Σ|L|ᵀH|L|1 that lies above that matrix. `None` if an operator hides its entries.
-fn hessian_diagonal<T: Real>(
+pub fn hessian_diagonal<T: Real>(
     parts: &[Part<T>],
     dimension: usize,
     power: Power,
@@ -126,7 +131,7 @@ pub fn column_metric<T: Real>(
     let diagonal = match rule {
         None => {
             let diagonal = hessian_diagonal(parts, dimension, Power::Second)?;
-            return Ok(diagonal.map_or(Metric(None), |diagonal| evening(diagonal, EVEN)));
+            return Ok(diagonal.map_or(Metric(None), jacobi));
         }
         Some(MetricRule::None | MetricRule::Switch(false)) => return Ok(Metric(None)),
         Some(MetricRule::Jacobi) => hessian_diagonal(parts, dimension, Power::Second)?,
@@ -170,7 +175,7 @@ pub fn equilibrate<T: Real>(
     };
     let diagonal = diagonal.filter(|diagonal| diagonal.iter().all(|&entry| entry > T::default()));
     let has_curvature = diagonal.is_some();
-    let mut columns = diagonal.map_or(Metric(None), |diagonal| evening(diagonal, EVEN));
+    let mut columns = diagonal.map_or(Metric(None), jacobi);
     // The weight of each row, which is the inverse of its factor.
     let mut rows = vec![Metric(None); blocks.len()];
     for round in 0..ROUNDS {

@@ -14,7 +14,7 @@ mod subproblem;
 
 pub use anchored::Anchored;
 pub use chain::Chain;
-pub use equilibrate::{column_metric, equilibrate, row_squares};
+pub use equilibrate::{column_metric, equilibrate, hessian_diagonal, jacobi, row_squares};
 pub use metric::Metric;
 pub use part::{Part, VAST, apply};
 pub use proximable::Proximable;

@@ -21,7 +21,7 @@ pub use self::penalty::{Coupling, Net, Penalty, shrink, threshold};
 pub use self::sampler::{AHEAD, Draw, Draws, Sampler};
 pub use self::shared::{Shared, delay_factor, share_out};
 pub use self::sum::{RowSum, per_poll, poll};
-pub use self::terms::OnTerms;
+pub use self::terms::{Failure, OnTerms, row_sum};
 use crate::coordinate::{Arock, CoordinateDescent};
 use crate::iteration::Refusal;
 use crate::stochastic::{Hogwild, Stochastic};

@@ -11,7 +11,7 @@ use crate::parts::{Chain, Metric, Part, SmoothSum, Structure};
 use crate::{Method, MethodOptions};
 
 /// The first error of the caller's code, which a row's slopes have no way to return.
-type Failure = Arc<Mutex<Option<Error>>>;
+pub type Failure = Arc<Mutex<Option<Error>>>;
 
 /// The terms of a [`FiniteSum`], as the rows of a model that is all intercept.
 struct OwnTerms<'p> {
@@ -75,7 +75,7 @@ impl RowLoss for Regrouped<'_> {
 }
 
 /// The term as a sum over rows, if it is one that `method` can read.
-fn row_sum<'p, T: Real>(
+pub fn row_sum<'p, T: Real>(
     part: Part<'p, T>,
     method: Method,
     failure: &Failure,
