@@ -62,7 +62,7 @@ pub(crate) fn parse_blocks<P: Part>(
                 slot.outcome = parse(&mut slot.part, &slot.block);
             }
         };
-        let refill = |Slot { block, part, outcome }: &mut Slot<P>| {
+        let refill = |Slot { block, part, outcome }: &mut Slot<P>| -> Result<()> {
             std::mem::replace(outcome, Ok(()))?;
             whole.append(part, &path)?;
             block.line = text.line;

@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
-use crate::error::{Error, Place, Result};
-use crate::libsvm::{self, LibsvmReader};
+use fenchel_core::Communicator;
+
+use crate::error::{Error, Result};
 use crate::npy::{self, Array, is_npy};
-use crate::request::{Dialect, Format, Request, TargetKind};
+use crate::ranks::Ranks;
+use crate::request::{Format, Request, TargetKind};
 use crate::sparse::Sparse;
-use crate::table::TableReader;
 use crate::target::{Class, Targets};
-use crate::text::Text;
+use crate::texts;
 
 /// The rows of some files, in order. Every number is finite, but for the entries of a
 /// [`Features::Array`], which are left unread.
@@ -17,6 +18,8 @@ use crate::text::Text;
 pub struct Data {
     /// The number of rows.
     pub rows: usize,
+    /// That number on each rank, if the rows are [shared](read_share); else just `rows`.
+    pub rows_by_rank: Vec<usize>,
     /// The features.
     pub features: Features,
     /// Row after row, its numbers or its position in `classes`. Empty if no target was asked for.
@@ -64,9 +67,16 @@ pub enum Features {
 }
 
 impl Data {
-    pub(crate) fn new(rows: usize, features: Features, targets: Targets) -> Self {
+    /// All ranks call it together.
+    pub(crate) fn new(
+        rows: usize,
+        features: Features,
+        targets: Targets,
+        ranks: Ranks,
+    ) -> Result<Self> {
         let mut data = Self {
             rows,
+            rows_by_rank: ranks.gather(Ok(rows))?,
             features,
             target: Vec::new(),
             target_names: Vec::new(),
@@ -76,20 +86,16 @@ impl Data {
             offset_name: None,
             notes: Vec::new(),
         };
-        data.set_targets(targets);
-        data
+        data.set_targets(targets, ranks)?;
+        Ok(data)
     }
 
-    pub(crate) fn set_targets(&mut self, mut targets: Targets) {
+    pub(crate) fn set_targets(&mut self, mut targets: Targets, ranks: Ranks) -> Result<()> {
+        targets.pool_classes(ranks)?;
         targets.sort_classes();
         (self.target, self.classes) = (targets.values, targets.classes);
+        Ok(())
     }
-}
-
-/// Gathers the rows of files of one format.
-pub(crate) trait Reader {
-    fn read(&mut self, text: Text) -> Result<()>;
-    fn finish(self: Box<Self>) -> Data;
 }
 
 /// Reads files of one format as one data set. Tables are matched up by their columns' names.
@@ -97,6 +103,25 @@ pub(crate) trait Reader {
 /// A name that ends in `.gz`, `.bz2` or `.xz` is decompressed, and `-` is standard input. One
 /// that ends in `.npy` is mapped, and must be the only one.
 pub fn read(paths: &[impl AsRef<Path>], request: &Request) -> Result<Data> {
+    read_among(&paths.iter().map(AsRef::as_ref).collect::<Vec<_>>(), request, Ranks(None))
+}
+
+/// This rank's share of the rows that [`read`] gives: about as many bytes as any other's, and in
+/// the order of the ranks. A share may be empty.
+///
+/// All ranks make the same call and see the same files. They get the same columns, classes and
+/// notes, or the same error. A file that is compressed, or in an encoding of several bytes other
+/// than UTF-8, goes whole to one rank. A pipe goes to rank 0, with the files before it.
+pub fn read_share(
+    paths: &[impl AsRef<Path>],
+    request: &Request,
+    comm: &dyn Communicator,
+) -> Result<Data> {
+    let ranks = Ranks((comm.size() > 1).then_some(comm));
+    read_among(&paths.iter().map(AsRef::as_ref).collect::<Vec<_>>(), request, ranks)
+}
+
+fn read_among(paths: &[&Path], request: &Request, ranks: Ranks) -> Result<Data> {
     if request.target_kind == TargetKind::Classes && request.targets.len() > 1 {
         return Err(Error::Usage("a classifier takes one --target".into()));
     }
@@ -104,61 +129,16 @@ pub fn read(paths: &[impl AsRef<Path>], request: &Request) -> Result<Data> {
         |path| request.dialect.format.map_or_else(|| is_npy(path), |format| format == Format::Npy);
     let mut data = match (paths, paths.iter().find(|&path| is_array(path))) {
         ([], _) => return Err(Error::Usage("there is no file to read".into())),
-        ([path], Some(_)) => npy::read_features(path.as_ref(), &request.of_columns())?,
+        ([path], Some(_)) => npy::read_features(path, &request.of_columns(), ranks)?,
         (_, Some(path)) => {
             return Err(Error::Usage(format!(
                 "{} is mapped, so it cannot be joined to other files; \
                  for targets in a file of their own, pass --target FILE.npy",
-                path.as_ref().display()
+                path.display()
             )));
         }
-        (_, None) => read_text(paths, &request.of_columns())?,
+        (_, None) => texts::read(paths, &request.of_columns(), ranks)?,
     };
-    npy::attach(&mut data, request)?;
+    npy::attach(&mut data, request, ranks)?;
     Ok(data)
-}
-
-fn read_text(paths: &[impl AsRef<Path>], request: &Request) -> Result<Data> {
-    let first = &paths[0];
-    let mut gathered: Option<(Format, Box<dyn Reader>)> = None;
-    for path in paths {
-        let mut text = Text::open(path.as_ref(), request.dialect.encoding)?;
-        text.skip_lines(request.dialect.skip_lines)?;
-        if text.ended && text.pending.trim_ascii().is_empty() {
-            continue;
-        }
-        let format = format_of(&mut text, &request.dialect)?;
-        let (expected, reader) = match &mut gathered {
-            Some(gathered) => gathered,
-            None => gathered.insert((format, reader_of(format, request)?)),
-        };
-        if format != *expected {
-            return Err(Place::file(&text.path).error("tables and LIBSVM files cannot be mixed"));
-        }
-        reader.read(text)?;
-    }
-    match gathered.map(|(_, reader)| reader.finish()) {
-        Some(data) if data.rows > 0 => Ok(data),
-        Some(_) => Err(Place::file(first.as_ref()).error("there are no rows of data")),
-        None => Err(Place::file(first.as_ref()).error("the file is empty")),
-    }
-}
-
-fn format_of(text: &mut Text, dialect: &Dialect) -> Result<Format> {
-    Ok(match (dialect.format, text.extension.as_str()) {
-        (Some(format), _) => format,
-        (None, "svm" | "libsvm" | "svmlight") => Format::Libsvm,
-        (None, "csv" | "tsv") => Format::Table,
-        (None, _) => match libsvm::resembles(text.sample()?) {
-            true => Format::Libsvm,
-            false => Format::Table,
-        },
-    })
-}
-
-fn reader_of(format: Format, request: &Request) -> Result<Box<dyn Reader + '_>> {
-    Ok(match format {
-        Format::Libsvm => Box::new(LibsvmReader::new(request)?),
-        _ => Box::new(TableReader::new(request)),
-    })
 }

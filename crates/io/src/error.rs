@@ -3,11 +3,13 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize, Serializer};
+
 /// The result of reading or writing a file.
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why a file could not be read or written.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Serialize, Deserialize, thiserror::Error)]
 pub enum Error {
     /// The file is at fault.
     #[error("{place}: {reason}")]
@@ -20,12 +22,17 @@ pub enum Error {
     /// The request makes no sense for these files.
     #[error("{0}")]
     Usage(String),
+    /// The ranks that read together could not talk, because one has failed at something else.
+    #[error(transparent)]
+    #[serde(skip)]
+    Comm(#[from] fenchel_core::Error),
 }
 
 /// A file and, where they are known, a line and a column in it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
     /// The file, as the caller named it.
+    #[serde(serialize_with = "as_displayed")]
     pub path: PathBuf,
     /// The line, counted from 1.
     pub line: Option<usize>,
@@ -61,6 +68,11 @@ impl Place {
     pub fn error(self, reason: impl ToString) -> Error {
         Error::File { place: self, reason: reason.to_string() }
     }
+}
+
+/// A path need not be Unicode.
+fn as_displayed<S: Serializer>(path: &Path, to: S) -> std::result::Result<S::Ok, S::Error> {
+    to.collect_str(&path.display())
 }
 
 impl fmt::Display for Place {

@@ -2,6 +2,7 @@
 //!
 //! [`read`] parses on the current rayon pool or maps an [`Array`] in place. Its errors name the
 //! file, the line, the column and the value, and the command-line option that settles a doubt.
+//! [`read_share`] deals the same rows out among the ranks of a job.
 //! [`Output`] replaces a file in one step, so a failure never leaves half of one. [`image`] reads
 //! and writes pictures, stacks and arrays.
 
@@ -16,6 +17,7 @@ mod model;
 mod npy;
 mod number;
 mod output;
+mod ranks;
 mod request;
 mod search;
 mod sparse;
@@ -23,10 +25,11 @@ mod spreadsheet;
 mod table;
 mod target;
 mod text;
+mod texts;
 mod versioned;
 
 pub use checkpoint::Points;
-pub use data::{Data, Features, read};
+pub use data::{Data, Features, read, read_share};
 pub use encoding_rs::Encoding;
 pub use error::{Error, Place, Result};
 pub use model::{LinearModel, Nonzeros, Predictor, Schema};
@@ -35,5 +38,5 @@ pub use number::DecimalMark;
 pub use output::{Output, Staged};
 pub use request::{Dialect, Format, Request, TargetKind};
 pub use sparse::Sparse;
-pub use spreadsheet::{Column, printable, write_csv};
+pub use spreadsheet::{Column, append_csv, printable, write_csv};
 pub use target::Class;

@@ -5,13 +5,15 @@ use std::path::Path;
 use memchr::memchr;
 
 use crate::blocks::{Block, Part, extend, parse_blocks};
-use crate::data::{Data, Features, Reader};
+use crate::data::{Data, Features};
 use crate::error::{Error, Place, Result, quote};
 use crate::number::{Notation, parse_leading, why_not};
+use crate::ranks::Ranks;
 use crate::request::{Request, TargetKind};
 use crate::sparse::Sparse;
 use crate::target::Targets;
-use crate::text::{Text, is_line_end, line_length};
+use crate::text::{is_line_end, line_length};
+use crate::texts::{Opened, Reader};
 
 const LARGEST_INDEX: u64 = i32::MAX as u64;
 
@@ -28,37 +30,46 @@ pub(crate) fn resembles(sample: &[u8]) -> bool {
     2 * verdicts.iter().filter(|&&is_row| is_row).count() > verdicts.len()
 }
 
+/// Refuses a request that only a table can meet.
+pub(crate) fn check(request: &Request) -> Result<()> {
+    if request.named_columns().next().is_some() || !request.ignore.is_empty() {
+        return Err(Error::Usage(
+            "a LIBSVM file has no columns to name, and its target starts each line; \
+             --target, --weights and --offset may name .npy files"
+                .into(),
+        ));
+    }
+    Ok(())
+}
+
 pub(crate) struct LibsvmReader<'a> {
     request: &'a Request,
     rows: Rows,
 }
 
 impl<'a> LibsvmReader<'a> {
-    pub fn new(request: &'a Request) -> Result<Self> {
-        if request.named_columns().next().is_some() || !request.ignore.is_empty() {
-            return Err(Error::Usage(
-                "a LIBSVM file has no columns to name, and its target starts each line; \
-                 --target, --weights and --offset may name .npy files"
-                    .into(),
-            ));
-        }
-        Ok(Self { request, rows: Rows::default() })
+    pub fn new(request: &'a Request) -> Self {
+        Self { request, rows: Rows::default() }
     }
 }
 
 impl Reader for LibsvmReader<'_> {
-    fn read(&mut self, text: Text) -> Result<()> {
-        parse_blocks(text, None, &mut self.rows, |rows, block| rows.parse(block, self.request))
+    fn read(&mut self, file: Opened) -> Result<()> {
+        parse_blocks(file.text, None, &mut self.rows, |rows, block| rows.parse(block, self.request))
     }
 
-    fn finish(self: Box<Self>) -> Data {
-        let Rows { mut matrix, targets, has_index_zero } = self.rows;
+    fn finish(self: Box<Self>, ranks: Ranks) -> Result<Data> {
+        let Rows { mut matrix, targets, mut has_index_zero } = self.rows;
+        for (columns, has_zero) in ranks.gather(Ok((matrix.columns, has_index_zero)))? {
+            matrix.columns = matrix.columns.max(columns);
+            has_index_zero |= has_zero;
+        }
         let index_base = self.request.dialect.index_base.unwrap_or(u8::from(!has_index_zero));
         if index_base == 1 {
             matrix.indices.iter_mut().for_each(|index| *index -= 1);
             matrix.columns = matrix.columns.saturating_sub(1);
         }
-        Data::new(matrix.rows(), Features::Sparse { matrix, index_base }, targets)
+        Data::new(matrix.rows(), Features::Sparse { matrix, index_base }, targets, ranks)
     }
 }
 

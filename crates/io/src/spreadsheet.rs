@@ -26,7 +26,16 @@ impl Column<'_> {
 
 /// Writes a header and the rows of named columns of equal length.
 pub fn write_csv(columns: &[(String, Column)], out: &mut dyn Write) -> io::Result<()> {
-    write_rows(columns, &mut csv::Writer::from_writer(out)).map_err(|error| {
+    write(columns, true, out)
+}
+
+/// Writes further rows, below those of [`write_csv`].
+pub fn append_csv(columns: &[(String, Column)], out: &mut dyn Write) -> io::Result<()> {
+    write(columns, false, out)
+}
+
+fn write(columns: &[(String, Column)], has_header: bool, out: &mut dyn Write) -> io::Result<()> {
+    write_rows(columns, has_header, &mut csv::Writer::from_writer(out)).map_err(|error| {
         match error.into_kind() {
             // The caller tells a closed pipe from a full disk by the error's kind.
             csv::ErrorKind::Io(error) => error,
@@ -37,9 +46,12 @@ pub fn write_csv(columns: &[(String, Column)], out: &mut dyn Write) -> io::Resul
 
 fn write_rows(
     columns: &[(String, Column)],
+    has_header: bool,
     writer: &mut csv::Writer<&mut dyn Write>,
 ) -> csv::Result<()> {
-    writer.write_record(columns.iter().map(|(name, _)| inert(name).into_owned()))?;
+    if has_header {
+        writer.write_record(columns.iter().map(|(name, _)| inert(name).into_owned()))?;
+    }
     let mut number = String::new();
     for row in 0..columns.first().map_or(0, |(_, column)| column.rows()) {
         for (_, column) in columns {

@@ -2,15 +2,18 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use crate::blocks::extend;
 use crate::error::{Place, Result};
 use crate::number::{Notation, is_missing, why_not};
+use crate::ranks::Ranks;
 use crate::text::to_name;
 
 const MOST_CLASSES: usize = 1000;
 
 /// A class label.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Class {
     /// The label. Numbers are spelled one way, so that `+1` and `1.0` are both `1`.
     pub name: String,
@@ -75,6 +78,19 @@ impl Targets {
         let positions = part.classes.drain(..).map(|class| self.intern(class));
         renumber(&mut part.values, &positions.collect::<Result<Vec<_>>>()?);
         extend(&mut self.values, &mut part.values, path)
+    }
+
+    /// Takes in the classes of all ranks, each with its first place in the files.
+    pub fn pool_classes(&mut self, ranks: Ranks) -> Result<()> {
+        let all = ranks.gather(Ok(std::mem::take(&mut self.classes)))?;
+        for (rank, classes) in all.into_iter().enumerate() {
+            let positions = classes.into_iter().map(|class| self.intern(class));
+            let positions = positions.collect::<Result<Vec<_>>>()?;
+            if rank == ranks.rank() && !positions.iter().copied().eq(0..positions.len()) {
+                renumber(&mut self.values, &positions);
+            }
+        }
+        Ok(())
     }
 
     /// Puts the classes in order: by value if all are numbers, else by their text.

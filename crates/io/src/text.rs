@@ -1,7 +1,8 @@
 //! A file as a stream of UTF-8 text, whatever its compression and encoding.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
@@ -11,7 +12,7 @@ use memchr::{memchr, memchr_iter, memchr2, memrchr2};
 use crate::error::{Error, Place, Result, quote};
 
 /// Text is read in steps of this size, which stay in a core's cache while they are parsed.
-const STEP: usize = 128 << 10;
+pub(crate) const STEP: usize = 128 << 10;
 pub(crate) const LONGEST_LINE: usize = 64 << 20;
 
 type Stream = Box<dyn Read + Send>;
@@ -26,6 +27,7 @@ pub(crate) struct Text {
     pub pending: Vec<u8>,
     /// Whether `pending` reaches the end of the file.
     pub ended: bool,
+    encoding: Option<&'static Encoding>,
     stream: Stream,
 }
 
@@ -45,6 +47,7 @@ impl Text {
             line: 1,
             pending: Vec::new(),
             ended: false,
+            encoding,
             stream: Box::new(decoded),
         };
         text.read_more()?;
@@ -58,13 +61,24 @@ impl Text {
         Ok(text)
     }
 
+    /// Goes on with just these `bytes` of a file that [can be cut](can_cut), which start on `line`.
+    pub fn narrow(&mut self, bytes: Range<u64>, line: usize) -> Result<()> {
+        let part = open_at(&self.path, bytes.start).map_err(|e| cannot_read(&self.path, e))?;
+        let decoded = DecodeReaderBytesBuilder::new()
+            .encoding(self.encoding)
+            .bom_sniffing(false)
+            .build(part.take(bytes.end.saturating_sub(bytes.start)));
+        (self.stream, self.line) = (Box::new(decoded), line);
+        self.pending.clear();
+        self.read_more()
+    }
+
     /// Adds to `pending`, at least doubling it so that rescanning a long line stays linear.
     pub fn read_more(&mut self) -> Result<()> {
         let wanted = STEP.max(self.pending.len());
         self.pending.reserve(wanted);
         let read = (&mut self.stream).take(wanted as u64).read_to_end(&mut self.pending);
-        let read = read.map_err(|e| Place::file(&self.path).error(format!("cannot read: {e}")))?;
-        self.ended = read < wanted;
+        self.ended = read.map_err(|e| cannot_read(&self.path, e))? < wanted;
         Ok(())
     }
 
@@ -127,20 +141,54 @@ impl Text {
     }
 }
 
+pub(crate) fn cannot_read(path: &Path, error: io::Error) -> Error {
+    Place::file(path).error(format!("cannot read: {error}"))
+}
+
+pub(crate) fn open_at(path: &Path, offset: u64) -> io::Result<File> {
+    let mut file = File::open(path)?;
+    file.seek(SeekFrom::Start(offset))?;
+    Ok(file)
+}
+
+/// The encoding that a file's byte-order mark stands for, and the length of the mark.
+pub(crate) fn byte_order_mark(path: &Path) -> io::Result<Option<(&'static Encoding, usize)>> {
+    let mut first = Vec::new();
+    File::open(path)?.take(3).read_to_end(&mut first)?;
+    Ok(Encoding::for_bom(&first))
+}
+
+/// Whether the rows of a regular file can be told apart by its bytes, from any point on.
+pub(crate) fn can_cut(path: &Path, encoding: Option<&'static Encoding>) -> bool {
+    let is_plain =
+        |encoding: &'static Encoding| encoding == encoding_rs::UTF_8 || encoding.is_single_byte();
+    decompressor(path).is_none()
+        && encoding.is_none_or(is_plain)
+        && byte_order_mark(path).is_ok_and(|mark| mark.is_none_or(|mark| is_plain(mark.0)))
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+fn decompressor(path: &Path) -> Option<fn(File) -> Stream> {
+    Some(match extension(path).as_str() {
+        "gz" => |file| Box::new(flate2::read::MultiGzDecoder::new(file)),
+        "bz2" => |file| Box::new(bzip2::read::MultiBzDecoder::new(file)),
+        "xz" => |file| Box::new(lzma_rust2::XzReader::new(io::BufReader::new(file), true)),
+        _ => return None,
+    })
+}
+
 fn decompress(path: &Path) -> io::Result<(Stream, String)> {
     if path == Path::new("-") {
         return Ok((Box::new(io::stdin()), String::new()));
     }
-    let extension =
-        |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let file = File::open(path)?;
-    let stream: Stream = match extension(path).as_str() {
-        "gz" => Box::new(flate2::read::MultiGzDecoder::new(file)),
-        "bz2" => Box::new(bzip2::read::MultiBzDecoder::new(file)),
-        "xz" => Box::new(lzma_rust2::XzReader::new(io::BufReader::new(file), true)),
-        other => return Ok((Box::new(file), other.to_owned())),
-    };
-    Ok((stream, extension(&path.with_extension(""))))
+    Ok(match decompressor(path) {
+        Some(decompressor) => (decompressor(file), extension(&path.with_extension(""))),
+        None => (Box::new(file), extension(path)),
+    })
 }
 
 pub(crate) fn is_line_end(byte: u8) -> bool {

@@ -1,9 +1,10 @@
 //! A vector or a matrix that stays in its file where it can.
 
 use std::fs::{self, File};
+use std::ops::Range;
 use std::path::Path;
 
-use fenchel_kernels::Order;
+use fenchel_kernels::{Order, Real};
 use memmap2::Mmap;
 
 use super::Header;
@@ -23,6 +24,9 @@ pub struct Array {
     pub columns: usize,
     /// Which entries lie next to each other.
     pub order: Order,
+    /// The file's rows above these, and in all.
+    pub(super) first_row: usize,
+    pub(super) all_rows: usize,
     storage: Storage,
 }
 
@@ -36,10 +40,10 @@ pub enum Entries<'a> {
 
 #[derive(Debug)]
 enum Storage {
-    /// From `start` on it holds whole, aligned entries.
+    /// Those `bytes` are whole, aligned entries.
     Mapped {
         file: Mmap,
-        start: usize,
+        bytes: Range<usize>,
         is_single: bool,
     },
     F32(Vec<f32>),
@@ -49,14 +53,20 @@ enum Storage {
 impl Array {
     /// Opens a file, and checks all but the values of its entries.
     pub fn open(path: &Path) -> Result<Self> {
-        let refuse = |reason: String| Place::file(path).error(reason);
-        let file = map(path).map_err(|fault| refuse(fault.to_string()))?;
-        Self::new(file).map_err(|fault| refuse(format!("cannot read this .npy file: {fault}")))
+        Self::open_rows(path, &|rows| 0..rows)
     }
 
-    fn new(file: Mmap) -> fault::Result<Self> {
+    /// Opens the rows that `pick` chooses of so many. In Fortran order, a part has to be copied.
+    pub(super) fn open_rows(path: &Path, pick: &dyn Fn(usize) -> Range<usize>) -> Result<Self> {
+        let refuse = |reason: String| Place::file(path).error(reason);
+        let file = map(path).map_err(|fault| refuse(fault.to_string()))?;
+        Self::new(file, pick)
+            .map_err(|fault| refuse(format!("cannot read this .npy file: {fault}")))
+    }
+
+    fn new(file: Mmap, pick: &dyn Fn(usize) -> Range<usize>) -> fault::Result<Self> {
         let header = Header::parse(&file)?;
-        let (rows, columns) = match header.shape[..] {
+        let (all_rows, columns) = match header.shape[..] {
             [0] | [0, _] | [_, 0] => {
                 let shape = shape_text(&header.shape);
                 return Err(format!("its shape is {shape}, so it has no entries").into());
@@ -72,13 +82,20 @@ impl Array {
         let is_usable = matches!(depth, Depth::F32 | Depth::F64)
             && is_big_endian == cfg!(target_endian = "big")
             && start.is_multiple_of(depth.bytes()); // a mapping starts on a page
-        let storage = match (is_usable, depth.fits_single()) {
-            (true, is_single) => Storage::Mapped { file, start, is_single },
-            (false, true) => Storage::F32(depth.convert(&file[start..], is_big_endian)?),
-            (false, false) => Storage::F64(depth.convert(&file[start..], is_big_endian)?),
+        let rows = pick(all_rows);
+        let is_scattered = header.fortran_order && rows.len() < all_rows;
+        let (runs, width) = if is_scattered { (columns, 1) } else { (1, columns) };
+        let offset = |run, row| start + (run * all_rows + row) * width * depth.bytes();
+        let runs: Vec<_> = (0..runs).map(|k| offset(k, rows.start)..offset(k, rows.end)).collect();
+        let storage = match (&runs[..], depth.fits_single()) {
+            ([bytes], is_single) if is_usable => {
+                Storage::Mapped { file, bytes: bytes.clone(), is_single }
+            }
+            (_, true) => Storage::F32(convert(&header, &file, &runs)?),
+            (_, false) => Storage::F64(convert(&header, &file, &runs)?),
         };
         let order = if header.fortran_order { Order::ColumnMajor } else { Order::RowMajor };
-        Ok(Self { rows, columns, order, storage })
+        Ok(Self { rows: rows.len(), columns, order, first_row: rows.start, all_rows, storage })
     }
 
     /// Whether the entries are read from the file in place.
@@ -89,9 +106,9 @@ impl Array {
     /// The entries.
     pub fn entries(&self) -> Entries<'_> {
         match self.storage {
-            Storage::Mapped { ref file, start, is_single } => match is_single {
-                true => Entries::F32(bytemuck::cast_slice(&file[start..])),
-                false => Entries::F64(bytemuck::cast_slice(&file[start..])),
+            Storage::Mapped { ref file, ref bytes, is_single } => match is_single {
+                true => Entries::F32(bytemuck::cast_slice(&file[bytes.clone()])),
+                false => Entries::F64(bytemuck::cast_slice(&file[bytes.clone()])),
             },
             Storage::F32(ref values) => Entries::F32(values),
             Storage::F64(ref values) => Entries::F64(values),
@@ -108,6 +125,19 @@ impl Array {
             Entries::F64(values) => values[at],
         }
     }
+}
+
+/// The entries in one or more `runs` of bytes.
+fn convert<T: Real>(header: &Header, file: &[u8], runs: &[Range<usize>]) -> fault::Result<Vec<T>> {
+    let convert =
+        |run: &Range<usize>| header.depth.convert(&file[run.clone()], header.is_big_endian);
+    let mut entries = convert(&runs[0])?;
+    let more = entries.len() * (runs.len() - 1);
+    entries.try_reserve_exact(more).map_err(|_| "its rows do not fit in memory")?;
+    for run in &runs[1..] {
+        entries.append(&mut convert(run)?);
+    }
+    Ok(entries)
 }
 
 #[expect(unsafe_code, reason = "no mapping of a file is safe from other programs")]

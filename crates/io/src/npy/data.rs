@@ -1,28 +1,31 @@
 //! Features, targets, weights and offsets from arrays.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::Path;
 
 use super::{Array, is_npy};
 use crate::data::{Data, Features};
 use crate::error::{Error, Place, Result};
 use crate::number::Notation;
+use crate::ranks::{Ranks, unlike_rank_zero};
 use crate::request::{Request, TargetKind};
 use crate::table::{Role, assign_numbered};
 use crate::target::Targets;
 
 /// Reads a matrix as a table with no header.
-pub fn read_features(path: &Path, request: &Request) -> Result<Data> {
-    let array = Array::open(path)?;
+pub fn read_features(path: &Path, request: &Request, ranks: Ranks) -> Result<Data> {
+    let array = open_share(path, ranks)?;
     let (roles, selection) = assign_numbered(path, array.columns, request)?;
     let having = |role: Role| {
         let index = roles.iter().position(|&other| other == role)?;
         Some(Column { array: &array, path, index })
     };
     let target_roles = (0..selection.targets.len()).map(Role::Target).chain([Role::Class]);
-    let targets = targets(&target_roles.filter_map(having).collect::<Vec<_>>(), request)?;
-    let weights = having(Role::Weight).map(Column::weights).transpose()?;
-    let offsets = having(Role::Offset).map(Column::numbers).transpose()?;
+    let target_columns: Vec<_> = target_roles.filter_map(having).collect();
+    let targets = ranks.agree(targets(&target_columns, request))?;
+    let weights = having(Role::Weight).map(|column| ranks.agree(column.weights())).transpose()?;
+    let offsets = having(Role::Offset).map(|column| ranks.agree(column.numbers())).transpose()?;
 
     let mut columns = vec![0; selection.features.len()];
     for (column, role) in roles.iter().enumerate() {
@@ -44,29 +47,43 @@ pub fn read_features(path: &Path, request: &Request) -> Result<Data> {
         weights,
         offsets,
         notes,
-        ..Data::new(rows, features, targets)
+        ..Data::new(rows, features, targets, ranks)?
     })
 }
 
+/// This rank's even share of the rows.
+fn open_share(path: &Path, ranks: Ranks) -> Result<Array> {
+    let edge = |rows: usize, rank: usize| (rows * rank).div_ceil(ranks.size());
+    let share = |rows| edge(rows, ranks.rank())..edge(rows, ranks.rank() + 1);
+    let array = ranks.agree(Array::open_rows(path, &share))?;
+    let shapes = ranks.gather(Ok((array.all_rows, array.columns)))?;
+    match shapes.iter().position(|shape| *shape != shapes[0]) {
+        Some(rank) => Err(unlike_rank_zero(path, rank)),
+        None => Ok(array),
+    }
+}
+
 /// Adds to `data` whichever of the targets, weights and offsets `request` names by a file.
-pub fn attach(data: &mut Data, request: &Request) -> Result<()> {
-    let rows = data.rows;
+pub fn attach(data: &mut Data, request: &Request, ranks: Ranks) -> Result<()> {
+    let first: usize = data.rows_by_rank[..ranks.rank()].iter().sum();
+    let (own, all) = (first..first + data.rows, data.rows_by_rank.iter().sum());
+    let open_beside = |name: &String| ranks.agree(open_beside(name, &own, all));
     if request.targets.iter().any(is_npy) {
-        let open = |name| Ok((Path::new(name), open_beside(name, rows)?));
+        let open = |name| Ok((Path::new(name), open_beside(name)?));
         let files = request.targets.iter().map(open).collect::<Result<Vec<_>>>()?;
         let columns = files.iter().flat_map(|(path, array)| {
             (0..array.columns).map(move |index| Column { array, path, index })
         });
         let columns: Vec<_> = columns.collect();
         data.target_names = columns.iter().map(Column::name).collect();
-        data.set_targets(targets(&columns, request)?);
+        data.set_targets(ranks.agree(targets(&columns, request))?, ranks)?;
     }
     let vector = |name: &String, read: fn(Column) -> Result<Vec<f64>>| {
-        let (path, array) = (Path::new(name), open_beside(name, rows)?);
-        match array.columns {
+        let (path, array) = (Path::new(name), open_beside(name)?);
+        ranks.agree(match array.columns {
             1 => read(Column { array: &array, path, index: 0 }),
             width => Err(Place::file(path).error(format!("it has {width} columns, not one"))),
-        }
+        })
     };
     if let Some(name) = request.weights.as_ref().filter(|name| is_npy(name)) {
         data.weights = Some(vector(name, |column| column.weights())?);
@@ -78,14 +95,15 @@ pub fn attach(data: &mut Data, request: &Request) -> Result<()> {
     Ok(())
 }
 
-/// Opens an array that goes with `rows` rows of features.
-fn open_beside(name: &String, rows: usize) -> Result<Array> {
+/// Opens the `own` rows of an array that goes with so many `rows` of features.
+fn open_beside(name: &String, own: &Range<usize>, rows: usize) -> Result<Array> {
     if !is_npy(name) {
         return Err(Error::Usage("the targets must be all columns or all .npy files".into()));
     }
-    let array = Array::open(name.as_ref())?;
-    if array.rows != rows {
-        let reason = format!("it has {} rows, but the features have {rows}", array.rows);
+    let pick = |found| if found == rows { own.clone() } else { 0..0 };
+    let array = Array::open_rows(name.as_ref(), &pick)?;
+    if array.all_rows != rows {
+        let reason = format!("it has {} rows, but the features have {rows}", array.all_rows);
         return Err(Place::file(name.as_ref()).error(reason));
     }
     Ok(array)
@@ -137,7 +155,7 @@ impl Column<'_> {
     }
 
     fn place(&self, row: usize) -> Place {
-        Place::row(self.path, row).column(self.index, None)
+        Place::row(self.path, self.array.first_row + row).column(self.index, None)
     }
 
     fn number(&self, row: usize) -> Result<f64> {

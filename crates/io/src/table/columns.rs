@@ -3,6 +3,8 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::header::Header;
 use crate::error::{Error, Result, quote, quote_all};
 use crate::request::{Request, TargetKind};
@@ -30,7 +32,7 @@ impl Role {
 }
 
 /// The names of the columns that are read.
-#[derive(Default)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Selection {
     pub features: Vec<String>,
     pub targets: Vec<String>,

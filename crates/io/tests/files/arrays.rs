@@ -7,7 +7,7 @@ use crate::images::npy_with;
 use crate::{asking, assert_error, class_names, dense, read, regression};
 
 /// A file as `numpy.save` writes it, with its entries aligned.
-fn npy(dtype: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+pub fn npy(dtype: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     let header =
         format!("{{'descr': '{dtype}', 'fortran_order': {fortran}, 'shape': ({shape}), }}");
     npy_with(&format!("{header:117}\n"), data)
@@ -17,7 +17,7 @@ fn bytes(values: &[f64]) -> Vec<u8> {
     values.iter().flat_map(|value| value.to_le_bytes()).collect()
 }
 
-fn doubles(shape: &str, values: &[f64]) -> Vec<u8> {
+pub fn doubles(shape: &str, values: &[f64]) -> Vec<u8> {
     npy("<f8", "False", shape, &bytes(values))
 }
 
