@@ -1,9 +1,10 @@
 //! Cross-validation against fits on copies of the folds.
 
+use fenchel::distributed::on_threads;
 use fenchel::linear::{
     Estimator, Fold, Loss, Options, Rule, Scoring, Validation, alpha_grid, cross_validate,
 };
-use fenchel::{Control, Status};
+use fenchel::{Communicator, Control, Matrix, Order, Status};
 
 use crate::synthetic::{LAYOUTS, Synthetic};
 
@@ -119,4 +120,55 @@ fn a_bad_fold_is_named() {
         refusal(vec![0]).starts_with("cv: in the training rows of fold 0, y: has only one class")
     );
     assert!(refusal(vec![0, 1, 10]).starts_with("cv: fold 0 names row 10"));
+}
+
+#[test]
+fn folds_are_the_same_however_the_rows_are_shared() {
+    let labels: Vec<f64> =
+        (0..83).map(|i| if i < 9 { 7.0 } else { f64::from(i * i % 5) }).collect();
+    let whole = Fold::stratified(&labels, 4, 3).unwrap();
+    for label in [0.0, 1.0, 4.0, 7.0] {
+        let held = |fold: &Fold| fold.test.iter().filter(|&&row| labels[row] == label).count();
+        assert!(whole.iter().all(|a| whole.iter().all(|b| held(a) <= held(b) + 1)));
+    }
+    for cuts in [&[0, 5, 83][..], &[0, 0, 9, 9, 10, 60, 83, 83]] {
+        let parts = on_threads(cuts.len() - 1, |comm| {
+            let own = &labels[cuts[comm.rank()]..cuts[comm.rank() + 1]];
+            Fold::stratified_across(own, 4, 3, comm).unwrap()
+        });
+        let parts = parts.unwrap();
+        for (k, fold) in whole.iter().enumerate() {
+            let shifted = parts
+                .iter()
+                .zip(cuts)
+                .flat_map(|(own, cut)| own[k].test.iter().map(move |row| row + cut));
+            assert_eq!(shifted.collect::<Vec<_>>(), fold.test);
+        }
+    }
+}
+
+#[test]
+fn any_two_rows_share_a_fold_as_often_as_chance_has_it() {
+    let (rows, seeds) = (20, 2000);
+    let mut meetings = vec![0_usize; rows];
+    for seed in 0..seeds {
+        let folds = Fold::shuffled(rows, 4, seed).unwrap();
+        let with_first = folds.iter().find(|fold| fold.test[0] == 0).unwrap();
+        with_first.test.iter().for_each(|&row| meetings[row] += 1);
+    }
+    // Each count is binomial, with mean 2000 · 4/19 = 421 and deviation 18.
+    assert!(meetings[1..].iter().all(|count| count.abs_diff(421) < 72), "{meetings:?}");
+}
+
+#[test]
+fn deviations_are_those_of_all_agents_rows() {
+    let (values, cuts) = ([1e9, 0.0, 1e9, 0.0, 1e9 + 2.0, 0.0, 1e9 + 2.0, 4.0], [0, 1, 1, 4]);
+    let pooled = on_threads(3, |comm| {
+        let own = &values[2 * cuts[comm.rank()]..2 * cuts[comm.rank() + 1]];
+        let x = Matrix::dense(own, own.len() / 2, 2, Order::RowMajor).unwrap();
+        fenchel::linear::deviations(&x, comm).unwrap()
+    });
+    for deviations in pooled.unwrap() {
+        assert!((deviations[0] - 1.0).abs() < 1e-6 && (deviations[1] - 3_f64.sqrt()).abs() < 1e-12);
+    }
 }

@@ -23,6 +23,7 @@ mod penalty;
 mod rounding;
 mod scoring;
 mod setting;
+mod spread;
 mod validation;
 
 pub use dataset::Dataset;
@@ -40,4 +41,5 @@ pub use options::Options;
 pub use path::path;
 pub use penalty::Penalty;
 pub use scoring::Scoring;
+pub use spread::deviations;
 pub use validation::{CrossValidation, Rule, Validation, cross_validate};
