@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use fenchel::Progress;
@@ -10,6 +11,13 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::failure::{Failure, Result};
 use crate::numbers::rounded;
+
+static IS_SILENT: AtomicBool = AtomicBool::new(false);
+
+/// Drops this process's remarks and progress, because another rank shows the same.
+pub fn silence() {
+    IS_SILENT.store(true, Ordering::Relaxed);
+}
 
 /// Writes a result. A reader that has seen enough, such as `head`, is no fault.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
@@ -24,12 +32,19 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
 
 /// Writes a note, a warning or an error. If that fails there is nowhere left to say so.
 pub fn say(kind: &str, message: impl Display) {
-    let _ = writeln!(io::stderr(), "{kind}: {}", printable(&message.to_string()));
+    if !IS_SILENT.load(Ordering::Relaxed) {
+        // In one piece, so that it cannot mingle with another process's.
+        let line = format!("{kind}: {}\n", printable(&message.to_string()));
+        let _ = io::stderr().write_all(line.as_bytes());
+    }
 }
 
 /// Shows work of `steps` steps, or of unknown length, if standard error is a terminal. It is
 /// cleared when dropped.
 pub fn progress(task: &'static str, steps: Option<usize>) -> ProgressBar {
+    if IS_SILENT.load(Ordering::Relaxed) {
+        return ProgressBar::hidden();
+    }
     let template = match steps {
         Some(_) => "{spinner} {prefix} {bar:24} {pos}/{len} fits, {elapsed}",
         None => "{spinner} {prefix}, {elapsed} {wide_msg}",

@@ -4,6 +4,10 @@ use crate::Exit;
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
+/// The arguments that a packed failure is blamed on. The library has none of these names.
+const INPUT: &str = "the input";
+const USAGE: &str = "the usage";
+
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     #[error("{0}")]
@@ -19,12 +23,21 @@ impl Failure {
             Self::Usage(_) => Exit::BadUsage,
         }
     }
+
+    /// As an error that can pass between ranks, and converts back to this.
+    pub fn pack(self) -> fenchel::Error {
+        match self {
+            Self::Input(reason) => fenchel::Error::invalid(INPUT, reason),
+            Self::Usage(reason) => fenchel::Error::invalid(USAGE, reason),
+        }
+    }
 }
 
 impl From<fenchel_io::Error> for Failure {
     fn from(error: fenchel_io::Error) -> Self {
         match error {
             fenchel_io::Error::Usage(reason) => Self::Usage(reason),
+            fenchel_io::Error::Comm(error) => error.into(),
             error => Self::Input(error.to_string()),
         }
     }
@@ -37,6 +50,8 @@ impl From<fenchel::Error> for Failure {
             return Self::Input(error.to_string());
         };
         let subject = match argument.as_str() {
+            INPUT | "comm" | "checkpoint" => return Self::Input(reason),
+            USAGE => return Self::Usage(reason),
             "X" => "the features",
             "y" => "the target",
             "sample_weight" => "the weights",

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use fenchel::threads;
+use fenchel::{Communicator, threads};
 use fenchel_io::{Data, DecimalMark, Dialect, Encoding, Format, Request, is_npy};
 
 use crate::console;
@@ -44,7 +44,7 @@ pub struct Input {
     /// The index of a LIBSVM file's first feature [default: detected, or the model's]
     #[arg(long, value_name = "BASE", value_parser = choice([("0", 0_u8), ("1", 1)]))]
     index_base: Option<u8>,
-    /// The number of threads, which changes the result only of lock-free methods [default: all cores]
+    /// The number of threads, which changes the result only of lock-free methods [default: all cores, or a rank's share of them]
     #[arg(long, value_name = "N", help_heading = None)]
     threads: Option<NonZeroUsize>,
 }
@@ -74,15 +74,19 @@ impl Input {
         Request { dialect, ignore: self.ignore.clone(), ..Request::default() }
     }
 
-    /// Runs a job of unknown size on the threads that the user allows.
-    pub fn in_parallel<R: Send>(&self, job: impl FnOnce() -> R + Send) -> R {
-        threads::install(self.threads(), usize::MAX, job)
+    /// Runs a job of unknown size on the threads that the user allows, or else on this rank's cores.
+    pub fn in_parallel<R: Send>(
+        &self,
+        comm: &dyn Communicator,
+        job: impl FnOnce() -> R + Send,
+    ) -> R {
+        threads::install(self.threads().or(comm.cores()), usize::MAX, job)
     }
 
-    /// Reads the files, and shows what was assumed about them.
-    pub fn read(&self, request: &Request) -> Result<Data> {
+    /// Reads this rank's share of the files, and shows what was assumed about them.
+    pub fn read(&self, request: &Request, comm: &dyn Communicator) -> Result<Data> {
         let progress = console::progress("reading", None);
-        let data = fenchel_io::read(&self.files, request)?;
+        let data = fenchel_io::read_share(&self.files, request, comm)?;
         drop(progress);
         data.notes.iter().for_each(|note| console::say("note", note));
         Ok(data)

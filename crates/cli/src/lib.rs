@@ -9,13 +9,16 @@ mod names;
 mod numbers;
 mod predict;
 mod predictions;
+mod ranks;
 mod restore;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Parser;
+use fenchel::Communicator;
 
+use failure::{Failure, Result};
 use restore::Task;
 
 const EXAMPLES: &str = "\
@@ -23,6 +26,7 @@ Examples:
   fenchel fit patients.csv --target progression -o model.json
   fenchel fit train.svm.bz2 --model logistic --alpha 1e-4 --no-standardize --json
   fenchel fit X.npy --target y.npy --model group-lasso --groups 10 --plot path.svg
+  mpiexec -n 4 fenchel fit part-*.svm --model logistic --checkpoint fit.checkpoint
   fenchel predict model.json new.csv
   fenchel denoise noisy.tif -o clean.tif
   fenchel deblur blurred.png --psf gaussian:2 -o sharp.png
@@ -36,7 +40,7 @@ Exit status: 0 converged, 1 bad input, 2 bad usage, 3 not converged.";
 enum Command {
     /// Fit a penalized linear model to CSV, LIBSVM or .npy files
     #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
-    Fit(fit::Args),
+    Fit(Box<fit::Args>),
     /// Apply a saved model to new rows
     Predict(predict::Args),
     /// Remove noise from a picture, a stack or an array
@@ -75,21 +79,31 @@ enum Exit {
 /// Runs the command line `args`, whose first item is the program's name, and returns its exit
 /// status: 0 converged, 1 bad input, 2 bad usage, 3 not converged.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
-    let outcome = match Command::try_parse_from(args) {
-        Ok(Command::Fit(args)) => fit::run(&args),
+    let args: Vec<OsString> = args.into_iter().collect();
+    let exit =
+        ranks::join(&args).and_then(|comm| dispatch(&args, comm)).unwrap_or_else(|failure| {
+            console::say("error", &failure);
+            failure.exit()
+        });
+    exit as u8
+}
+
+fn dispatch(args: &[OsString], comm: &dyn Communicator) -> Result<Exit> {
+    match Command::try_parse_from(args) {
+        Ok(Command::Fit(args)) => fit::run(&args, comm),
+        Ok(_) if comm.size() > 1 => Err(Failure::Usage(
+            "only `fenchel fit` runs on several ranks; run this command as one process".into(),
+        )),
         Ok(Command::Predict(args)) => predict::run(&args),
         Ok(Command::Denoise(args)) => restore::run(Task::Denoise, &args),
         Ok(Command::Deblur { psf, args }) => restore::run(Task::Deblur(&psf), &args),
         Ok(Command::Inpaint { mask, args }) => restore::run(Task::Inpaint(mask.as_deref()), &args),
         // Help and the version arrive as errors too.
         Err(message) => {
-            let _ = message.print();
+            if comm.rank() == 0 {
+                let _ = message.print();
+            }
             Ok(if message.use_stderr() { Exit::BadUsage } else { Exit::Success })
         }
-    };
-    let exit = outcome.unwrap_or_else(|failure| {
-        console::say("error", &failure);
-        failure.exit()
-    });
-    exit as u8
+    }
 }

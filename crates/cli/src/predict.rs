@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use fenchel::Status;
+use fenchel::distributed::Alone;
 use fenchel::linear::{Coefficients, Loss};
 use fenchel_io::{Features, LinearModel, Output, Place, Schema, is_npy};
 
@@ -40,7 +41,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         console::say("warning", format!("this model's fit did not converge ({})", model.status));
     }
     let offset = offset(args, &model)?;
-    let scores = args.input.in_parallel(|| scores(&model, &args.input, offset))?;
+    let scores = args.input.in_parallel(&Alone, || scores(&model, &args.input, offset))?;
     let write = |out: &mut dyn Write| predictions::write(&scores, loss, &model, out);
     match output {
         Some(output) => output.stage(|out| write(out))?.commit()?,
@@ -87,7 +88,7 @@ fn scores(model: &LinearModel, input: &Input, offset: Option<String>) -> Result<
             _ = request.dialect.index_base.get_or_insert(*index_base)
         }
     }
-    let data = input.read(&request)?;
+    let data = input.read(&request, &Alone)?;
     let (x, column_of) = line_up(data.features, data.rows, model)?;
     let (x, width) = (x.view()?, model.predictors.len());
     let mut scores = vec![0.0; data.rows * width];

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use fenchel::linear::Loss;
-use fenchel_io::{Column, LinearModel, write_csv};
+use fenchel_io::{Column, LinearModel, append_csv, write_csv};
 
 /// Writes a row for each row of `scores`, which has Xw + b for each of the model's predictors:
 /// the expected targets, or the best class with each class's probability or score.
@@ -13,6 +13,23 @@ pub fn write(
     model: &LinearModel,
     out: &mut dyn Write,
 ) -> io::Result<()> {
+    write_csv(&columns(scores, loss, model), out)
+}
+
+/// As [`write`], for scores that arrive in `parts`.
+pub fn write_parts(
+    parts: impl Iterator<Item = fenchel::Result<Vec<f64>>>,
+    loss: Loss,
+    model: &LinearModel,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    write(&[], loss, model, out)?;
+    parts.into_iter().try_for_each(|part| {
+        append_csv(&columns(&part.map_err(io::Error::other)?, loss, model), out)
+    })
+}
+
+fn columns<'a>(scores: &[f64], loss: Loss, model: &'a LinearModel) -> Vec<(String, Column<'a>)> {
     let width = model.predictors.len();
     let means = |sign: f64| {
         let mut means: Vec<_> = scores.iter().map(|z| sign * z).collect();
@@ -34,7 +51,7 @@ pub fn write(
         _ if loss.is_classifier() => named("score", names, scores),
         _ => named("prediction", names, &means(1.0)),
     });
-    write_csv(&columns, out)
+    columns
 }
 
 /// A lone score is that of the second of two classes.

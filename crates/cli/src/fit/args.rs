@@ -108,6 +108,9 @@ pub struct Args {
     /// The most time for all the fits together
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Solver")]
     pub time_limit: Option<Duration>,
+    /// Save the progress here as the fit goes, and continue from there if the file exists
+    #[arg(long, value_name = "FILE", help_heading = "Solver")]
+    pub checkpoint: Option<PathBuf>,
 
     #[command(flatten)]
     pub input: Input,
@@ -118,13 +121,14 @@ impl Args {
         self.alpha.is_none() || self.folds.is_some() || self.predictions.is_some()
     }
 
-    pub fn options(&self) -> Options<'static> {
+    pub fn options(&self) -> Options<'_> {
         let defaults = Control::default();
         Options {
             fit_intercept: !self.no_intercept,
             standardize: !self.no_standardize,
             positive: self.positive,
             method: self.method,
+            checkpoint: self.checkpoint.as_deref(),
             control: Control {
                 tol: self.tol.unwrap_or(defaults.tol),
                 max_iter: self.max_iter,

@@ -1,5 +1,6 @@
 //! A classifier's labels: their checks, their weights, and the form that each loss takes them in.
 
+use fenchel::distributed::Team;
 use fenchel_io::Class;
 
 use crate::console;
@@ -8,8 +9,8 @@ use crate::failure::{Failure, Result};
 const MOST_SHOWN: usize = 6;
 
 /// Points at a class that looks like a typing error. One of a single row cannot be `held_out`.
-pub fn check(classes: &[Class], labels: &[f64], held_out: bool) -> Result<()> {
-    let counts = totals(classes.len(), labels, None);
+pub fn check(classes: &[Class], labels: &[f64], held_out: bool, team: &Team) -> Result<()> {
+    let counts = totals(classes.len(), labels, None, team)?;
     let listed = classes.iter().zip(&counts).map(|(c, count)| format!("{:?} ({count})", c.name));
     let listed = listed.take(MOST_SHOWN).collect::<Vec<_>>().join(", ");
     let more = if classes.len() > MOST_SHOWN { ", ..." } else { "" };
@@ -40,14 +41,19 @@ pub fn check(classes: &[Class], labels: &[f64], held_out: bool) -> Result<()> {
 }
 
 /// Weights with the same total, of which every class has an equal share.
-pub fn balanced(classes: usize, labels: &[f64], weights: Option<&[f64]>) -> Vec<f64> {
-    let totals = totals(classes, labels, weights);
+pub fn balanced(
+    classes: usize,
+    labels: &[f64],
+    weights: Option<&[f64]>,
+    team: &Team,
+) -> Result<Vec<f64>> {
+    let totals = totals(classes, labels, weights, team)?;
     let share = totals.iter().sum::<f64>() / classes as f64;
     let weight = |(row, &label): (usize, &f64)| match weights.map_or(1.0, |weights| weights[row]) {
         0.0 => 0.0,
         weight => weight / totals[label as usize] * share,
     };
-    labels.iter().enumerate().map(weight).collect()
+    Ok(labels.iter().enumerate().map(weight).collect())
 }
 
 /// For each row, +1 or −1 for each of `positives`, by whether that is its class.
@@ -56,10 +62,17 @@ pub fn signs(labels: &[f64], positives: std::ops::Range<usize>) -> Vec<f64> {
     labels.iter().flat_map(|&label| positives.clone().map(move |k| sign(label, k))).collect()
 }
 
-fn totals(classes: usize, labels: &[f64], weights: Option<&[f64]>) -> Vec<f64> {
+/// The weight of each class, on all ranks together.
+fn totals(
+    classes: usize,
+    labels: &[f64],
+    weights: Option<&[f64]>,
+    team: &Team,
+) -> Result<Vec<f64>> {
     let mut totals = vec![0.0; classes];
     for (row, &label) in labels.iter().enumerate() {
         totals[label as usize] += weights.map_or(1.0, |weights| weights[row]);
     }
-    totals
+    team.sum(&mut totals)?;
+    Ok(totals)
 }

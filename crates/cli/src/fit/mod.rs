@@ -3,6 +3,7 @@
 mod args;
 mod classes;
 mod groups;
+mod outputs;
 mod plot;
 mod recipe;
 mod report;
@@ -11,85 +12,53 @@ mod table;
 mod terms;
 mod training;
 
-use std::io::{self, Write};
-use std::path::PathBuf;
-
-use fenchel::Status;
-use fenchel_io::{Output, Staged};
+use fenchel::{Communicator, Status};
+use fenchel_io::Staged;
 
 pub use args::Args;
+use outputs::Outputs;
 use recipe::Recipe;
 use report::Report;
 use terms::Terms;
 use training::Training;
 
-use crate::failure::{Failure, Result};
-use crate::{Exit, console, predictions};
+use crate::failure::Result;
+use crate::ranks::{relay, together, with_pooled_row};
+use crate::{Exit, console};
 
-pub fn run(args: &Args) -> Result<Exit> {
+/// Each rank reads and fits its share of the rows, and rank 0 reports.
+pub fn run(args: &Args, comm: &dyn Communicator) -> Result<Exit> {
     let recipe = Recipe::new(args)?;
-    let outputs = Outputs::check(args)?;
-    args.input.in_parallel(|| {
-        let training = Training::read(args, &recipe)?;
-        let terms = Terms::new(args, recipe, &training)?;
-        let data = training.dataset()?;
-        let outcome = solve::solve(args, &terms, &training, &data)?;
-        let report = Report::new(args, &terms, &training, &outcome);
-
-        // No file is replaced until all that can fail has succeeded.
-        let staged = outputs.stage(&report, &data)?;
-        console::print(
-            |out| if args.json { report.write_json(out) } else { report.write_text(out) },
-        )?;
-        staged.into_iter().try_for_each(Staged::commit)?;
+    args.input.in_parallel(comm, || {
+        let ((outputs, training, terms, outcome), traffic) = together(comm, |team| {
+            let outputs = (team.rank() == 0).then(|| Outputs::check(args)).transpose()?;
+            let training = Training::read(args, &recipe, team)?;
+            let terms = Terms::new(args, recipe, &training)?;
+            let outcome = solve::solve(args, &terms, &training, team)
+                .map_err(|failure| with_pooled_row(failure, &training.rows_by_rank))?;
+            Ok((outputs, training, terms, outcome))
+        })?;
+        let report = Report::new(args, &terms, &training, &outcome, traffic);
+        together(comm, |team| publish(&report, outputs.as_ref(), team))?;
 
         report.warnings().iter().for_each(|warning| console::say("warning", warning));
         Ok(if outcome.status() == Status::Converged { Exit::Success } else { Exit::NotConverged })
     })
 }
 
-struct Outputs {
-    model: Option<Output>,
-    plot: Option<Output>,
-    predictions: Option<Output>,
-}
-
-impl Outputs {
-    /// Finds a bad path before the time is spent on a fit.
-    fn check(args: &Args) -> Result<Self> {
-        let inputs = args.input.paths(args.target.iter().chain(&args.weights).chain(&args.offset));
-        let check = |path: &Option<PathBuf>| {
-            path.as_ref().map(|path| Output::new(path, &inputs)).transpose()
-        };
-        let (model, plot, predictions) =
-            (check(&args.output)?, check(&args.plot)?, check(&args.predictions)?);
-        let all: Vec<_> = [&model, &plot, &predictions].into_iter().flatten().collect();
-        if (1..all.len()).any(|last| all[..last].iter().any(|other| other.collides_with(all[last])))
-        {
-            return Err(Failure::Usage(
-                "-o, --plot and --predictions must name different files".into(),
-            ));
-        }
-        Ok(Self { model, plot, predictions })
-    }
-
-    fn stage(&self, report: &Report, data: &fenchel::linear::Dataset) -> Result<Vec<Staged<'_>>> {
-        let mut staged = Vec::new();
-        if let Some(output) = &self.model {
-            staged.push(output.stage(|out| report.model.write(out))?);
-        }
-        if let Some(output) = &self.plot {
-            staged.push(output.stage(|out| {
-                out.write_all(plot::draw(report, data).map_err(io::Error::other)?.as_bytes())
-            })?);
-        }
-        if let (Some(output), Some(validation)) = (&self.predictions, &report.outcome.validation) {
-            let (loss, model) = (report.terms.loss(), &report.model);
-            staged.push(
-                output
-                    .stage(|out| predictions::write(&validation.predictions, loss, model, out))?,
-            );
-        }
-        Ok(staged)
-    }
+/// Prints the report and writes the files, on the rank that has the `outputs`.
+fn publish(report: &Report, outputs: Option<&Outputs>, comm: &dyn Communicator) -> Result<()> {
+    let Report { args, training, outcome, model, .. } = report;
+    let validation = outcome.validation.as_ref().filter(|_| args.predictions.is_some());
+    let mut held_out = validation.into_iter().flat_map(|validation| {
+        let lengths = training.rows_by_rank.iter().map(|rows| rows * model.predictors.len());
+        relay(comm, &validation.predictions, lengths)
+    });
+    // No file is replaced until all that can fail has succeeded.
+    let staged = outputs.map(|outputs| outputs.stage(report, &mut held_out));
+    // No rank is left waiting to send, whatever has become of the files.
+    held_out.try_for_each(|part| part.map(drop))?;
+    let Some(staged) = staged.transpose()? else { return Ok(()) };
+    console::print(|out| if args.json { report.write_json(out) } else { report.write_text(out) })?;
+    Ok(staged.into_iter().try_for_each(Staged::commit)?)
 }

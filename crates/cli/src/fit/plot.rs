@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::error::Error;
 use std::ops::Range;
 
-use fenchel::Design;
-use fenchel::linear::{CrossValidation, Dataset, Fit};
+use fenchel::linear::{CrossValidation, Fit};
 use fenchel_io::printable;
 use plotters::coord::Shift;
 use plotters::coord::types::RangedCoordf64;
@@ -41,7 +40,7 @@ type Drawn<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 
-pub fn draw(report: &Report, data: &Dataset) -> Drawn<String> {
+pub fn draw(report: &Report) -> Drawn<String> {
     let outcome = report.outcome;
     let curve = outcome.validation.as_ref().filter(|validation| validation.mean.len() > 1);
     let chosen = place(outcome.fit.alpha);
@@ -52,7 +51,7 @@ pub fn draw(report: &Report, data: &Dataset) -> Drawn<String> {
     let page = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
     page.fill(&WHITE)?;
     let (top, bottom) = page.split_vertically(PATH_HEIGHT);
-    draw_path(&top, report, data, across.clone())?;
+    draw_path(&top, report, across.clone())?;
     if let Some(validation) = curve {
         draw_curve(&bottom, report, validation, across)?;
     }
@@ -150,11 +149,7 @@ fn mark(
 type Entry = (usize, usize);
 
 /// Each coefficient along the path, times its column's standard deviation. The largest come first.
-fn lines(path: &[Fit], data: &Dataset) -> Drawn<Vec<(Entry, Vec<f64>)>> {
-    let rows = data.x.rows();
-    let (design, _) =
-        Design::new(data.x.clone(), true, &vec![1.0 / rows as f64; rows], &vec![0.0; rows])?;
-    let deviations = design.deviations();
+fn lines(path: &[Fit], deviations: &[f64]) -> Vec<(Entry, Vec<f64>)> {
     let mut sizes = BTreeMap::<Entry, f64>::new();
     for (predictor, coefficients) in path.iter().flat_map(|fit| fit.outputs().enumerate()) {
         for (column, value) in coefficients.nonzeros() {
@@ -169,7 +164,7 @@ fn lines(path: &[Fit], data: &Dataset) -> Drawn<Vec<(Entry, Vec<f64>)>> {
         Some(coefficients.values[stored] * deviations[column])
     };
     let line = |(entry, _)| (entry, path.iter().map(|fit| at(fit, entry).unwrap_or(0.0)).collect());
-    Ok(sizes.into_iter().take(MOST_LINES).map(line).collect())
+    sizes.into_iter().take(MOST_LINES).map(line).collect()
 }
 
 /// The feature's name and, if there are several predictors, its class or target.
@@ -182,9 +177,9 @@ fn label(report: &Report, (predictor, column): Entry) -> String {
     }
 }
 
-fn draw_path(area: &Area, report: &Report, data: &Dataset, across: Range<f64>) -> Drawn {
+fn draw_path(area: &Area, report: &Report, across: Range<f64>) -> Drawn {
     let (path, alpha) = (&report.outcome.path, report.outcome.fit.alpha);
-    let lines = lines(path, data)?;
+    let lines = lines(path, &report.outcome.deviations);
     let up = extent(lines.iter().flat_map(|(_, line)| line).copied().chain([0.0]), 0.05);
     let right = across.end;
     let mut chart =

@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
-use fenchel::Status;
 use fenchel::linear::{CrossValidation, Fit};
+use fenchel::{Status, Traffic};
 use fenchel_io::{LinearModel, printable};
+use indicatif::DecimalBytes;
 use serde_json::{Map, json};
 
 use super::recipe::{Model, PenaltyKind};
@@ -25,6 +26,8 @@ pub struct Report<'a> {
     pub training: &'a Training,
     pub outcome: &'a Outcome,
     pub model: LinearModel,
+    /// What reading and all the fits have cost the network.
+    traffic: Traffic,
 }
 
 impl<'a> Report<'a> {
@@ -33,6 +36,7 @@ impl<'a> Report<'a> {
         terms: &'a Terms,
         training: &'a Training,
         outcome: &'a Outcome,
+        traffic: Traffic,
     ) -> Self {
         let (fit, parameters) = (&outcome.fit, terms.recipe.parameters());
         let finite = |value: f64| value.is_finite().then_some(value);
@@ -52,7 +56,7 @@ impl<'a> Report<'a> {
             residual: finite(fit.residual).filter(|_| fit.proven_gap().is_none()),
             status: outcome.status().to_string(),
         };
-        Self { args, terms, training, outcome, model }
+        Self { args, terms, training, outcome, model, traffic }
     }
 
     /// The model and what it predicts.
@@ -77,7 +81,7 @@ impl<'a> Report<'a> {
 
     /// What keeps the result from being taken at face value.
     pub fn warnings(&self) -> Vec<String> {
-        let Outcome { fit, validation, path } = self.outcome;
+        let Outcome { fit, validation, path, .. } = self.outcome;
         let mut warnings = Vec::new();
         if fit.status != Status::Converged {
             warnings.push(format!("the fit did not converge: {}", fit.message));
@@ -117,7 +121,10 @@ impl<'a> Report<'a> {
             "residual": model.residual,
             "iterations": fit.iterations,
             "method": fit.method,
-            "rows": self.training.rows,
+            "ranks": self.training.rows_by_rank.len(),
+            "rounds": self.traffic.rounds,
+            "bytes_sent": self.traffic.bytes_sent,
+            "rows": self.training.rows(),
             "features": model.features.count(),
             "targets": model.targets,
             "classes": model.classes,
@@ -137,7 +144,7 @@ impl<'a> Report<'a> {
     }
 
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (rows, features) = (self.training.rows, self.model.features.count());
+        let (rows, features) = (self.training.rows(), self.model.features.count());
         let (rows, features) = (counted(rows, "row"), counted(features, "feature"));
         let nonzero = table::by_feature(&self.model, false).len();
         writeln!(out, "{}: {rows}, {features}, {nonzero} in the model\n", self.title())?;
@@ -196,6 +203,10 @@ impl<'a> Report<'a> {
             }
         };
         facts.extend([("objective", rounded(fit.objective, 9)), certificate, ("status", status)]);
+        if let ranks @ 2.. = self.training.rows_by_rank.len() {
+            let (rounds, sent) = (self.traffic.rounds, DecimalBytes(self.traffic.bytes_sent));
+            facts.push(("ranks", format!("{ranks}, which sent {sent} in {rounds} rounds")));
+        }
         facts
     }
 }

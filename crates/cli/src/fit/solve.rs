@@ -7,7 +7,7 @@ use fenchel::linear::{
     self, CrossValidation, Dataset, Estimator, Fit, Fold, Objective, Options, Rule, Scoring,
     Strength, Validation,
 };
-use fenchel::{Progress, Status};
+use fenchel::{Communicator, Progress, Status};
 
 use super::Args;
 use super::terms::Terms;
@@ -24,6 +24,8 @@ pub struct Outcome {
     pub validation: Option<CrossValidation>,
     /// The fits on all rows along the grid, if a plot needs them.
     pub path: Vec<Fit>,
+    /// The columns' standard deviations, if a plot needs them.
+    pub deviations: Vec<f64>,
 }
 
 impl Outcome {
@@ -47,8 +49,14 @@ pub fn alphas(validation: &CrossValidation) -> Vec<f64> {
     validation.fold_fits[0].iter().map(|fit| fit.alpha).collect()
 }
 
-pub fn solve(args: &Args, terms: &Terms, training: &Training, data: &Dataset) -> Result<Outcome> {
-    let solver = Solver { args, terms, training, data, start: Instant::now() };
+pub fn solve(
+    args: &Args,
+    terms: &Terms,
+    training: &Training,
+    comm: &dyn Communicator,
+) -> Result<Outcome> {
+    let data = &training.dataset()?;
+    let solver = Solver { args, terms, training, data, comm, start: Instant::now() };
     let grid =
         if args.alpha.is_none() || args.plot.is_some() { solver.grid()? } else { Vec::new() };
     let (fit, validation) = match args.alpha {
@@ -59,8 +67,11 @@ pub fn solve(args: &Args, terms: &Terms, training: &Training, data: &Dataset) ->
             (validation.fit.clone(), Some(validation))
         }
     };
-    let path = if args.plot.is_some() { solver.path(&grid)? } else { Vec::new() };
-    Ok(Outcome { fit, validation, path })
+    let (path, deviations) = match args.plot {
+        Some(_) => (solver.path(&grid)?, linear::deviations(&data.x, comm)?),
+        None => Default::default(),
+    };
+    Ok(Outcome { fit, validation, path, deviations })
 }
 
 struct Solver<'a> {
@@ -68,6 +79,7 @@ struct Solver<'a> {
     terms: &'a Terms,
     training: &'a Training,
     data: &'a Dataset<'a>,
+    comm: &'a dyn Communicator,
     start: Instant,
 }
 
@@ -75,7 +87,8 @@ impl<'a> Solver<'a> {
     /// The user's options, with the time that is left.
     fn options<'o>(&'o self) -> Options<'o> {
         let penalty_weights = self.terms.penalty_weights.as_deref();
-        let mut options = Options { penalty_weights, ..self.args.options() };
+        let comm = (self.comm.size() > 1).then_some(self.comm);
+        let mut options = Options { penalty_weights, comm, ..self.args.options() };
         options.control.time_limit =
             self.args.time_limit.map(|limit| limit.saturating_sub(self.start.elapsed()));
         options
@@ -109,12 +122,15 @@ impl<'a> Solver<'a> {
             Ok(ControlFlow::Continue(()))
         };
         let mut options = self.options();
-        options.control.callback = Some(&show);
+        // Among ranks, a callback costs a round for each iteration.
+        if options.comm.is_none() || !bar.is_hidden() {
+            options.control.callback = Some(&show);
+        }
         Ok(self.objective(alpha).fit_with(self.data, &options)?)
     }
 
     fn cross_validate(&self, alphas: &[f64]) -> Result<CrossValidation> {
-        let (rows, seed) = (self.training.rows, self.args.seed);
+        let (rows, seed) = (self.training.rows(), self.args.seed);
         let count = self.args.folds.map_or(FOLDS.min(rows).max(2), usize::from);
         if count > rows {
             let rows = counted(rows, "row");
@@ -123,10 +139,11 @@ impl<'a> Solver<'a> {
             )));
         }
         let loss = self.terms.recipe.loss;
-        let folds = match loss.classifies() {
-            true => Fold::stratified(&self.training.targets, count, seed)?,
-            false => Fold::shuffled(rows, count, seed)?,
+        let strata = match loss.classifies() {
+            true => &self.training.targets,
+            false => &vec![0.0; self.data.x.rows()],
         };
+        let folds = Fold::stratified_across(strata, count, seed, self.comm)?;
         let scoring = if loss.is_margin() { Scoring::Misclassification } else { Scoring::Deviance };
         let rule = if self.args.one_se { Rule::OneStandardError } else { Rule::Best };
         let validation = Validation { folds: &folds, scoring, rule };

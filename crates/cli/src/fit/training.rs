@@ -1,13 +1,16 @@
 //! From the files to the library's dataset, and from its columns back to the files' features.
 
+use fenchel::Communicator;
+use fenchel::distributed::Team;
 use fenchel::linear::{Coefficients, Dataset};
-use fenchel_io::{Data, Features, Nonzeros, Predictor, Request, Schema, TargetKind};
+use fenchel_io::{Data, Features, Nonzeros, Predictor, Request, Schema, Sparse, TargetKind};
 
 use super::recipe::{LossKind, Recipe};
 use super::{Args, classes};
 use crate::failure::Result;
 use crate::matrix::OwnedMatrix;
 
+/// This rank's rows. The columns and the classes are the same on all ranks.
 pub struct Training {
     x: OwnedMatrix,
     /// The feature in each column of `x`, unless they are in step. Empty sparse columns are left
@@ -19,7 +22,7 @@ pub struct Training {
     signs: Option<Vec<f64>>,
     weights: Option<Vec<f64>>,
     offsets: Option<Vec<f64>>,
-    pub rows: usize,
+    pub rows_by_rank: Vec<usize>,
     pub schema: Schema,
     pub target_names: Vec<String>,
     pub offset_name: Option<String>,
@@ -28,29 +31,30 @@ pub struct Training {
 }
 
 impl Training {
-    pub fn read(args: &Args, recipe: &Recipe) -> Result<Self> {
+    pub fn read(args: &Args, recipe: &Recipe, team: &Team) -> Result<Self> {
         let classifies = recipe.loss.classifies();
-        let data = args.input.read(&Request {
+        let request = Request {
             target_kind: if classifies { TargetKind::Classes } else { TargetKind::Numbers },
             targets: args.target.clone(),
             weights: args.weights.clone(),
             offset: args.offset.clone(),
             ..args.input.request()
-        })?;
+        };
+        let data = args.input.read(&request, team)?;
         let Data { rows, target: targets, target_names, classes, mut weights, .. } = data;
         recipe.check_targets(target_names.len())?;
         if classifies {
-            classes::check(&classes, &targets, args.cross_validates())?;
+            classes::check(&classes, &targets, args.cross_validates(), team)?;
         }
         if args.class_weight.is_some() {
-            weights = Some(classes::balanced(classes.len(), &targets, weights.as_deref()));
+            weights = Some(classes::balanced(classes.len(), &targets, weights.as_deref(), team)?);
         }
         let signs = match (recipe.loss, classes.len()) {
             (LossKind::CrammerSinger, _) => None,
             (_, 2) => Some(classes::signs(&targets, 1..2)),
             (loss, count) => loss.is_margin().then(|| classes::signs(&targets, 0..count)),
         };
-        let (x, features, schema) = arrange(data.features, rows);
+        let (x, features, schema) = arrange(data.features, rows, team)?;
         Ok(Self {
             x,
             features,
@@ -58,7 +62,7 @@ impl Training {
             signs,
             weights,
             offsets: data.offsets,
-            rows,
+            rows_by_rank: data.rows_by_rank,
             schema,
             target_names,
             offset_name: data.offset_name,
@@ -71,6 +75,11 @@ impl Training {
         let x = self.x.view()?.by_columns(&|| false).map_err(fenchel::Error::from)?;
         let y = self.signs.as_ref().unwrap_or(&self.targets);
         Ok(Dataset { x, y, weights: self.weights.as_deref(), offsets: self.offsets.as_deref() })
+    }
+
+    /// The number of rows on all ranks together.
+    pub fn rows(&self) -> usize {
+        self.rows_by_rank.iter().sum()
     }
 
     /// Whether the dataset's targets are positions in `classes`, which are then fitted together.
@@ -102,16 +111,16 @@ impl Training {
     }
 }
 
-fn arrange(features: Features, rows: usize) -> (OwnedMatrix, Option<Vec<Option<usize>>>, Schema) {
-    match features {
+type Arrangement = (OwnedMatrix, Option<Vec<Option<usize>>>, Schema);
+
+fn arrange(features: Features, rows: usize, team: &Team) -> Result<Arrangement> {
+    Ok(match features {
         Features::Dense { names, values } => {
             (OwnedMatrix::dense(values, rows, names.len()), None, Schema::Named { names })
         }
         Features::Sparse { mut matrix, index_base } => {
             let schema = Schema::Indexed { count: matrix.columns, index_base };
-            // Memory then follows the entries, however large their indices are.
-            let occupied =
-                (matrix.columns > matrix.values.len()).then(|| matrix.occupied_columns());
+            let occupied = occupied_columns(&matrix, team)?;
             occupied.iter().for_each(|occupied| matrix.keep_columns(occupied));
             let features = occupied.map(|occupied| occupied.into_iter().map(Some).collect());
             (OwnedMatrix::sparse(matrix), features, schema)
@@ -123,5 +132,22 @@ fn arrange(features: Features, rows: usize) -> (OwnedMatrix, Option<Vec<Option<u
             }
             (OwnedMatrix::Array(array), Some(features), Schema::Named { names })
         }
+    })
+}
+
+/// The columns that store a value on any rank, if columns outnumber values. With only those, memory
+/// follows the entries, however large their indices are.
+fn occupied_columns(matrix: &Sparse, team: &Team) -> Result<Option<Vec<usize>>> {
+    let mut stored = [matrix.values.len() as f64];
+    team.sum(&mut stored)?;
+    if matrix.columns as f64 <= stored[0] {
+        return Ok(None);
     }
+    let mut occupied = matrix.occupied_columns();
+    if team.size() > 1 {
+        occupied = team.gather(&occupied)?.concat();
+        occupied.sort();
+        occupied.dedup();
+    }
+    Ok(Some(occupied))
 }
