@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 
 from fenchel._native import __version__ as __version__
 
-_MODULES = ("analysis", "conformance", "distributed", "imaging", "linear_model")
+_MODULES = ("analysis", "conformance", "control", "distributed", "imaging", "linear_model")
 
 if TYPE_CHECKING:
     from sklearn.exceptions import ConvergenceWarning as ConvergenceWarning
 
     from fenchel import analysis as analysis
     from fenchel import conformance as conformance
+    from fenchel import control as control
     from fenchel import distributed as distributed
     from fenchel import imaging as imaging
     from fenchel import linear_model as linear_model

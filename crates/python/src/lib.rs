@@ -6,6 +6,7 @@ mod arrays;
 mod call;
 mod checks;
 mod cluster;
+mod control;
 mod imaging;
 mod linear;
 mod objective;
@@ -31,6 +32,8 @@ mod _native {
     };
     #[pymodule_export]
     use crate::cluster::Link;
+    #[pymodule_export]
+    use crate::control::{Controller, Plan};
     #[pymodule_export]
     use crate::imaging::restore;
     #[pymodule_export]

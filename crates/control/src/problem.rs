@@ -1,0 +1,102 @@
+//! The problem of one step, and a method's place in it.
+
+use fenchel_core::{Error, Result};
+
+use crate::bounds::Bounds;
+use crate::chain::{Chain, Sweep};
+use crate::model::{Layout, Model};
+use crate::riccati::Riccati;
+use crate::units::{Extent, Units};
+
+/// A model, with all that is computed from it once.
+pub struct Factored {
+    pub model: Model,
+    /// T, of [`crate::riccati`].
+    pub factor: Chain,
+    pub units: Units,
+}
+
+impl Factored {
+    pub fn new(model: Model, bounds: &Bounds) -> Result<Self> {
+        let factor = Riccati::factor(&model);
+        let is_finite = |matrix: &crate::dense::Dense| matrix.is_below(f64::INFINITY);
+        let units = Units::new(&model, &factor, bounds);
+        if !factor.from_last.iter().all(|stage| is_finite(&stage.carry) && is_finite(&stage.drive))
+            || !units.spread.iter().all(|spread| spread.is_finite())
+        {
+            return Err(Error::invalid("A", "the cost over the horizon overflows"));
+        }
+        Ok(Self { model, factor, units })
+    }
+}
+
+pub struct Problem {
+    pub layout: Layout,
+    pub system: Factored,
+    pub bounds: Bounds,
+    /// y₋₁: the state, and the input before it.
+    pub start: Vec<f64>,
+    pub reference: Vec<f64>,
+    /// The efforts that follow the reference where nothing is bounded.
+    pub steering: Vec<f64>,
+    /// The plan that they give, and its extent.
+    pub free: Vec<f64>,
+    pub extent: Extent,
+    /// For each signal, a violation that is well within the tolerance.
+    pub allowance: Vec<f64>,
+    pub tol: f64,
+}
+
+impl Problem {
+    pub fn new(system: Factored, bounds: Bounds) -> Self {
+        let layout = system.model.layout;
+        Self {
+            layout,
+            system,
+            bounds,
+            start: vec![0.0; layout.width],
+            reference: vec![0.0; layout.rows()],
+            steering: Sweep::new(layout).effort,
+            free: vec![0.0; layout.rows()],
+            extent: Extent::new(layout.width),
+            allowance: vec![0.0; layout.width],
+            tol: 0.0,
+        }
+    }
+
+    /// Must follow any change to the reference or the system.
+    pub fn steer(&mut self, sweep: &mut Sweep) {
+        self.free.fill(0.0);
+        self.system.model.evaluate(&self.free, &self.reference, &mut sweep.stage, &mut sweep.pull);
+        sweep.gather(&self.system.factor, self.layout.rows());
+        self.steering.copy_from_slice(&sweep.effort);
+    }
+
+    /// Poses the hard problem from `start`.
+    pub fn pose(&mut self, tol: f64) {
+        self.tol = tol;
+        self.bounds.restore();
+        self.system.factor.forward(&self.start, &self.steering, &mut self.free);
+        // Without bounds on its change, the last input says nothing of this problem's size.
+        self.allowance.copy_from_slice(&self.start);
+        self.allowance[self.layout.carried..].fill(0.0);
+        self.system.units.measure(&self.free, &self.allowance, &self.bounds, &mut self.extent);
+        for (allowance, scale) in self.allowance.iter_mut().zip(&self.extent.scale) {
+            *allowance = 0.5 * tol * scale;
+        }
+    }
+}
+
+/// Signals that follow the model, and a multiplier for each: positive at an upper bound.
+pub struct Point {
+    pub y: Vec<f64>,
+    pub multipliers: Vec<f64>,
+    pub sweep: Sweep,
+}
+
+impl Point {
+    pub fn new(layout: Layout) -> Self {
+        let zeros = vec![0.0; layout.rows()];
+        Self { y: zeros.clone(), multipliers: zeros, sweep: Sweep::new(layout) }
+    }
+}
