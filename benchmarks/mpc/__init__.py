@@ -1,0 +1,1 @@
+"""Closed-loop model predictive control: the plants, and the controllers that are compared."""
