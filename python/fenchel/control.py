@@ -1,6 +1,7 @@
 """Linear model predictive control."""
 
 import warnings
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ __all__ = ["MPC", "Plan"]
 
 Bounds = tuple[ArrayLike | None, ArrayLike | None]
 _Pair = tuple[list[float], list[float]]
-_DOUBLE = np.dtype(np.float64)
 
 
 class _Design(NamedTuple):
@@ -93,7 +93,7 @@ class MPC:
             None if max_iter is None else integer("max_iter", max_iter),
             None if time_limit is None else real("time_limit", time_limit),
         )
-        self._controller = Controller(design)
+        self._controller = Controller(design, partial(_rows, "x", length=n, count=1))
         # With tol=0, running out of iterations is what was asked for.
         self._asked_for = "max_iter" if design.tol == 0 else None
         if max_iter is not None or time_limit is not None:
@@ -112,15 +112,11 @@ class MPC:
         `x_ref` and `u_ref` are one vector, or a row for each stage; each holds until another is
         given, and starts as zero. `u_prev` is the input applied last, if it was not the last `u`.
         """
-        n, m = self._states, self._inputs
-        # The usual state needs no conversion, which would be a good part of the step's time.
-        if not (type(x) is np.ndarray and x.dtype is _DOUBLE and x.ndim == 1 and x.flags.carray):
-            x = _rows("x", x, n, 1)
         plan = self._controller.step(
             x,
-            None if x_ref is None else _rows("x_ref", x_ref, n, self._horizon),
-            None if u_ref is None else _rows("u_ref", u_ref, m, self._horizon),
-            None if u_prev is None else _rows("u_prev", u_prev, m, 1),
+            None if x_ref is None else _rows("x_ref", x_ref, self._states, self._horizon),
+            None if u_ref is None else _rows("u_ref", u_ref, self._inputs, self._horizon),
+            None if u_prev is None else _rows("u_prev", u_prev, self._inputs, 1),
         )
         if plan._fell_short and plan.status != self._asked_for:
             warnings.warn(f"Did not converge: {plan.message}", fenchel.ConvergenceWarning, 2)
@@ -175,7 +171,8 @@ def _cost(name: str, value: Any, order: int) -> Vector:
 
 
 def _each(name: str, value: Any, count: int) -> list[float]:
-    return list(_rows(name, value, count, 1) if np.ndim(value) else _doubles(name, [value]))
+    array = _doubles(name, value)
+    return list(_rows(name, array, count, 1)) if array.ndim else [float(array)]
 
 
 def _rows(name: str, value: Any, length: int, count: int) -> Vector:

@@ -46,6 +46,13 @@ class Program:
         Q, R = cost * self.Q / np.outer(x, x), cost * self.R / np.outer(u, u)
         return replace(self, A=A, B=B, Q=Q, R=R, settings=settings)
 
+    def cost(self, plan, x_ref=0.0, u_ref=0.0, soft_weights=0.0):
+        x, u = plan.x - x_ref, plan.inputs - u_ref
+        low, high = self.settings.get("x_bounds", (-np.inf, np.inf))
+        penalty = np.sum(soft_weights * (plan.x - plan.x.clip(low, high)) ** 2)
+        running = np.sum(x[:-1] @ self.Q * x[:-1]) + np.sum(u @ self.R * u)
+        return (running + x[-1] @ self.terminal() @ x[-1] + penalty) / 2
+
     def solve(self, x, u_prev=0.0, x_ref=0.0, u_ref=0.0, soft_weights=None):
         """The optimum and its inputs, or None if there is no feasible plan."""
         (A, B), N = self.stages(), self.horizon

@@ -1,8 +1,9 @@
 //! A linear map from inputs to signals, applied one stage at a time.
 
+use fearless_simd::Simd;
 use fenchel_kernels::vectorized;
 
-use crate::dense::{Dense, padded};
+use crate::dense::{Dense, padded, sum_products};
 use crate::model::Layout;
 
 /// yₖ = `carry`·yₖ₋₁ + `drive`·wₖ
@@ -25,7 +26,12 @@ impl Transition {
         Self::new(Dense::zeros(signals, carried), Dense::zeros(signals, inputs))
     }
 
-    /// Must follow any change to `carry` or `drive`.
+    #[inline(always)]
+pub fn apply<S: Simd>(&self, simd: S, before: &[f64], w: &[f64], out: &mut [f64]) {
+    sum_products::<S, false, 2>(simd, [(&self.drive, w), (&self.carry, before)], out);
+}
+
+/// Must follow any change to `carry` or `drive`.
     pub fn update_transposes(&mut self) {
         self.carry_transposed.fill(|i, j| self.carry[(j, i)]);
         self.drive_transposed.fill(|i, j| self.drive[(j, i)]);
@@ -52,9 +58,8 @@ impl Chain {
             let (mut before, mut rest) = (start, y);
             for k in 0..self.layout.horizon {
                 let (now, later) = rest.split_at_mut(width);
-                let transition = self.at(k);
-                transition.drive.multiply(simd, &w[k * inputs..], now);
-                transition.carry.add_product(simd, before, now);
+                self.at(k).apply(simd, before, &w[k * inputs..], now);
+if k % 64 == 63 { flush(now); }
                 (before, rest) = (now, later);
             }
         });
@@ -74,12 +79,20 @@ impl Chain {
     }
 }
 
+/// Makes zero of what has all but underflowed. A decaying signal would otherwise stay among the
+/// subnormal numbers, on which arithmetic is many times slower.
+#[inline(always)]
+pub fn flush(values: &mut [f64]) {
+    values.iter_mut().for_each(|value| *value = if value.abs() < 1e-305 { 0.0 } else { *value });
+}
+
 /// Room for a sweep backward and one forward.
 pub struct Sweep {
     pub pull: Vec<f64>,
     pub effort: Vec<f64>,
-    /// Room for one stage.
-    pub stage: Vec<f64>,
+    /// Room for the distances from the reference.
+pub errors: Vec<f64>,
+origin: Vec<f64>,
 }
 
 impl Sweep {
@@ -87,7 +100,8 @@ impl Sweep {
         Self {
             pull: vec![0.0; layout.rows()],
             effort: vec![0.0; layout.horizon * padded(layout.inputs)],
-            stage: vec![0.0; layout.width],
+            errors: vec![0.0; layout.rows()],
+origin: vec![0.0; layout.width],
         }
     }
 
@@ -106,9 +120,7 @@ impl Sweep {
     }
 
     /// y ← T·effort
-    pub fn spread(&mut self, chain: &Chain, y: &mut [f64]) {
-        self.stage.fill(0.0);
-        chain.forward(&self.stage, &self.effort, y);
+    pub fn spread(&self, chain: &Chain, y: &mut [f64]) { chain.forward(&self.origin, &self.effort, y);
     }
 
     /// ‖effort‖²

@@ -94,63 +94,13 @@ impl Dense {
     /// out ← Ax
     #[inline(always)]
     pub fn multiply<S: Simd>(&self, simd: S, x: &[f64], out: &mut [f64]) {
-        self.product::<S, false>(simd, x, out);
+        sum_products::<S, false, 1>(simd, [(self, x)], out);
     }
 
     /// out ← out + Ax
     #[inline(always)]
     pub fn add_product<S: Simd>(&self, simd: S, x: &[f64], out: &mut [f64]) {
-        self.product::<S, true>(simd, x, out);
-    }
-
-    #[inline(always)]
-    fn product<S: Simd, const ADDS: bool>(&self, simd: S, x: &[f64], out: &mut [f64]) {
-        let (x, count) = (&x[..self.columns], self.rows.div_ceil(LANES));
-        let out = &mut out.as_chunks_mut().0[..count];
-        let mut first = 0;
-        while first + 4 <= count {
-            self.band::<S, ADDS, 4>(simd, first, x, out);
-            first += 4;
-        }
-        match count - first {
-            1 => self.band::<S, ADDS, 1>(simd, first, x, out),
-            2 => self.band::<S, ADDS, 2>(simd, first, x, out),
-            3 => self.band::<S, ADDS, 3>(simd, first, x, out),
-            _ => {}
-        }
-    }
-
-    /// The product's rows in `HEIGHT` registers. Even and odd columns have sums of their own, since
-    /// a sweep waits for each stage's longest chain of additions.
-    #[inline(always)]
-    fn band<S: Simd, const ADDS: bool, const HEIGHT: usize>(
-        &self,
-        simd: S,
-        first: usize,
-        x: &[f64],
-        out: &mut [[f64; LANES]],
-    ) {
-        let (values, stride) = (self.values.as_chunks().0, out.len());
-        let out = &mut out[first..first + HEIGHT];
-        let mut sums = [[f64x4::splat(simd, 0.0); HEIGHT]; 2];
-        if ADDS {
-            for (sum, out) in sums[0].iter_mut().zip(&*out) {
-                *sum = f64x4::load_array_ref(simd, out);
-            }
-        }
-        let ((pairs, last), mut at) = (x.as_chunks::<2>(), first);
-        for pair in pairs {
-            for (sums, &x) in sums.iter_mut().zip(pair) {
-                add_column(simd, x, &values[at..at + HEIGHT], sums);
-                at += stride;
-            }
-        }
-        if let [x] = *last {
-            add_column(simd, x, &values[at..at + HEIGHT], &mut sums[1]);
-        }
-        for (i, out) in out.iter_mut().enumerate() {
-            (sums[0][i] + sums[1][i]).store_array(out);
-        }
+        sum_products::<S, true, 1>(simd, [(self, x)], out);
     }
 
     /// out ← AB
@@ -271,6 +221,58 @@ pub fn aim<S: Simd>(simd: S, x: &mut [f64], axis: usize) -> Option<(f64, f64)> {
     x[axis] -= length;
     let factor = 1.0 / (length * x[axis]);
     factor.is_finite().then_some((length, factor))
+}
+
+/// Writes ΣAx over the `terms` in `out`, or else `ADDS` it.
+#[inline(always)]
+pub fn sum_products<S: Simd, const ADDS: bool, const TERMS: usize>(
+    simd: S,
+    terms: [(&Dense, &[f64]); TERMS],
+    out: &mut [f64],
+) {
+    let count = terms[0].0.rows.div_ceil(LANES);
+    let out = &mut out.as_chunks_mut().0[..count];
+    let mut first = 0;
+    while first + 4 < count {
+        sum_band::<S, ADDS, 4>(simd, &terms, first, out);
+        first += 4;
+    }
+    match count - first {
+        1 => sum_band::<S, ADDS, 1>(simd, &terms, first, out),
+        2 => sum_band::<S, ADDS, 2>(simd, &terms, first, out),
+        3 => sum_band::<S, ADDS, 3>(simd, &terms, first, out),
+        _ => sum_band::<S, ADDS, 4>(simd, &terms, first, out),
+    }
+}
+
+/// The rows that fill `HEIGHT` registers. Even and odd columns have sums of their own, since a sweep
+/// waits for each stage's longest chain of additions.
+#[inline(always)]
+fn sum_band<S: Simd, const ADDS: bool, const HEIGHT: usize>(
+    simd: S,
+    terms: &[(&Dense, &[f64])],
+    first: usize,
+    out: &mut [[f64; LANES]],
+) {
+    let (stride, out) = (out.len(), &mut out[first..first + HEIGHT]);
+    let mut sums = [[f64x4::splat(simd, 0.0); HEIGHT]; 2];
+    for (matrix, x) in terms {
+        let (pairs, last) = x[..matrix.columns].as_chunks::<2>();
+        let (values, mut at) = (matrix.values.as_chunks().0, first);
+        for pair in pairs {
+            for (sums, &x) in sums.iter_mut().zip(pair) {
+                add_column(simd, x, &values[at..at + HEIGHT], sums);
+                at += stride;
+            }
+        }
+        if let [x] = *last {
+            add_column(simd, x, &values[at..at + HEIGHT], &mut sums[1]);
+        }
+    }
+    for (i, out) in out.iter_mut().enumerate() {
+        let sum = sums[0][i] + sums[1][i];
+        if ADDS { sum + f64x4::load_array_ref(simd, out) } else { sum }.store_array(out);
+    }
 }
 
 #[inline(always)]

@@ -11,8 +11,15 @@ use crate::riccati::Riccati;
 use crate::search::Outcome;
 
 const MOST_ITERATIONS: usize = 100;
+/// Once its own errors are this small, all that is left is rounding.
+const SPENT: f64 = 1e-22;
 /// The share of the way to the boundary that a step takes.
 const CAUTION: f64 = 0.995;
+/// Steps this short show that the multipliers are far below their optimum, as they are near
+/// infeasibility. Left alone they would creep up for hundreds of iterations, so they are raised.
+const SHORT: f64 = 0.1;
+const RAISE: f64 = 30.0;
+const JAMMED: f64 = 1e-10;
 
 struct Side {
     row: usize,
@@ -44,6 +51,8 @@ pub struct InteriorPoint {
     descent: Vec<f64>,
     step: Vec<f64>,
     iterations: usize,
+    /// The share of the start's residuals that is left.
+    left: f64,
 }
 
 impl InteriorPoint {
@@ -56,15 +65,16 @@ impl InteriorPoint {
             weights: zeros.clone(),
             descent: zeros.clone(),
             step: zeros,
-            iterations: 0,
+            iterations: 0, left: 1.0,
         }
     }
 
-    /// Starts at the free plan, with slacks as large as its worst violation.
+    /// Starts at the free plan, with slacks beyond its worst violation.
     pub fn start(&mut self, problem: &Problem, point: &mut Point) -> Outcome {
         let (layout, bounds, unit) = (problem.layout, &problem.bounds, &problem.system.units.unit);
         let violations = (0..layout.signals).map(|i| problem.extent.excess[i] / unit[i]);
-        let distance = violations.fold(1e-8 * problem.extent.energy.sqrt(), f64::max);
+        let reserve = if bounds.is_soft() { 100.0 } else { 3.0 };
+let distance = reserve * violations.fold(1e-8 * problem.extent.energy.sqrt(), f64::max);
         self.sides.clear();
         for k in 0..layout.horizon {
             for (i, row) in layout.stage(k).enumerate() {
@@ -88,9 +98,8 @@ impl InteriorPoint {
                 }
             }
         }
-        self.iterations = 0;
-        point.y.copy_from_slice(&problem.free);
-        point.multipliers.fill(0.0);
+        (self.iterations, self.left) = (0, 1.0);
+        point.free(problem);
         Outcome::Moved
     }
 
@@ -98,8 +107,8 @@ impl InteriorPoint {
         self.iterations += 1;
         let (model, sweep) = (&problem.system.model, &mut point.sweep);
         let cost =
-            model.evaluate(&point.y, &problem.reference, &mut sweep.stage, &mut self.descent);
-        if problem.bounds.give[0] == 0.0 {
+            model.evaluate(&point.y, &problem.reference, &mut sweep.errors, &mut self.descent);
+        if !problem.bounds.is_soft() {
             let exactly = within_inputs(problem, &point.multipliers, sweep);
             if let Some(shortfall) =
                 exactly.max(within_reason(problem, &point.multipliers, cost, sweep))
@@ -116,16 +125,20 @@ impl InteriorPoint {
         let target = mean * (self.mean_product(length) / mean).powi(3);
         let length = self.aim(point, |side| target - side.slack_step * side.multiplier_step);
         let length = (CAUTION * length).min(1.0);
-        if self.iterations > MOST_ITERATIONS || !self.mean_product(length).is_normal() {
+        let is_spent = length < JAMMED || (mean < SPENT * cost && self.left < SPENT);
+if is_spent || self.iterations > MOST_ITERATIONS || !self.mean_product(length).is_normal() {
             return Outcome::Stuck;
         }
 
         fenchel_kernels::vector::axpy(length, &self.step, &mut point.y);
         point.multipliers.fill(0.0);
-        for side in &mut self.sides {
+self.left *= 1.0 - length;
+let raise = if length < SHORT && self.left > 1e-6 { RAISE } else { 1.0 };
+for side in &mut self.sides {
             side.slack += length * side.slack_step;
             side.multiplier += length * side.multiplier_step;
             point.multipliers[side.row] += side.sign * side.multiplier;
+side.multiplier *= raise;
         }
         Outcome::Approached
     }

@@ -7,10 +7,11 @@
 use std::ops::Range;
 
 use fenchel_core::{Error, Result};
+use fenchel_kernels::vector::dot;
 use fenchel_kernels::vectorized;
 
 use crate::chain::{Chain, Transition};
-use crate::dense::{Dense, axpy, dot, padded};
+use crate::dense::{Dense, padded};
 use crate::design::{check_repeated, cost_matrix};
 use crate::{Design, Signal, terminal};
 
@@ -122,25 +123,18 @@ impl Model {
         if k + 1 < self.layout.horizon { &self.running } else { &self.last }
     }
 
-    /// The cost of y and, in `pull`, its gradient negated. `error` has room for one stage.
-    pub fn evaluate(
-        &self,
-        y: &[f64],
-        reference: &[f64],
-        error: &mut [f64],
-        pull: &mut [f64],
-    ) -> f64 {
+    /// The cost of y and, in `pull`, its gradient negated.
+    pub fn evaluate(&self, y: &[f64], reference: &[f64], errors: &mut [f64], pull: &mut [f64]) -> f64 {
         pull.fill(0.0);
         vectorized!(simd => {
-            let mut total = 0.0;
-            for k in 0..self.layout.horizon {
-                let rows = self.layout.stage(k);
-                error.copy_from_slice(&reference[rows.clone()]);
-                axpy(simd, -1.0, &y[rows.clone()], error);
-                self.cost(k).multiply(simd, error, &mut pull[rows.clone()]);
-                total += dot(simd, error, &pull[rows]);
+            for ((error, reference), y) in errors.iter_mut().zip(reference).zip(y) {
+                *error = reference - y;
             }
-            0.5 * total
-        })
+            for k in 0..self.layout.horizon {
+                let first = self.layout.stage(k).start;
+                self.cost(k).multiply(simd, &errors[first..], &mut pull[first..]);
+            }
+        });
+        0.5 * dot(errors, pull)
     }
 }

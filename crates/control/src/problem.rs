@@ -3,7 +3,8 @@
 use fenchel_core::{Error, Result};
 
 use crate::bounds::Bounds;
-use crate::chain::{Chain, Sweep};
+use crate::chain::{Chain, Sweep, flush};
+use crate::dense::Dense;
 use crate::model::{Layout, Model};
 use crate::riccati::Riccati;
 use crate::units::{Extent, Units};
@@ -19,7 +20,7 @@ pub struct Factored {
 impl Factored {
     pub fn new(model: Model, bounds: &Bounds) -> Result<Self> {
         let factor = Riccati::factor(&model);
-        let is_finite = |matrix: &crate::dense::Dense| matrix.is_below(f64::INFINITY);
+        let is_finite = |matrix: &Dense| matrix.is_below(f64::INFINITY);
         let units = Units::new(&model, &factor, bounds);
         if !factor.from_last.iter().all(|stage| is_finite(&stage.carry) && is_finite(&stage.drive))
             || !units.spread.iter().all(|spread| spread.is_finite())
@@ -67,7 +68,7 @@ impl Problem {
     /// Must follow any change to the reference or the system.
     pub fn steer(&mut self, sweep: &mut Sweep) {
         self.free.fill(0.0);
-        self.system.model.evaluate(&self.free, &self.reference, &mut sweep.stage, &mut sweep.pull);
+        self.system.model.evaluate(&self.free, &self.reference, &mut sweep.errors, &mut sweep.pull);
         sweep.gather(&self.system.factor, self.layout.rows());
         self.steering.copy_from_slice(&sweep.effort);
     }
@@ -76,6 +77,7 @@ impl Problem {
     pub fn pose(&mut self, tol: f64) {
         self.tol = tol;
         self.bounds.restore();
+flush(&mut self.start);
         self.system.factor.forward(&self.start, &self.steering, &mut self.free);
         // Without bounds on its change, the last input says nothing of this problem's size.
         self.allowance.copy_from_slice(&self.start);
@@ -97,6 +99,8 @@ pub struct Point {
 impl Point {
     pub fn new(layout: Layout) -> Self {
         let zeros = vec![0.0; layout.rows()];
-        Self { y: zeros.clone(), multipliers: zeros, sweep: Sweep::new(layout) }
-    }
+        Self { y: zeros.clone(), multipliers: zeros, sweep: Sweep::new(layout) } }
+
+/// Moves to the plan that ignores the bounds.
+pub fn free(&mut self, problem: &Problem) { self.y.copy_from_slice(&problem.free); self.multipliers.fill(0.0); }
 }

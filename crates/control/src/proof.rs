@@ -44,18 +44,16 @@ impl Judge {
         system.units.measure(&plan.y, &problem.extent.size, &problem.bounds, &mut self.extent);
 
         let cost =
-            system.model.evaluate(&plan.y, &problem.reference, &mut sweep.stage, &mut sweep.pull);
+            system.model.evaluate(&plan.y, &problem.reference, &mut sweep.errors, &mut sweep.pull);
         let (slackness, penalty) = weigh_bounds(problem, plan);
         vectorized!(simd => axpy(simd, -1.0, &plan.multipliers, &mut sweep.pull));
         sweep.gather(&system.factor, layout.rows());
         let (defect, defects_cost) = self.weigh_defects(layout, &sweep.pull);
 
         let Extent { excess, scale, energy, .. } = &self.extent;
-        let (mut hard, mut any) = (defect, defect);
-        for i in (0..layout.states).filter(|&i| excess[i] > 0.0) {
-            any = any.max(excess[i] / scale[i]);
-            hard = if problem.bounds.give[i] == 0.0 { any } else { hard };
-        }
+        let violations = (0..layout.states).filter(|&i| excess[i] > 0.0).map(|i| excess[i] / scale[i]);
+let any = violations.fold(defect, f64::max);
+let hard = if problem.bounds.is_soft() { defect } else { any };
         let gradient = sweep.energy();
         plan.objective = cost + penalty;
         plan.gap = slackness + 0.5 * gradient + defects_cost;
@@ -78,9 +76,8 @@ impl Judge {
             let (mut before, mut rest) = (&problem.start[..], y);
             for k in 0..layout.horizon {
                 let (now, later) = rest.split_at_mut(layout.width);
-                let (plant, defect) = (problem.system.model.plant.at(k), &mut self.defects[layout.stage(k)]);
-                plant.drive.multiply(simd, &now[layout.states..], defect);
-                plant.carry.add_product(simd, before, defect);
+                let defect = &mut self.defects[layout.stage(k)];
+                problem.system.model.plant.at(k).apply(simd, before, &now[layout.states..], defect);
                 if states == States::Simulated {
                     now[..layout.states].copy_from_slice(&defect[..layout.states]);
                 }
@@ -109,48 +106,44 @@ impl Judge {
 
 /// Clips the inputs, in order of time. One that is not finite repeats the one before.
 fn confine_inputs(problem: &Problem, y: &mut [f64]) {
-    let layout = problem.layout;
+    let (layout, bounds) = (problem.layout, &problem.bounds);
     for (j, input) in layout.of(Signal::Input).enumerate() {
-        let mut previous = problem.start[input];
-        for k in 0..layout.horizon {
-            let stage = &mut y[layout.stage(k)];
-            let (low, high) = problem.bounds.reach(j, previous);
-            let wanted = if stage[input].is_finite() { stage[input] } else { previous };
-            stage[input] = wanted.max(low).min(high);
-            if input + layout.inputs < layout.signals {
-                stage[input + layout.inputs] = stage[input] - previous;
+        let (mut previous, change) = (problem.start[input], input + layout.inputs);
+        let (mut row, mut reach) = (input, bounds.reach(j, previous));
+        while row < y.len() {
+            if !(reach.0 <= y[row] && y[row] <= reach.1 && y[row].is_finite()) {
+                let wanted = if y[row].is_finite() { y[row] } else { previous };
+                y[row] = wanted.max(reach.0).min(reach.1);
             }
-            previous = stage[input];
+            if change < layout.signals {
+                y[row + layout.inputs] = y[row] - previous;
+                reach = bounds.reach(j, y[row]);
+            }
+            (previous, row) = (y[row], row + layout.width);
         }
     }
 }
 
 /// The bounds' part of the gap, and the penalty on the softened ones.
 fn weigh_bounds(problem: &Problem, plan: &Plan) -> (f64, f64) {
-    let (layout, bounds) = (problem.layout, &problem.bounds);
-    let is_soft = bounds.give[0] > 0.0;
-    let (mut slackness, mut penalty) = (0.0, 0.0);
-    for k in 0..layout.horizon {
-        let rows = layout.stage(k);
-        for (chunk, multipliers) in plan.multipliers[rows.clone()].as_chunks().0.iter().enumerate()
-        {
-            if !is_soft && *multipliers == [0.0; LANES] {
-                continue;
+    let (width, bounds) = (problem.layout.width, &problem.bounds);
+    let (is_soft, mut slackness, mut penalty) = (bounds.is_soft(), 0.0, 0.0);
+    for (chunk, multipliers) in plan.multipliers.as_chunks::<LANES>().0.iter().enumerate() {
+        if !is_soft && multipliers.iter().fold(0, |bits, value| bits | value.to_bits()) == 0 {
+            continue;
+        }
+        let first = chunk * LANES;
+        for ((row, i), &multiplier) in (first..).zip(first % width..).zip(multipliers) {
+            let (y, give, mut term) = (plan.y[row], bounds.give[i], 0.0);
+            if multiplier != 0.0 {
+                term = multiplier * (bounds.at(row, i, multiplier) - y + 0.5 * give * multiplier);
             }
-            for (i, &multiplier) in (chunk * LANES..).zip(multipliers) {
-                let (row, give) = (rows.start + i, bounds.give[i]);
-                let (y, mut term) = (plan.y[row], 0.0);
-                if multiplier != 0.0 {
-                    term =
-                        multiplier * (bounds.at(row, i, multiplier) - y + 0.5 * give * multiplier);
-                }
-                if give > 0.0 {
-                    let violation = (y - bounds.high[i]).max(bounds.low[i] - y).max(0.0);
-                    let cost = 0.5 * violation * violation / give;
-                    (term, penalty) = (term + cost, penalty + cost);
-                }
-                slackness += term.abs();
+            if give > 0.0 {
+                let violation = (y - bounds.high[i]).max(bounds.low[i] - y).max(0.0);
+                let cost = 0.5 * violation * violation / give;
+                (term, penalty) = (term + cost, penalty + cost);
             }
+            slackness += term.abs();
         }
     }
     (slackness, penalty)

@@ -14,8 +14,9 @@ use crate::proof::{Judge, States};
 use crate::refutation::Shortfall;
 
 /// A gap bounds only the square of the input's error, so the interior-point method goes on to this
-/// share of the tolerance, or until this many iterations in a row have gained little.
-const SHARPER: f64 = 1e-5;
+/// share of the tolerance, or until this many iterations in a row have gained little. Penalties
+/// swamp the rest of the cost, so with them it goes further.
+const SHARPER: [f64; 2] = [1e-5, 1e-10];
 const MOST_IDLE: usize = 3;
 
 /// What a method's move came to.
@@ -152,7 +153,8 @@ impl Search {
                     let certificate = &self.best.certificate;
                     let is_idle = before.is_some_and(|before| error(certificate) > 0.5 * before);
                     self.idle = if is_idle { self.idle + 1 } else { 0 };
-                    self.is_offered = certificate.meets(SHARPER * tol) || self.idle >= MOST_IDLE;
+                    let sharp = SHARPER[usize::from(self.is_soft)] * tol;
+self.is_offered = certificate.meets(sharp) || self.idle >= MOST_IDLE;
                     return Step::Continue;
                 }
                 Outcome::Refuted(Shortfall::Slight) if !self.is_soft => {
@@ -186,18 +188,18 @@ impl Search {
     fn keep_if_better(&mut self, states: States) {
         self.judge.judge(&self.problem, &mut self.point, states, &mut self.trial);
         self.trial.method = self.name();
-        if !self.has_best || error(&self.trial.certificate) < error(&self.best.certificate) {
+        if !self.has_best || error(&self.trial.certificate) <= error(&self.best.certificate) {
             std::mem::swap(&mut self.best, &mut self.trial);
         }
         self.has_best = true;
     }
 }
 
-/// The least tolerance that a certificate meets.
+/// The least tolerance that a certificate meets. Large ones count alike, since they prove nothing.
 fn error(certificate: &Certificate) -> f64 {
     let Certificate { objective, gap, floor, infeasibility, .. } = *certificate;
     let gap = if gap <= floor { 0.0 } else { gap / objective };
-    if (gap + infeasibility).is_nan() { f64::INFINITY } else { gap.max(infeasibility) }
+    if (gap + infeasibility).is_nan() { f64::INFINITY } else { gap.max(infeasibility).min(0.5) }
 }
 
 impl Solver<f64> for Search {

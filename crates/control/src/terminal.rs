@@ -6,7 +6,8 @@ use crate::dense::Dense;
 
 /// After this many doublings, a mode that has neither died nor grown is on the unit circle.
 const NEUTRAL_AFTER: usize = 22;
-const MOST_DOUBLINGS: usize = 44;
+/// With many more, rounding alone would seem to steady a mode that the inputs cannot reach.
+const MOST_DOUBLINGS: usize = 27;
 
 struct Equation<'a> {
     a: &'a Dense,
@@ -18,18 +19,25 @@ struct Equation<'a> {
 /// The cost of an endless horizon under the best controller that lets no mode grow.
 pub fn solve(a: &Dense, b: &Dense, q: &Dense, r: &Dense) -> Result<Dense> {
     let equation = Equation { a, b, q, r };
-    let limit = equation.limit_from(q).or_else(|| equation.limit_from(&equation.costly_start()));
-    // A second run corrects the first one's rounding.
-    let limit = limit.map(|first| equation.limit_from(&first).unwrap_or(first));
-    limit.filter(|p| p.is_near(&equation.recede(p).0, 1e-7)).ok_or_else(|| {
+    let solution = equation.solve_from(q).or_else(|| equation.solve_from(&equation.costly_start()));
+    solution.ok_or_else(|| {
         let reason = "the Riccati equation has no solution: the inputs cannot steady a mode of A \
-                      that grows, or one that Q weighs and that does not decay. \
+                      that grows, or one that Q weighs and that lasts for millions of steps. \
                       Give a terminal cost, such as Q";
         Error::invalid("terminal", reason)
     })
 }
 
 impl Equation<'_> {
+    fn solve_from(&self, start: &Dense) -> Option<Dense> {
+        let first = self.limit_from(start)?;
+        // A second run corrects the first one's rounding.
+        let p = self.limit_from(&first).unwrap_or(first);
+        // An entry that should be zero holds the rounding of the start.
+        let [left, right] = [p.clone(), self.recede(&p).0].map(|side| side.plus(1.0, start));
+        left.is_near(&right, 1e-7).then_some(p)
+    }
+
     /// The cost one stage before `p`, the closed loop, and B(R + BᵀPB)⁻¹Bᵀ.
     fn recede(&self, p: &Dense) -> (Dense, Dense, Dense) {
         let Self { a, b, q, r } = *self;

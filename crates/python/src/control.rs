@@ -2,7 +2,7 @@
 
 use fenchel::control::{self, Changes, Design, Range, Signal};
 use fenchel::{Control, Status};
-use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArrayDyn};
+use numpy::{PyArray1, PyArray2, PyArrayMethods,  PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
 use crate::call::{Place, interruptible, time_limit, to_python};
@@ -46,13 +46,23 @@ fn entries<'a>(array: &'a Option<Array>) -> PyResult<Option<&'a [f64]>> {
 pub struct Controller {
     mpc: control::Mpc,
     control: Control<'static>,
-    is_brief: bool,
+    /// Converts any other state.
+read: Py<PyAny>, is_brief: bool, }
+
+impl Controller {
+    /// The usual state skips Python's conversion, which would be a good part of the step's time.
+    fn state(&self, x: &Bound<PyAny>) -> PyResult<Vec<f64>> {
+        match x.cast_exact::<PyArray1<f64>>().map(PyArrayMethods::to_vec) {
+            Ok(Ok(entries)) => Ok(entries),
+            _ => self.read.call1(x.py(), (x,))?.extract(x.py()),
+        }
+    }
 }
 
 #[pymethods]
 impl Controller {
     #[new]
-    fn new(py: Python<'_>, request: Request) -> PyResult<Self> {
+    fn new(py: Python<'_>, request: Request, read: Py<PyAny>) -> PyResult<Self> {
         let Request { states, inputs, horizon, tol, max_iter, .. } = request;
         let time_limit = time_limit(request.time_limit)?;
         let control = Control { tol, max_iter, time_limit, ..Control::default() };
@@ -72,18 +82,18 @@ impl Controller {
             soft_weights: request.soft_weights.as_deref(),
         };
         let mpc = py.detach(|| control::Mpc::new(&design)).map_err(to_python)?;
-        Ok(Self { mpc, control, is_brief: horizon * (states + inputs).pow(2) < BRIEF })
+        Ok(Self { mpc, control, read, is_brief: horizon * (states + inputs).pow(2) < BRIEF })
     }
 
     fn step(
         &mut self,
         py: Python<'_>,
-        x: PyReadonlyArray1<f64>,
+        x: &Bound<PyAny>,
         x_ref: Option<Array>,
         u_ref: Option<Array>,
         u_prev: Option<Array>,
     ) -> PyResult<Plan> {
-        let (x, control) = (x.as_slice()?, self.control);
+        let (x, control) = (&self.state(x)?[..], self.control);
         let changes =
             Changes { x_ref: entries(&x_ref)?, u_ref: entries(&u_ref)?, u_prev: entries(&u_prev)? };
         let plan = match self.is_brief {

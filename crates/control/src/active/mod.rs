@@ -22,7 +22,7 @@ use crate::refutation::{within_inputs, within_reason};
 use crate::search::Outcome;
 
 const MOST_ITERATIONS: usize = 60;
-const MOST_REFINEMENTS: usize = 2;
+const MOST_REFINEMENTS: usize = 3;
 /// Most steps end before this iteration, and so never pay for a search for infeasibility.
 const SUSPECT_AFTER: usize = 3;
 
@@ -85,14 +85,16 @@ impl ActiveSet {
     ) -> Outcome {
         (self.iterations, self.refinements) = (0, 0);
         self.patience = 4 * self.members.capacity + 20;
-        let is_free = problem.extent.excess.iter().all(|&excess| excess <= 0.0);
-        if is_free {
-            self.forget();
-        }
-        let fits = is_free || self.adopt_guess(problem, columns, point, watch);
-        if !fits {
-            self.forget();
-        }
+        if problem.extent.excess.iter().all(|&excess| excess <= 0.0) {
+    self.forget();
+    self.candidates.clear();
+    point.free(problem);
+    return Outcome::Solved;
+}
+if !self.adopt_guess(problem, columns, point, watch) {
+    self.forget();
+    return Outcome::Stuck;
+}
         loop {
             self.members.list.iter_mut().for_each(|member| member.multiplier = 0.0);
             self.members.settle(problem, &problem.free);
@@ -100,8 +102,7 @@ impl ActiveSet {
                 break;
             }
         }
-        let outcome = self.sweep(problem, point);
-        if fits { outcome } else { Outcome::Stuck }
+        self.sweep(problem, point)
     }
 
     /// Makes members of the guess, unless it is too large. Where a bound holds for many stages, the
@@ -175,17 +176,17 @@ impl ActiveSet {
         watch: &Watch,
     ) -> Outcome {
         self.iterations += 1;
-        if self.iterations > MOST_ITERATIONS || self.refinements == MOST_REFINEMENTS {
+        if self.iterations > MOST_ITERATIONS || self.refinements >= MOST_REFINEMENTS && self.candidates.is_empty() {
             return Outcome::Stuck;
         }
         if self.iterations > SUSPECT_AFTER
-            && problem.bounds.give[0] == 0.0
+            && !problem.bounds.is_soft()
             && let Some(shortfall) = within_inputs(problem, &point.multipliers, &mut point.sweep)
         {
             return Outcome::Refuted(shortfall);
         }
         if self.candidates.is_empty() {
-            // The set is right and the proof failed, so what is left is rounding.
+            // The set is right, so what is left is rounding.
             self.refinements += 1;
             self.members.settle(problem, &point.y);
             self.drop_wrong_signs();
@@ -300,7 +301,13 @@ impl ActiveSet {
             *negligible = share * problem.extent.scale[i] + 1e-15 * force * spread[i];
         }
         self.find_violations(problem, &point.y);
-        if self.candidates.is_empty() { Outcome::Solved } else { Outcome::Moved }
+        let is_loose = |member: &Member| {
+    member.error(problem, point.y[member.row]).abs() > share * problem.extent.scale[member.signal]
+};
+match self.candidates.is_empty() {
+    true if self.refinements > 0 || !self.members.list.iter().any(is_loose) => Outcome::Solved,
+    _ => Outcome::Moved,
+}
     }
 
     fn find_violations(&mut self, problem: &Problem, y: &[f64]) {
