@@ -7,20 +7,27 @@ is off by a hundredth of its bound.
 
 import argparse
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mpc.controllers import CONTROLLERS
-from mpc.plants import PLANTS, Plant, visited
+from mpc.plants import PLANTS, STEPS, Plant, visited
 from report import table
 
 # A contender gets no further run after this many seconds.
-PATIENCE = 1.0
+PATIENCE = 0.5
 
 
-def measure(name: str, plant: Plant, horizon: int, states: list[Any], runs: int) -> tuple[Any, int]:
-    """The microseconds of each step, and the number of steps missed."""
+class Timing(NamedTuple):
+    """In microseconds."""
+
+    median: float
+    worst: float
+    missed: int
+
+
+def measure(name: str, plant: Plant, horizon: int, states: list[Any], runs: int) -> Timing:
     times, began = [], time.perf_counter()
     for _ in range(runs):
         step, inputs, seconds = CONTROLLERS[name](plant, horizon), [], []
@@ -34,14 +41,24 @@ def measure(name: str, plant: Plant, horizon: int, states: list[Any], runs: int)
             break
     exact = plant.controller(horizon, tol=1e-9)
     errors = (abs(u - exact.step(x).u) / plant.u_max for x, u in zip(states, inputs, strict=True))
-    return 1e6 * np.min(times, axis=0), sum(not error.max() < 0.01 for error in errors)
+    least = 1e6 * np.min(times, axis=0)
+    return Timing(np.median(least), least.max(), sum(not error.max() < 0.01 for error in errors))
 
 
-def microseconds(times: Any, missed: int) -> str:
-    if missed == len(times):
+def describe(timing: Timing) -> str:
+    if timing.missed == STEPS:
         return "fails"
-    pair = "; ".join(f"{t:.{int(t < 99.95)}f}" for t in (np.median(times), times.max()))
-    return f"{pair} ({missed} missed)" if missed else pair
+    pair = "; ".join(f"{t:.{int(t < 99.95)}f}" for t in (timing.median, timing.worst))
+    return f"{pair} ({timing.missed} missed)" if timing.missed else pair
+
+
+def ratios(ours: Timing, *peers: Timing) -> str:
+    """Against the fastest peer that solves any step."""
+    working = [peer for peer in peers if peer.missed < STEPS]
+    if not working:
+        return ""
+    median, worst = min(peer.median for peer in working), min(peer.worst for peer in working)
+    return f"**{median / ours.median:.1f}×**; {worst / ours.worst:.1f}×"
 
 
 def main() -> None:
@@ -55,14 +72,11 @@ def main() -> None:
         plant = make()
         states = visited(plant)
         for horizon in arguments.horizons:
-            names = [*arguments.peers, "Fenchel"]
+            names = ["Fenchel", *arguments.peers]
             found = {name: measure(name, plant, horizon, states, arguments.runs) for name in names}
-            ours, _ = found["Fenchel"]
-            peers = [t for t, missed in map(found.__getitem__, arguments.peers) if missed < len(t)]
-            ratios = (min(map(f, peers), default=np.inf) / f(ours) for f in (np.median, np.max))
             line = {"plant": title, "horizon": str(horizon)}
-            line |= {name: microseconds(*found[name]) for name in names}
-            lines.append(line | {"ratio": "**{:.1f}×**; {:.1f}×".format(*ratios)})
+            line |= {name: describe(timing) for name, timing in found.items()}
+            lines.append(line | {"ratio": ratios(*found.values())})
     print(table(lines))
 
 

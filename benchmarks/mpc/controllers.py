@@ -62,7 +62,9 @@ def with_osqp(plant: Plant, horizon: int) -> Controller:
     carry = sp.kron(sp.eye(horizon, k=-1), plant.A) - sp.eye(horizon * n)
     rows = sp.vstack([sp.hstack([sp.kron(stages, plant.B), carry]), sp.eye(horizon * (n + m))])
     hessian = sp.triu(sp.block_diag([*[plant.R] * horizon, *_state_costs(plant, horizon)]))
-    high = np.r_[np.zeros(horizon * n), np.tile(plant.u_max, horizon), np.tile(plant.x_max, horizon)]
+    high = np.r_[
+        np.zeros(horizon * n), np.tile(plant.u_max, horizon), np.tile(plant.x_max, horizon)
+    ]
     low, solver = -high, osqp.OSQP()
     P, A = sp.csc_matrix(hessian), sp.csc_matrix(rows)
     solver.setup(P, np.zeros(P.shape[0]), A, low, high, eps_abs=TOL, eps_rel=TOL, verbose=False)

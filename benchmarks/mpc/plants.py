@@ -47,7 +47,9 @@ def masses(count: int, actuators: list[tuple[int, int | None]], x_max: float) ->
         if second is not None:
             B[count + second, j] = -1
     kick = np.repeat([0, 0.5], count)
-    return Plant(*sampled(A, B, 0.5), np.eye(n), np.eye(m), np.full(n, x_max), np.full(m, 0.5), kick)
+    return Plant(
+        *sampled(A, B, 0.5), np.eye(n), np.eye(m), np.full(n, x_max), np.full(m, 0.5), kick
+    )
 
 
 def six_masses(x_max: float) -> Plant:

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 import scipy.linalg as la
-from programs import random_program
 
 from fenchel.control import MPC
+from programs import random_program
 
 CART = {"A": [[1, 0.1], [0, 1]], "B": [[0.005], [0.1]], "Q": np.eye(2), "R": [[1]], "horizon": 5}
 TURN = np.array([[0.6, -0.8], [0.8, 0.6]])

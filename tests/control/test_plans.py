@@ -5,10 +5,10 @@ from itertools import product
 
 import numpy as np
 import pytest
-from programs import FEATURES, Program, assert_usable, random_program, random_references
 
 import fenchel as fc
 from fenchel.control import MPC
+from programs import FEATURES, Program, assert_usable, random_program, random_references
 
 INF = np.inf
 
@@ -125,7 +125,9 @@ def test_soft_weights_apply_only_to_infeasible_steps():
     assert plan.u[0] == pytest.approx(1)  # so cheap a violation is worth more speed
 
 
-@pytest.mark.parametrize(("beyond", "status"), [(0, "converged"), (1e-5, "converged"), (1e-3, "infeasible")])
+@pytest.mark.parametrize(
+    ("beyond", "status"), [(0, "converged"), (1e-5, "converged"), (1e-3, "infeasible")]
+)
 @pytest.mark.parametrize("u_bounds", [None, (-1, 1)])
 def test_a_bound_that_no_input_can_mend_is_judged_by_the_tolerance(beyond, status, u_bounds):
     A, B = np.diag([1, 0.9]), [0, 1]
@@ -184,7 +186,9 @@ def test_an_overflowing_step_still_gives_an_input(x):
     assert mpc.step([3, 0]).success
 
 
-@pytest.mark.parametrize("limit", [{"max_iter": k} for k in range(4)] + [{"time_limit": 0}], ids=str)
+@pytest.mark.parametrize(
+    "limit", [{"max_iter": k} for k in range(4)] + [{"time_limit": 0}], ids=str
+)
 def test_a_step_cut_short_has_a_usable_input_and_a_true_gap(limit):
     rng = np.random.default_rng(0)
     program = random_program(rng, ["u_bounds", "du_bounds"], 6, 3, 30, growth=0.95)

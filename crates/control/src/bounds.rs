@@ -48,9 +48,11 @@ impl Bounds {
     }
 
     #[inline(always)]
-pub fn is_soft(&self) -> bool { self.give[0] > 0.0 }
+    pub fn is_soft(&self) -> bool {
+        self.give[0] > 0.0
+    }
 
-pub fn has_state_bounds(&self) -> bool {
+    pub fn has_state_bounds(&self) -> bool {
         (0..self.layout.states).any(|signal| self.is_bounded(signal))
     }
 
@@ -83,11 +85,13 @@ pub fn has_state_bounds(&self) -> bool {
     }
 
     /// Moves out state bounds by each signal's `allowance`: the first time those that have
-/// `multipliers`, since a plan would use any room that it got, and the next time all.
+    /// `multipliers`, since a plan would use any room that it got, and the next time all.
     pub fn widen(&mut self, multipliers: &[f64], allowance: &[f64]) {
         for k in 0..self.layout.horizon {
             let rows = self.layout.stage(k).zip(&allowance[..self.layout.states]);
-            for (row, &allowance) in rows.filter(|&(row, _)| self.has_yielded || multipliers[row] != 0.0) {
+            for (row, &allowance) in
+                rows.filter(|&(row, _)| self.has_yielded || multipliers[row] != 0.0)
+            {
                 self.widening[row] = allowance;
             }
         }

@@ -27,11 +27,11 @@ impl Transition {
     }
 
     #[inline(always)]
-pub fn apply<S: Simd>(&self, simd: S, before: &[f64], w: &[f64], out: &mut [f64]) {
-    sum_products::<S, false, 2>(simd, [(&self.drive, w), (&self.carry, before)], out);
-}
+    pub fn apply<S: Simd>(&self, simd: S, before: &[f64], w: &[f64], out: &mut [f64]) {
+        sum_products::<S, false, 2>(simd, [(&self.drive, w), (&self.carry, before)], out);
+    }
 
-/// Must follow any change to `carry` or `drive`.
+    /// Must follow any change to `carry` or `drive`.
     pub fn update_transposes(&mut self) {
         self.carry_transposed.fill(|i, j| self.carry[(j, i)]);
         self.drive_transposed.fill(|i, j| self.drive[(j, i)]);
@@ -55,14 +55,14 @@ impl Chain {
     pub fn forward(&self, start: &[f64], w: &[f64], y: &mut [f64]) {
         let (width, inputs) = (self.layout.width, padded(self.layout.inputs));
         vectorized!(simd => {
-            let (mut before, mut rest) = (start, y);
-            for k in 0..self.layout.horizon {
-                let (now, later) = rest.split_at_mut(width);
-                self.at(k).apply(simd, before, &w[k * inputs..], now);
-if k % 64 == 63 { flush(now); }
-                (before, rest) = (now, later);
-            }
-        });
+                    let (mut before, mut rest) = (start, y);
+                    for k in 0..self.layout.horizon {
+                        let (now, later) = rest.split_at_mut(width);
+                        self.at(k).apply(simd, before, &w[k * inputs..], now);
+        if k % 64 == 63 { flush(now); }
+                        (before, rest) = (now, later);
+                    }
+                });
     }
 
     /// w ← w + Tᵀ`pull`, for a `pull` that is zero after the stages given. It becomes the costates.
@@ -91,8 +91,8 @@ pub struct Sweep {
     pub pull: Vec<f64>,
     pub effort: Vec<f64>,
     /// Room for the distances from the reference.
-pub errors: Vec<f64>,
-origin: Vec<f64>,
+    pub errors: Vec<f64>,
+    origin: Vec<f64>,
 }
 
 impl Sweep {
@@ -101,7 +101,7 @@ impl Sweep {
             pull: vec![0.0; layout.rows()],
             effort: vec![0.0; layout.horizon * padded(layout.inputs)],
             errors: vec![0.0; layout.rows()],
-origin: vec![0.0; layout.width],
+            origin: vec![0.0; layout.width],
         }
     }
 
@@ -120,7 +120,8 @@ origin: vec![0.0; layout.width],
     }
 
     /// y ← T·effort
-    pub fn spread(&self, chain: &Chain, y: &mut [f64]) { chain.forward(&self.origin, &self.effort, y);
+    pub fn spread(&self, chain: &Chain, y: &mut [f64]) {
+        chain.forward(&self.origin, &self.effort, y);
     }
 
     /// ‖effort‖²

@@ -65,7 +65,8 @@ impl InteriorPoint {
             weights: zeros.clone(),
             descent: zeros.clone(),
             step: zeros,
-            iterations: 0, left: 1.0,
+            iterations: 0,
+            left: 1.0,
         }
     }
 
@@ -74,7 +75,7 @@ impl InteriorPoint {
         let (layout, bounds, unit) = (problem.layout, &problem.bounds, &problem.system.units.unit);
         let violations = (0..layout.signals).map(|i| problem.extent.excess[i] / unit[i]);
         let reserve = if bounds.is_soft() { 100.0 } else { 3.0 };
-let distance = reserve * violations.fold(1e-8 * problem.extent.energy.sqrt(), f64::max);
+        let distance = reserve * violations.fold(1e-8 * problem.extent.energy.sqrt(), f64::max);
         self.sides.clear();
         for k in 0..layout.horizon {
             for (i, row) in layout.stage(k).enumerate() {
@@ -126,19 +127,19 @@ let distance = reserve * violations.fold(1e-8 * problem.extent.energy.sqrt(), f6
         let length = self.aim(point, |side| target - side.slack_step * side.multiplier_step);
         let length = (CAUTION * length).min(1.0);
         let is_spent = length < JAMMED || (mean < SPENT * cost && self.left < SPENT);
-if is_spent || self.iterations > MOST_ITERATIONS || !self.mean_product(length).is_normal() {
+        if is_spent || self.iterations > MOST_ITERATIONS || !self.mean_product(length).is_normal() {
             return Outcome::Stuck;
         }
 
         fenchel_kernels::vector::axpy(length, &self.step, &mut point.y);
         point.multipliers.fill(0.0);
-self.left *= 1.0 - length;
-let raise = if length < SHORT && self.left > 1e-6 { RAISE } else { 1.0 };
-for side in &mut self.sides {
+        self.left *= 1.0 - length;
+        let raise = if length < SHORT && self.left > 1e-6 { RAISE } else { 1.0 };
+        for side in &mut self.sides {
             side.slack += length * side.slack_step;
             side.multiplier += length * side.multiplier_step;
             point.multipliers[side.row] += side.sign * side.multiplier;
-side.multiplier *= raise;
+            side.multiplier *= raise;
         }
         Outcome::Approached
     }

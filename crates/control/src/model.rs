@@ -124,7 +124,13 @@ impl Model {
     }
 
     /// The cost of y and, in `pull`, its gradient negated.
-    pub fn evaluate(&self, y: &[f64], reference: &[f64], errors: &mut [f64], pull: &mut [f64]) -> f64 {
+    pub fn evaluate(
+        &self,
+        y: &[f64],
+        reference: &[f64],
+        errors: &mut [f64],
+        pull: &mut [f64],
+    ) -> f64 {
         pull.fill(0.0);
         vectorized!(simd => {
             for ((error, reference), y) in errors.iter_mut().zip(reference).zip(y) {

@@ -77,7 +77,7 @@ impl Problem {
     pub fn pose(&mut self, tol: f64) {
         self.tol = tol;
         self.bounds.restore();
-flush(&mut self.start);
+        flush(&mut self.start);
         self.system.factor.forward(&self.start, &self.steering, &mut self.free);
         // Without bounds on its change, the last input says nothing of this problem's size.
         self.allowance.copy_from_slice(&self.start);
@@ -99,8 +99,12 @@ pub struct Point {
 impl Point {
     pub fn new(layout: Layout) -> Self {
         let zeros = vec![0.0; layout.rows()];
-        Self { y: zeros.clone(), multipliers: zeros, sweep: Sweep::new(layout) } }
+        Self { y: zeros.clone(), multipliers: zeros, sweep: Sweep::new(layout) }
+    }
 
-/// Moves to the plan that ignores the bounds.
-pub fn free(&mut self, problem: &Problem) { self.y.copy_from_slice(&problem.free); self.multipliers.fill(0.0); }
+    /// Moves to the plan that ignores the bounds.
+    pub fn free(&mut self, problem: &Problem) {
+        self.y.copy_from_slice(&problem.free);
+        self.multipliers.fill(0.0);
+    }
 }

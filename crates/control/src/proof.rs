@@ -51,9 +51,10 @@ impl Judge {
         let (defect, defects_cost) = self.weigh_defects(layout, &sweep.pull);
 
         let Extent { excess, scale, energy, .. } = &self.extent;
-        let violations = (0..layout.states).filter(|&i| excess[i] > 0.0).map(|i| excess[i] / scale[i]);
-let any = violations.fold(defect, f64::max);
-let hard = if problem.bounds.is_soft() { defect } else { any };
+        let violations =
+            (0..layout.states).filter(|&i| excess[i] > 0.0).map(|i| excess[i] / scale[i]);
+        let any = violations.fold(defect, f64::max);
+        let hard = if problem.bounds.is_soft() { defect } else { any };
         let gradient = sweep.energy();
         plan.objective = cost + penalty;
         plan.gap = slackness + 0.5 * gradient + defects_cost;

@@ -71,11 +71,11 @@ impl Riccati {
         // Stack the roots of this stage's cost and of all that follow.
         self.cost.clear();
         self.stacked.clear();
-        for j in 0..signals {
+        for (j, weight) in weights[..signals].iter().enumerate() {
             if j < cost.columns {
                 self.cost.column_mut(j)[..cost.rows].copy_from_slice(&cost.column(j)[..cost.rows]);
             }
-            self.cost[(j, j)] += weights[j];
+            self.cost[(j, j)] += weight;
             self.diagonal[j] = self.cost[(j, j)];
         }
         self.cost.extract_root(&self.diagonal, &mut self.stacked);

@@ -154,7 +154,7 @@ impl Search {
                     let is_idle = before.is_some_and(|before| error(certificate) > 0.5 * before);
                     self.idle = if is_idle { self.idle + 1 } else { 0 };
                     let sharp = SHARPER[usize::from(self.is_soft)] * tol;
-self.is_offered = certificate.meets(sharp) || self.idle >= MOST_IDLE;
+                    self.is_offered = certificate.meets(sharp) || self.idle >= MOST_IDLE;
                     return Step::Continue;
                 }
                 Outcome::Refuted(Shortfall::Slight) if !self.is_soft => {

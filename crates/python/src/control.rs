@@ -2,13 +2,13 @@
 
 use fenchel::control::{self, Changes, Design, Range, Signal};
 use fenchel::{Control, Status};
-use numpy::{PyArray1, PyArray2, PyArrayMethods,  PyReadonlyArrayDyn};
+use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
 use crate::call::{Place, interruptible, time_limit, to_python};
 
-/// Below this horizon × (states + inputs)², a usual step is too short to give up the GIL for.
-const BRIEF: usize = 100_000;
+/// Below this horizon × (states + inputs + 8)², a step is too short to give up the GIL for.
+const BRIEF: usize = 200_000;
 
 type Array<'py> = PyReadonlyArrayDyn<'py, f64>;
 type Pair = (Vec<f64>, Vec<f64>);
@@ -47,7 +47,9 @@ pub struct Controller {
     mpc: control::Mpc,
     control: Control<'static>,
     /// Converts any other state.
-read: Py<PyAny>, is_brief: bool, }
+    read: Py<PyAny>,
+    is_brief: bool,
+}
 
 impl Controller {
     /// The usual state skips Python's conversion, which would be a good part of the step's time.
@@ -82,7 +84,7 @@ impl Controller {
             soft_weights: request.soft_weights.as_deref(),
         };
         let mpc = py.detach(|| control::Mpc::new(&design)).map_err(to_python)?;
-        Ok(Self { mpc, control, read, is_brief: horizon * (states + inputs).pow(2) < BRIEF })
+        Ok(Self { mpc, control, read, is_brief: horizon * (states + inputs + 8).pow(2) < BRIEF })
     }
 
     fn step(

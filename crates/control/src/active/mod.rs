@@ -86,15 +86,15 @@ impl ActiveSet {
         (self.iterations, self.refinements) = (0, 0);
         self.patience = 4 * self.members.capacity + 20;
         if problem.extent.excess.iter().all(|&excess| excess <= 0.0) {
-    self.forget();
-    self.candidates.clear();
-    point.free(problem);
-    return Outcome::Solved;
-}
-if !self.adopt_guess(problem, columns, point, watch) {
-    self.forget();
-    return Outcome::Stuck;
-}
+            self.forget();
+            self.candidates.clear();
+            point.free(problem);
+            return Outcome::Solved;
+        }
+        if !self.adopt_guess(problem, columns, point, watch) {
+            self.forget();
+            return Outcome::Stuck;
+        }
         loop {
             self.members.list.iter_mut().for_each(|member| member.multiplier = 0.0);
             self.members.settle(problem, &problem.free);
@@ -176,7 +176,9 @@ if !self.adopt_guess(problem, columns, point, watch) {
         watch: &Watch,
     ) -> Outcome {
         self.iterations += 1;
-        if self.iterations > MOST_ITERATIONS || self.refinements >= MOST_REFINEMENTS && self.candidates.is_empty() {
+        if self.iterations > MOST_ITERATIONS
+            || self.refinements >= MOST_REFINEMENTS && self.candidates.is_empty()
+        {
             return Outcome::Stuck;
         }
         if self.iterations > SUSPECT_AFTER
@@ -302,12 +304,15 @@ if !self.adopt_guess(problem, columns, point, watch) {
         }
         self.find_violations(problem, &point.y);
         let is_loose = |member: &Member| {
-    member.error(problem, point.y[member.row]).abs() > share * problem.extent.scale[member.signal]
-};
-match self.candidates.is_empty() {
-    true if self.refinements > 0 || !self.members.list.iter().any(is_loose) => Outcome::Solved,
-    _ => Outcome::Moved,
-}
+            member.error(problem, point.y[member.row]).abs()
+                > share * problem.extent.scale[member.signal]
+        };
+        match self.candidates.is_empty() {
+            true if self.refinements > 0 || !self.members.list.iter().any(is_loose) => {
+                Outcome::Solved
+            }
+            _ => Outcome::Moved,
+        }
     }
 
     fn find_violations(&mut self, problem: &Problem, y: &[f64]) {
