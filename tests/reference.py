@@ -49,17 +49,18 @@ class Problem:
         kind = MODELS[model]
         return cls(*data(rows, columns, kind["logistic"], seed), **kind, **settings)
 
-    def fit(self, X=None, **options):
-        """Fenchel's fit, optionally to the same matrix stored another way."""
+    def model(self, **options):
         for name in ("l1_ratio", "penalty_weights", "fit_intercept", "positive"):
             options[name] = getattr(self, name)
         if self.logistic:
             total = len(self.y) if self.weights is None else np.sum(self.weights)
             C = 1 / (self.alpha * total) if self.alpha else np.inf
-            model = LogisticRegression(C=C, **options)
-        else:
-            model = ElasticNet(self.alpha, **options)
-        return model.fit(self.X if X is None else X, self.y, self.weights)
+            return LogisticRegression(C=C, **options)
+        return ElasticNet(self.alpha, **options)
+
+    def fit(self, X=None, **options):
+        """Fenchel's fit, optionally to the same matrix stored another way."""
+        return self.model(**options).fit(self.X if X is None else X, self.y, self.weights)
 
     def objective_of(self, model):
         return self.objective(np.ravel(model.coef_), np.ravel(model.intercept_)[0])

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from math import prod
+from os import PathLike
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from fenchel import _native
 from fenchel._functions.expression import Expression, read_function
 from fenchel._functions.lowering import infer_shape, lower_argument
+from fenchel._parameters import file_path
 from fenchel._result import Result
 from fenchel._run import Callback, Request, Run
 from fenchel._shapes import Shape
@@ -28,6 +30,7 @@ def minimize(
     progress: bool = False,
     threads: int | None = None,
     seed: int = 0,
+    checkpoint: str | PathLike[str] | None = None,
 ) -> Result:
     """Minimizes a sum of terms Σⱼ fⱼ(Lⱼx), and certifies the answer.
 
@@ -42,6 +45,7 @@ def minimize(
     - `trace`: keeps the history, for `plot`. `progress` shows a bar on standard error.
     - `threads`: all cores by default. It changes the result of no method but the lock-free ones.
     - `seed`: fixes random choices.
+    - `checkpoint`: a file to save the point in now and then. If it exists, the run starts there.
 
     A run that falls short returns its best point, with a `ConvergenceWarning`. Bad input raises
     `ValueError` or `TypeError`.
@@ -56,6 +60,8 @@ def minimize(
 
     def solve(request: Request) -> tuple[_native.Solution, list[Shape]]:
         lowered = lower_argument("objective", terms, shape, request.single)
-        return _native.minimize(lowered, prod(shape), request), [term.shape for term in lowered]
+        file = file_path("checkpoint", checkpoint)
+        solution = _native.minimize(lowered, prod(shape), request, file)
+        return solution, [term.shape for term in lowered]
 
     return run(solve, shape, objective._precision)

@@ -92,3 +92,8 @@ def seed(random_state: Any) -> int:
     if isinstance(random_state, (np.random.RandomState, np.random.Generator)):
         return int.from_bytes(random_state.bytes(8), "little")
     return integer("random_state", random_state)
+
+
+def file_path(name: str, value: Any) -> str | None:
+    with naming(name):
+        return None if value is None else os.fsdecode(value)

@@ -6,6 +6,6 @@ mod checkpoint;
 mod team;
 mod transport;
 
-pub use checkpoint::{Checkpoint, Identity};
-pub use team::Team;
+pub use checkpoint::{Checkpoint, Identity, minimize_with_checkpoint};
+pub use team::{Team, reduction_bytes};
 pub use transport::{Alone, Failure, Mpi, Thread, mpi, on_threads, world};

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::time::Duration;
 
 use fenchel_core::{
     Communicator, Error, Progress, Reduction, Result, Solution, Solver, Status, Traffic, Watch,
@@ -11,6 +12,12 @@ use fenchel_core::{
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+/// What each of so many `agents` sends in a ring all-reduce of this `length`, which is the least that
+/// one can.
+pub fn reduction_bytes(length: usize, agents: usize) -> u64 {
+    (2 * size_of::<f64>() * length * (agents - 1) / agents) as u64
+}
+
 /// A [`Communicator`] for the length of one job.
 pub struct Team<'a> {
     comm: &'a dyn Communicator,
@@ -18,6 +25,8 @@ pub struct Team<'a> {
     bytes_sent: AtomicU64,
     /// Whether the agents have agreed on an error.
     has_failed: AtomicBool,
+    /// Whether they have agreed that the time is up.
+    is_late: AtomicBool,
 }
 
 impl<'a> Team<'a> {
@@ -27,11 +36,12 @@ impl<'a> Team<'a> {
         comm: &'a dyn Communicator,
         job: impl FnOnce(&Self) -> Result<R>,
     ) -> Result<(R, Traffic)> {
-        let (rounds, bytes_sent, has_failed) = Default::default();
-        let team = Self { comm, rounds, bytes_sent, has_failed };
+        let (rounds, bytes_sent, has_failed, is_late) = Default::default();
+        let team = Self { comm, rounds, bytes_sent, has_failed, is_late };
         let result = job(&team).map_err(|error| team.fail(error))?;
         // An agent may still fail after the job's last message.
-        let mut bytes_sent = [(team.bytes_sent.load(Relaxed) + team.reduction_bytes(1)) as f64];
+        let mut bytes_sent =
+            [(team.bytes_sent.load(Relaxed) + reduction_bytes(1, team.size())) as f64];
         team.sum(&mut bytes_sent)?;
         Ok((
             result,
@@ -60,28 +70,22 @@ impl<'a> Team<'a> {
         watch: &Watch,
         vote: bool,
     ) -> Result<Solution<T>> {
-        let is_late = AtomicBool::new(false);
         let ballot = |progress: &Progress| {
             let wish = watch.control.callback.map(|callback| callback(progress)).transpose()?;
             let mut votes =
                 [wish.is_some_and(|wish| wish.is_break()), watch.is_out_of_time()].map(f64::from);
             self.sum(&mut votes)?;
-            is_late.store(votes[0] == 0.0, Relaxed);
+            self.is_late.store(votes[1] > 0.0, Relaxed);
             Ok(if votes == [0.0; 2] { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
         };
         let mut agreed = *watch;
-        agreed.control.time_limit = None;
+        agreed.control.time_limit = self.is_late.load(Relaxed).then_some(Duration::ZERO);
         agreed.control.callback = vote.then_some(&ballot);
         let mut solution = drive(solver, &agreed)?;
-        if solution.status == Status::Stopped && is_late.load(Relaxed) {
+        if solution.status == Status::Stopped && self.is_late.load(Relaxed) {
             solution.status = Status::TimeLimit;
         }
         Ok(solution)
-    }
-
-    /// What each agent sends in a ring all-reduce, which is the least that one can.
-    fn reduction_bytes(&self, length: usize) -> u64 {
-        (2 * size_of::<f64>() * length * (self.size() - 1) / self.size()) as u64
     }
 
     fn count<R>(&self, bytes: u64, call: impl FnOnce() -> Result<R>) -> Result<R> {
@@ -109,7 +113,9 @@ impl Communicator for Team<'_> {
     }
 
     fn all_reduce(&self, values: &mut [f64], reduction: Reduction) -> Result<()> {
-        self.count(self.reduction_bytes(values.len()), || self.comm.all_reduce(values, reduction))
+        self.count(reduction_bytes(values.len(), self.size()), || {
+            self.comm.all_reduce(values, reduction)
+        })
     }
 
     fn all_gather(&self, own: &[u8]) -> Result<Vec<Vec<u8>>> {

@@ -38,6 +38,7 @@
 pub use fenchel_control as control;
 pub use fenchel_core::*;
 pub use fenchel_distributed as distributed;
+pub use fenchel_distributed::minimize_with_checkpoint;
 pub use fenchel_functions as functions;
 pub use fenchel_kernels::{
     Design, Matrix, MatrixError, Order, Real, SparseIndex, Values, array, math, threads,
@@ -46,7 +47,7 @@ pub use fenchel_models::{imaging, linear};
 pub use fenchel_operators as operators;
 pub use fenchel_qp as qp;
 pub use fenchel_solvers::{
-    BlockOrder, Geometry, MajorantForm, Map, Method, MethodOptions, MetricRule, MomentumRule,
-    Objective, Precision, Restart, Schedule, Settings, Snapshot, TwoBlocks, admm, analysis,
-    conjugate_of, fixed_point, majorize_minimize, minimize, minimize_with, sum_of,
+    BlockOrder, Geometry, Keeper, MajorantForm, Map, Method, MethodOptions, MetricRule,
+    MomentumRule, Objective, Precision, Restart, Schedule, Settings, Snapshot, TwoBlocks, admm,
+    analysis, conjugate_of, fixed_point, majorize_minimize, minimize, minimize_with, sum_of,
 };

@@ -22,6 +22,22 @@ pub struct Design<'a> {
     faint: Vec<usize>,
 }
 
+/// Replaces several vectors by their sums over all agents, in one round.
+pub type SumParts<'s> = &'s dyn Fn(&mut [&mut [f64]]);
+
+/// How one agent's rows stand to the whole matrix.
+#[derive(Clone, Copy)]
+pub struct Shard<'s> {
+    /// Whether this is the one agent with the most weight, whose entries the sums are taken about.
+    pub is_heaviest: bool,
+    /// Whether any agent's rows are sparse.
+    pub is_sparse: bool,
+    /// Whether the [deviations](Design::deviations) must keep their digits. An intercept implies it.
+    pub needs_deviations: bool,
+    /// The way to the other agents.
+    pub sum: SumParts<'s>,
+}
+
 impl<'a> Design<'a> {
     /// Checks and measures the columns under row `weights` that sum to one.
     ///
@@ -34,47 +50,108 @@ impl<'a> Design<'a> {
         weights: &[f64],
         probe: &[f64],
     ) -> Result<(Self, Vec<f64>), MatrixError> {
-        let count = matrix.columns();
-        let zeros = || vec![0.0; count];
-        let all = (0..count).collect();
-        let mut design = Self {
-            matrix,
-            intercept,
-            all,
-            centres: zeros(),
-            norms: zeros(),
-            deviations: zeros(),
-            faint: Vec::new(),
+        let (mut design, moments) = Self::measure(matrix, intercept, weights, probe);
+        let products = design.describe(moments, sum(probe), design.matrix.is_sparse())?;
+        Ok((design, products))
+    }
+
+    /// [`Self::new`] for one agent's rows, whose `weights` sum to one together with the others'. The
+    /// centres, the sizes and the products are those of all rows, and `riders` are summed on the way.
+    pub fn of_shard(
+        matrix: Matrix<'a>,
+        intercept: bool,
+        (weights, probe): (&[f64], &[f64]),
+        shard: Shard,
+        riders: &mut [f64],
+    ) -> Result<(Self, Vec<f64>), MatrixError> {
+        let (share, mut probe_sum) = (sum(weights), [sum(probe)]);
+        let own: Vec<f64> =
+            weights.iter().map(|weight| weight / share.max(f64::MIN_POSITIVE)).collect();
+        let (mut design, moments) = Self::measure(matrix, intercept, &own, probe);
+        if moments.iter().any(|sums| !sums.second.is_finite()) {
+            design.matrix.check_finite()?;
+        }
+        let mut pivots = vec![0.0; moments.len()];
+        if intercept || shard.needs_deviations {
+            pivots
+                .iter_mut()
+                .zip(&moments)
+                .filter(|_| shard.is_heaviest)
+                .for_each(|(pivot, sums)| *pivot = sums.pivot);
+            (shard.sum)(&mut [&mut pivots]);
+        }
+        let part = |(sums, &pivot): (Moments, &f64)| match sums.about(pivot, probe_sum[0]) {
+            sums if share > 0.0 => [share * sums.first, share * sums.second, sums.probe],
+            _ => [0.0; 3],
         };
-        let (mut products, probe_sum) = (zeros(), sum(probe));
+        let mut parts: Vec<[f64; 3]> = moments.into_iter().zip(&pivots).map(part).collect();
+        (shard.sum)(&mut [parts.as_flattened_mut(), &mut probe_sum, riders]);
+
+        let whole = parts.into_iter().zip(pivots).map(|([first, second, probe], pivot)| {
+            let sums = Moments { pivot, first, second, probe };
+            match sums.about(0.0, probe_sum[0]) {
+                _ if !shard.is_sparse => sums,
+                plain if !plain.wants_centring() => plain,
+                _ if pivot == 0.0 => sums.about(first, probe_sum[0]),
+                _ => sums,
+            }
+        });
+        let products = design.describe(whole.collect(), probe_sum[0], shard.is_sparse)?;
+        if design.matrix.is_csr() && design.centres.iter().any(|&centre| centre != 0.0) {
+            design.matrix = design.matrix.by_columns(&|| false).expect("nothing interrupts it");
+        }
+        Ok((design, products))
+    }
+
+    /// A design that is yet to be [described](Self::describe), and the moments of its columns.
+    fn measure(
+        matrix: Matrix<'a>,
+        intercept: bool,
+        weights: &[f64],
+        probe: &[f64],
+    ) -> (Self, Vec<Moments>) {
+        let [centres, norms, deviations] = [(); 3].map(|()| vec![0.0; matrix.columns()]);
+        let all = (0..matrix.columns()).collect();
+        let design = Self { matrix, intercept, all, centres, norms, deviations, faint: Vec::new() };
         let moments = design.moments(weights, probe);
         if design.matrix.is_csr() && moments.iter().any(Moments::wants_centring) {
             let by_columns = design.matrix.by_columns(&|| false).expect("nothing interrupts it");
-            return Self::new(by_columns, intercept, weights, probe);
+            return Self::measure(by_columns, intercept, weights, probe);
         }
+        (design, moments)
+    }
+
+    /// Sets the centres and sizes, and returns the centred columns' products with the probe.
+    fn describe(
+        &mut self,
+        moments: Vec<Moments>,
+        probe_sum: f64,
+        is_sparse: bool,
+    ) -> Result<Vec<f64>, MatrixError> {
+        let (intercept, mut products) = (self.intercept, vec![0.0; moments.len()]);
         for (j, sums) in moments.into_iter().enumerate() {
             if sums.second == 0.0 && sums.first == 0.0 && sums.probe == 0.0 && sums.pivot == 0.0 {
                 continue;
             }
-            let centred = intercept && (sums.pivot != 0.0 || !design.matrix.is_sparse());
+            let centred = intercept && (sums.pivot != 0.0 || !is_sparse);
             let centre = if centred { sums.pivot + sums.first } else { 0.0 };
             let variance = (sums.second - sums.first * sums.first).max(0.0);
             let offset = (sums.pivot - centre) + sums.first;
             let square = variance + offset * offset;
             let vanishes = centred && sums.second == 0.0 && sums.first == 0.0 && sums.probe == 0.0;
             if !(sums.second.is_finite() && square <= *SQUARE_RANGE.end()) {
-                design.matrix.check_finite()?;
+                self.matrix.check_finite()?;
                 return Err(MatrixError::OutOfRange(j));
             }
             if square >= *SQUARE_RANGE.start() {
-                (design.norms[j], design.deviations[j]) = (square.sqrt(), variance.sqrt());
+                (self.norms[j], self.deviations[j]) = (square.sqrt(), variance.sqrt());
             } else if !vanishes {
-                design.faint.push(j);
+                self.faint.push(j);
             }
-            design.centres[j] = centre;
+            self.centres[j] = centre;
             products[j] = sums.probe + (sums.pivot - centre) * probe_sum;
         }
-        Ok((design, products))
+        Ok(products)
     }
 
     fn moments(&self, weights: &[f64], probe: &[f64]) -> Vec<Moments> {

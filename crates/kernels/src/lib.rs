@@ -32,7 +32,7 @@ mod wide;
 pub use cholesky::{Cholesky, FactorError};
 pub use columns::Columns;
 pub use copy::ColumnCopy;
-pub use design::Design;
+pub use design::{Design, Shard};
 pub use gram::WeightedRows;
 pub use matrix::{Line, Matrix, MatrixError, Order, Products, Reading, SparseIndex};
 pub use panel::Panel;

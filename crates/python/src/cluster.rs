@@ -1,10 +1,10 @@
 //! Communicators, as Python objects.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use fenchel::distributed::{Failure, Mpi, Thread, mpi};
-use fenchel::{Communicator, Error, Reduction, Result};
+use fenchel::distributed::{Failure, Mpi, Thread, mpi, reduction_bytes};
+use fenchel::{Communicator, Error, Reduction, Result, Traffic};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -20,13 +20,22 @@ enum End {
 #[pyclass(frozen, module = "fenchel._native")]
 pub struct Link {
     end: End,
-    /// Whether the agents have agreed on an error, which Python must then not tell them of again.
-    has_agreed: AtomicBool,
+    job: Mutex<Job>,
+}
+
+/// A call of Python's, which may make several of the library's.
+#[derive(Default)]
+struct Job {
+    /// Whether it has had its last collective, or the agents have agreed on an error. They must then
+    /// be told of no other.
+    is_over: bool,
+    /// That of its collectives.
+    traffic: Traffic,
 }
 
 impl Link {
     fn new(end: End) -> Self {
-        Self { end, has_agreed: AtomicBool::new(false) }
+        Self { end, job: Mutex::default() }
     }
 
     fn end(&self) -> &dyn Communicator {
@@ -37,8 +46,16 @@ impl Link {
         }
     }
 
-    fn noting<R>(&self, result: Result<R>) -> Result<R> {
-        self.has_agreed.store(result.is_err(), Ordering::Relaxed);
+    fn job(&self) -> MutexGuard<'_, Job> {
+        self.job.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Takes note of a round in which all agents together sent so many `bytes`.
+    fn noting<R>(&self, result: Result<R>, bytes: u64) -> Result<R> {
+        let mut job = self.job();
+        job.is_over = result.is_err();
+        job.traffic.rounds += 1;
+        job.traffic.bytes_sent += bytes;
         result
     }
 }
@@ -106,13 +123,19 @@ impl Link {
     /// Tells the others of an exception, unless they know, and returns the one that all will raise.
     fn share(&self, py: Python<'_>, cause: String) -> Option<PyErr> {
         let error = Error::Callback(Box::new(Failure { cause, rank: None }));
-        let is_news = !self.has_agreed.load(Ordering::Relaxed);
+        let is_news = !self.job().is_over;
         is_news.then(|| to_python(py.detach(|| self.fail(error))))
     }
 
-    /// Forgets the error of an earlier job.
     fn begin(&self) {
-        self.has_agreed.store(false, Ordering::Relaxed);
+        *self.job() = Job::default();
+    }
+
+    /// From now on an exception stays on its rank. Returns the rounds and the bytes since `begin`.
+    fn end_job(&self) -> (usize, u64) {
+        let mut job = self.job();
+        job.is_over = true;
+        (job.traffic.rounds, job.traffic.bytes_sent)
     }
 }
 
@@ -126,11 +149,18 @@ impl Communicator for Link {
     }
 
     fn all_reduce(&self, values: &mut [f64], reduction: Reduction) -> Result<()> {
-        self.noting(self.end().all_reduce(values, reduction))
+        let bytes = self.size() as u64 * reduction_bytes(values.len(), self.size());
+        self.noting(self.end().all_reduce(values, reduction), bytes)
     }
 
     fn all_gather(&self, own: &[u8]) -> Result<Vec<Vec<u8>>> {
-        self.noting(self.end().all_gather(own))
+        let messages = self.end().all_gather(own);
+        let bytes = messages
+            .iter()
+            .flatten()
+            .map(|message| message.len() * (self.size() - 1))
+            .sum::<usize>();
+        self.noting(messages, bytes as u64)
     }
 
     fn exchange(
@@ -140,12 +170,12 @@ impl Communicator for Link {
         from: &[usize],
         theirs: &mut [f64],
     ) -> Result<()> {
-        self.noting(self.end().exchange(own, to, from, theirs))
+        self.end().exchange(own, to, from, theirs).inspect_err(|_| self.job().is_over = true)
     }
 
     fn fail(&self, error: Error) -> Error {
-        self.has_agreed.store(true, Ordering::Relaxed);
-        self.end().fail(error)
+        let was_over = std::mem::replace(&mut self.job().is_over, true);
+        if was_over { error } else { self.end().fail(error) }
     }
 
     fn cores(&self) -> Option<usize> {

@@ -1,7 +1,9 @@
 //! The tuples of `fenchel.linear_model._request`, as the library's types.
 
+use std::path::PathBuf;
+
 use fenchel::linear::{self, Coefficients};
-use fenchel::{Control, Method};
+use fenchel::{Communicator, Control, Method};
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -9,6 +11,7 @@ use pyo3::pybacked::PyBackedStr;
 
 use crate::arrays::{AnyMatrix, optional};
 use crate::call::{Place, interruptible, time_limit};
+use crate::cluster::Link;
 
 #[derive(FromPyObject)]
 pub struct Dataset<'py> {
@@ -42,11 +45,19 @@ pub struct Options<'py> {
     time_limit: Option<f64>,
     threads: Option<usize>,
     seed: u64,
+    link: Option<Bound<'py, Link>>,
+    checkpoint: Option<PathBuf>,
 }
 
 impl Options<'_> {
     pub fn pool(&self, calls_python: bool) -> Place {
-        if calls_python { Place::Served(self.threads) } else { Place::Pool(self.threads) }
+        let threads = self.threads.or_else(|| self.link.as_ref()?.get().cores());
+        match (threads, calls_python) {
+            // One core among ranks has no room for a thread that only watches.
+            (Some(1), _) if self.link.is_some() => Place::Caller,
+            (_, true) => Place::Served(threads),
+            (_, false) => Place::Pool(threads),
+        }
     }
 
     /// Runs `work` with these options, without the GIL and until Ctrl-C.
@@ -82,6 +93,8 @@ impl Options<'_> {
                 seed: self.seed,
                 ..Control::default()
             },
+            comm: self.link.as_ref().map(|link| link.get() as _),
+            checkpoint: self.checkpoint.as_deref(),
             ..linear::Options::default()
         };
         interruptible(py, place, |cancel| {

@@ -3,9 +3,7 @@
 //! Nothing but the map is known, so the residual is ‖Tx − x‖. It must be small beside both x and
 //! the first such step, since a map that moves slowly has not thereby converged.
 
-use fenchel_core::{
-    Certificate, Error, Pace, Result, Solution, Solver, Status, Step, Watch, drive_observed,
-};
+use fenchel_core::{Certificate, Error, Pace, Result, Solution, Solver, Status, Step, Watch};
 use fenchel_kernels::{Real, array, memory, threads};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -113,7 +111,7 @@ impl<'a, T: Real> Repeated<'a, T> {
             if solver.has_diverged {
                 return Err(Error::invalid("x0", "the step or the objective is not finite there"));
             }
-            drive_observed(&mut solver, &watch, settings.observer, settings.monitor)
+            settings.drive(&mut solver, &watch)
         })
     }
 

@@ -14,6 +14,7 @@ mod fixed_point;
 pub mod gradient;
 #[doc(hidden)]
 pub mod iteration;
+mod kept;
 mod majorize;
 mod method;
 mod minimize;
@@ -31,6 +32,7 @@ pub mod table;
 mod total;
 
 pub use fixed_point::{Map, Objective, fixed_point, majorize_minimize};
+pub use kept::{Keeper, Kept};
 pub use method::Method;
 pub use minimize::{Precision, admm, minimize, minimize_with, restore};
 pub use options::{
@@ -40,6 +42,7 @@ pub use options::{
 pub use settings::Settings;
 pub use specialized::family::Family;
 pub use specialized::linear::{LinearModel, LinearSolver, Start, linear_solver};
+pub use specialized::peers::{Extent, Peers, Shards};
 pub use specialized::penalty::{Arrangement, Layout, Norms, Regularizer, Shape};
 pub use specialized::restore::{Analysis, Fidelity, Restoration, Roughness, View};
 pub use splitting::{Anderson, Restarts, TwoBlocks};

@@ -1,6 +1,6 @@
 //! The entries that solve a sum of terms.
 
-use fenchel_core::{Error, Problem, Result, Solution, Watch, drive_observed};
+use fenchel_core::{Error, Problem, Result, Solution, Watch};
 use fenchel_kernels::{Real, threads};
 
 use crate::certificate::Certified;
@@ -195,6 +195,6 @@ fn run<'p, T: Real>(
         }
     };
     let mut solver = Certified::new(structure, iteration, ladder, settings, watch)?;
-    let solution = drive_observed(&mut solver, watch, settings.observer, settings.monitor)?;
+    let solution = settings.drive(&mut solver, watch)?;
     Ok(Solution { reason: solver.reason().into(), ..solution })
 }

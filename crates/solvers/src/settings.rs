@@ -1,7 +1,9 @@
-use fenchel_core::{Control, Error, Monitor, Observer, Result};
+use fenchel_core::{
+    Control, Error, Monitor, Observer, Result, Solution, Solver, Watch, drive_observed,
+};
 use fenchel_kernels::Real;
 
-use crate::{Method, MethodOptions};
+use crate::{Keeper, Kept, Method, MethodOptions};
 
 /// How to solve a problem. The default chooses a method and its steps, and starts from zero.
 #[derive(Clone, Default)]
@@ -18,11 +20,18 @@ pub struct Settings<'a, T> {
     pub observer: Option<Observer<'a, T>>,
     /// Sees the latest certificate after every iteration, as a progress bar would.
     pub monitor: Option<Monitor<'a>>,
+    /// May take the point after any iteration, as a checkpoint does. It costs a run nothing else.
+    pub keeper: Option<Keeper<'a, T>>,
     /// Round each point to `f32` before it is certified, for a caller who will store it so.
     pub round_to_single: bool,
 }
 
 impl<T: Real> Settings<'_, T> {
+    /// Runs `solver` before its onlookers.
+    pub(crate) fn drive(&self, solver: &mut dyn Solver<T>, watch: &Watch) -> Result<Solution<T>> {
+        drive_observed(&mut Kept(solver, self.keeper), watch, self.observer, self.monitor)
+    }
+
     /// Refuses a start that is not `dimension` finite numbers.
     pub(crate) fn check_start(&self, dimension: usize) -> Result<()> {
         let Some(start) = self.start else {

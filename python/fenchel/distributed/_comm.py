@@ -22,7 +22,6 @@ class Communicator:
 
     def __init__(self, link: Link) -> None:
         self._link = link
-        self._rounds = self._bytes_sent = 0
 
     @property
     def rank(self) -> int:
@@ -43,8 +42,6 @@ class Communicator:
     def _gather(self, own: Any) -> list[Any]:
         """Every agent's `own`, which must be fit for JSON."""
         messages = self._link.gather(json.dumps(own).encode())
-        self._rounds += 1
-        self._bytes_sent += sum(map(len, messages)) * (self.size - 1)
         return [json.loads(message) for message in messages]
 
 
@@ -61,9 +58,9 @@ def threads(agents: int) -> list[Communicator]:
 
 
 def as_communicator(comm: object) -> Communicator:
-    """For one job on `comm`, which may be one of mpi4py's."""
+    """`comm` may be one of mpi4py's."""
     if isinstance(comm, Communicator):
-        return Communicator(comm._link)
+        return comm
     bindings: Any = sys.modules.get("mpi4py.MPI")
     if bindings is None or not isinstance(comm, bindings.Intracomm) or not comm:
         raise TypeError(

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
@@ -23,6 +23,8 @@ from fenchel.linear_model._data import as_doubles, as_matrix, as_vector, is_unla
 from fenchel.linear_model._fits import coefficients
 from fenchel.linear_model._problem import Problem
 from fenchel.linear_model._request import Loss, Options, Penalty, Predictor, Scale
+from fenchel.linear_model._shards import align
+from fenchel.linear_model._site import Site
 from fenchel.linear_model._task import Task, one_target, per_row
 
 # These are accepted and mean "auto".
@@ -43,6 +45,8 @@ class Fitted:
     status_: str
     solver_: str
     n_iter_: Any
+    rounds_: int
+    bytes_sent_: int
     n_features_in_: int
     classes_: NDArray[Any]
 
@@ -80,15 +84,19 @@ class LinearModel(Fitted, BaseEstimator, ABC):
     def _penalty(self, task: Task, l1_ratio: float) -> Penalty:
         return Penalty("elastic-net", l1_ratio)
 
-    def _task(self, X: Any, y: Any, sample_weight: Any = None) -> Task:
-        x = as_matrix(X)
-        return self._targets(x, y, per_row("sample_weight", sample_weight, x.shape[0]))
+    def _task(self, X: Any, y: Any, sample_weight: Any, site: Site) -> Task:
+        if site.comm is None:
+            x = as_matrix(X)
+            weights = per_row("sample_weight", sample_weight, x.shape[0])
+        else:
+            x, y, weights = align(site, X, y, sample_weight, is_classifier(self))
+        return self._targets(x, y, weights)._replace(site=site)
 
     def _pose(self, task: Task, l1_ratio: float) -> Problem:
         loss, penalty = self._loss(task), self._penalty(task, l1_ratio)
-        return Problem(task, loss, penalty, self._scale, self._options())
+        return Problem(task, loss, penalty, self._scale, self._options(task.site))
 
-    def _options(self) -> Options:
+    def _options(self, site: Site) -> Options:
         weights, solver = self.penalty_weights, str(self.solver)
         return Options(
             flag("fit_intercept", self.fit_intercept),
@@ -102,6 +110,8 @@ class LinearModel(Fitted, BaseEstimator, ABC):
             None if self.time_limit is None else real("time_limit", self.time_limit),
             threads(self.n_jobs),
             seed(self.random_state),
+            site.link,
+            site.checkpoint,
         )
 
     def _predictors(self) -> list[Predictor]:
@@ -121,7 +131,8 @@ class LinearModel(Fitted, BaseEstimator, ABC):
 
     def _record(self, X: Any, task: Task, fits: Sequence[Fit]) -> None:
         """Called once the solver has returned, so that a failed fit leaves the last one intact."""
-        if is_unlabelled(X):
+        self.rounds_, self.bytes_sent_ = task.site.close()
+        if is_unlabelled(X) or not task.rows:
             self.n_features_in_ = task.columns
             self.__dict__.pop("feature_names_in_", None)
         else:

@@ -1,6 +1,7 @@
 """The extension's answers, as arrays in the precision of the data."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -34,5 +35,5 @@ def _fit_in_single(outputs: Sequence[tuple[Any, ...]]) -> bool:
 
 def means(loss: Loss, scores: Floats) -> Floats:
     """The expected targets at these values of Xw + b."""
-    table = contiguous(scores, np.float64).reshape(len(scores), -1)
+    table = contiguous(scores, np.float64).reshape(len(scores), prod(scores.shape[1:]))
     return _native.means(loss, table).reshape(scores.shape).astype(scores.dtype, copy=False)

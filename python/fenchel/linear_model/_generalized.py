@@ -94,7 +94,7 @@ class _Generalized(LinearModel):
     def _pose(self, task: Task, l1_ratio: float, is_alpha_one: bool = False) -> Problem:
         is_joint = self._kind() == "logistic" and task.shape != (1,)
         shape = (task.columns, *task.shape) if is_joint else (task.columns,)
-        options = self._options()
+        options = self._options(task.site)
         term = regularizer(self, shape, l1_ratio, options, is_alpha_one)
         if loss_name(self.loss):
             loss, unit = self._loss(task), 1.0

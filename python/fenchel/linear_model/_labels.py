@@ -1,6 +1,6 @@
 """From labels to the extension's targets, and from scores back to labels."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +18,36 @@ _JOINT = {"logistic": "multinomial", "crammer-singer": "crammer-singer"}
 _SIGNS = np.array([-1.0, 1.0])
 
 
+class Labels(NamedTuple):
+    """Labels, their distinct values in increasing order, and each one's place among those."""
+
+    y: NDArray[Any]
+    classes: NDArray[Any]
+    numbers: NDArray[Any]
+    # Among ranks, the weight of each class on all of them.
+    pooled: Vector | None = None
+
+    @classmethod
+    def read(cls, y: Any, rows: int) -> "Labels":
+        labels = single_target(y)
+        classes, numbers = _classes(labels)
+        check_length("y", labels, rows)
+        return cls(labels, classes, numbers)
+
+    def totals(self, weights: Vector | None) -> Vector:
+        """The weight of each class."""
+        if self.pooled is not None:
+            return self.pooled
+        return np.bincount(self.numbers, weights, len(self.classes)).astype(np.float64)
+
+
 def classification(
     x: Matrix, y: Any, sample_weight: Vector | None, loss: str, class_weight: Any = None
 ) -> Task:
-    labels = single_target(y)
-    classes, numbers = _classes(labels)
-    check_length("y", labels, x.shape[0])
+    read = y if isinstance(y, Labels) else Labels.read(y, x.shape[0])
+    labels, classes, numbers, _ = read
+    if len(classes) < 2:
+        raise ValueError(f"y: needs two classes, but has {len(classes)} class: {classes.tolist()}")
     outputs = 1 if len(classes) == 2 else len(classes)
     is_one_vs_rest = outputs > 1 and loss not in _JOINT
 
@@ -35,7 +59,7 @@ def classification(
 
     weights = sample_weight
     if class_weight is not None:
-        by_class = _class_weights(class_weight, classes, labels, sample_weight)
+        by_class = _class_weights(class_weight, classes, read.totals(sample_weight))
         by_row = np.ones(len(labels)) if sample_weight is None else sample_weight
         if is_one_vs_rest:  # as in liblinear, the rest keep their sample weights
             weights = (np.where(is_member, by_class, 1.0) * by_row[:, None]).ravel()
@@ -61,13 +85,14 @@ def probabilities(scores: Floats) -> Floats:
 
 
 def _classes(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The distinct labels in increasing order, and each label's place among them."""
     are_whole = labels.size and labels.dtype.kind in "biuf"
     if are_whole:
         low, high = labels.min(), labels.max()
         are_whole = float(low).is_integer() and float(high).is_integer()
         is_high = labels == high
-        if are_whole and low < high and (is_high | (labels == low)).all():  # no need to sort
+        if are_whole and low == high:
+            return np.array([low]), ~is_high
+        if are_whole and (is_high | (labels == low)).all():  # no need to sort
             return np.array([low, high]), is_high
         are_whole = are_whole and (labels.dtype.kind != "f" or (labels == labels.round()).all())
     with naming("y"):
@@ -75,16 +100,12 @@ def _classes(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
             assert_all_finite(labels)
             check_classification_targets(labels)
         classes = np.unique(labels)
-    if len(classes) < 2:
-        raise ValueError(f"y: needs two classes, but has {len(classes)} class: {classes.tolist()}")
     return classes, classes.searchsorted(labels)
 
 
-def _class_weights(
-    class_weight: Any, classes: NDArray[Any], labels: NDArray[Any], sample_weight: Vector | None
-) -> Vector:
+def _class_weights(class_weight: Any, classes: NDArray[Any], totals: Vector) -> Vector:
     by_class: Vector = compute_class_weight(
-        class_weight, classes=classes, y=labels, sample_weight=sample_weight
+        class_weight, classes=classes, y=classes, sample_weight=totals
     )
     if not np.all(np.isfinite(by_class) & (by_class >= 0)):
         raise ValueError(f"class_weight: must be finite and not negative, not {by_class}")

@@ -13,6 +13,7 @@ from fenchel.linear_model._base import LinearModel
 from fenchel.linear_model._fits import coefficients
 from fenchel.linear_model._problem import Problem
 from fenchel.linear_model._request import Predictor
+from fenchel.linear_model._site import File, running
 from fenchel.linear_model._task import Task
 
 Self = TypeVar("Self", bound="AtOneStrength")
@@ -34,9 +35,23 @@ class AtOneStrength(LinearModel):
     _: KW_ONLY
     warm_start: bool = False
 
-    def fit(self: Self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fits the model."""
-        return self._fit(X, self._task(X, y, sample_weight))
+    def fit(
+        self: Self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        comm: object = None,
+        checkpoint: File = None,
+    ) -> Self:
+        """Fits the model.
+
+        With `comm`, from `fenchel.distributed` or mpi4py, each rank passes its own rows and gets the
+        fit of all of them. With `checkpoint`, the fit saves its progress in that file, and continues
+        from the file if it exists.
+        """
+        with running(comm, checkpoint) as site:
+            return self._fit(X, self._task(X, y, sample_weight, site))
 
     def fit_path(
         self,
@@ -47,15 +62,18 @@ class AtOneStrength(LinearModel):
         eps: float = 1e-3,
         sample_weight: ArrayLike | None = None,
         offset: ArrayLike | None = None,
+        comm: object = None,
+        checkpoint: File = None,
     ) -> Path:
         """Fits the model at each alpha, or each C, and leaves the estimator as it was.
 
         `strengths` is the values, or their number on a geometric grid from the weakest penalty
         that zeroes every coefficient down to `eps` times it.
         """
-        task = self._task(X, y, sample_weight).with_offset(offset)
-        problem = self._pose(task, self._l1_ratio())
-        return self._follow(problem, problem.grid("strengths", strengths, eps))
+        with running(comm, checkpoint) as site:
+            task = self._task(X, y, sample_weight, site).with_offset(offset)
+            problem = self._pose(task, self._l1_ratio())
+            return self._follow(problem, problem.grid("strengths", strengths, eps))
 
     def _strength(self) -> float:
         return real("alpha", self.alpha)
@@ -78,6 +96,7 @@ class AtOneStrength(LinearModel):
 
     def _follow(self, problem: Problem, strengths: Vector) -> Path:
         fits = _native.path(problem.along(strengths), problem.task.data, problem.options)
+        problem.task.site.close()
         self._warn_unless_converged(fits)
         coefs, intercepts = coefficients(fits, problem.task)
         return Path(
@@ -108,6 +127,10 @@ class WithOffset(AtOneStrength):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         offset: ArrayLike | None = None,
+        *,
+        comm: object = None,
+        checkpoint: File = None,
     ) -> Self:
-        """Fits the model, with `offset` added to Xw + b."""
-        return self._fit(X, self._task(X, y, sample_weight).with_offset(offset))
+        """Fits the model, with `offset` added to Xw + b. `comm` and `checkpoint` are as in `Lasso`."""
+        with running(comm, checkpoint) as site:
+            return self._fit(X, self._task(X, y, sample_weight, site).with_offset(offset))

@@ -51,7 +51,8 @@ class Problem(NamedTuple):
         if self.scale != "per-sample":
             # Of classes that are weighted apart, the heaviest decides where the grid starts.
             rows, weights = self.task.rows, data.weights
-            grid *= rows if weights is None else weights.reshape(rows, -1).sum(axis=0).max()
+            own = rows if weights is None or not rows else weights.reshape(rows, -1).sum(0).tolist()
+            grid *= np.max(sum(map(np.array, self.task.site.gather(own))))
         return (1 / grid if is_inverse else grid) / self.factor
 
 

@@ -19,6 +19,7 @@ from fenchel.linear_model._fits import coefficients
 from fenchel.linear_model._one_strength import AtOneStrength
 from fenchel.linear_model._problem import Problem
 from fenchel.linear_model._request import Loss, Predictor
+from fenchel.linear_model._site import File, running
 from fenchel.linear_model._task import Task, any_targets
 
 Self = TypeVar("Self", bound="_EachTarget")
@@ -54,9 +55,20 @@ class _EachTarget(MultiOutputMixin, LeastSquares, AtOneStrength):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         check_input: bool = True,
+        *,
+        comm: object = None,
+        checkpoint: File = None,
     ) -> Self:
-        """Fits each column of y on its own. Input is checked whatever `check_input` says."""
-        task = self._task(X, y, sample_weight)
+        """Fits each column of y on its own. Input is checked whatever `check_input` says.
+
+        With `comm`, from `fenchel.distributed` or mpi4py, each rank passes its own rows and gets the
+        fit of all of them. With `checkpoint`, the fit saves its progress in that file, and continues
+        from the file if it exists. Column k of several has the file ``f"{checkpoint}.{k}"``.
+        """
+        with running(comm, checkpoint) as site:
+            return self._fit(X, self._task(X, y, sample_weight, site))
+
+    def _fit(self: Self, X: Any, task: Task) -> Self:
         problem = self._pose(task._replace(shape=()) if task.shape else task, self._l1_ratio())
         if not task.shape:
             return self._solve(X, problem)
@@ -95,6 +107,8 @@ class _EachTarget(MultiOutputMixin, LeastSquares, AtOneStrength):
                 options = options._replace(start=[starts[k]])
             if fits and limit is not None:
                 options = options._replace(time_limit=max(0.0, limit - (time.monotonic() - began)))
+            if len(targets) > 1 and options.checkpoint is not None:
+                options = options._replace(checkpoint=f"{problem.options.checkpoint}.{k}")
             data = problem.task.data._replace(y=targets[k])
             fits.append(_native.fit(problem.at(strength), data, options))
         return fits

@@ -61,3 +61,5 @@ class Options(NamedTuple):
     time_limit: float | None
     threads: int | None
     seed: int
+    link: _native.Link | None
+    checkpoint: str | None

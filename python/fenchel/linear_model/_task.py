@@ -10,6 +10,7 @@ from fenchel._arrays import Matrix, Vector
 from fenchel._parameters import naming
 from fenchel.linear_model._data import as_doubles, as_vector
 from fenchel.linear_model._request import Dataset
+from fenchel.linear_model._site import ALONE, Site
 
 
 class Task(NamedTuple):
@@ -20,6 +21,7 @@ class Task(NamedTuple):
     # The shape of `intercept_`: empty for a single target, or else the number of outputs.
     shape: tuple[int, ...] = ()
     classes: NDArray[Any] | None = None
+    site: Site = ALONE
 
     @property
     def rows(self) -> int:
@@ -30,7 +32,7 @@ class Task(NamedTuple):
         return int(self.data.x.shape[1])
 
     def with_offset(self, offset: Any) -> "Task":
-        offsets = per_row("offset", offset, self.rows)
+        offsets = per_row("offset", offset, self.rows) if self.rows else None
         return self._replace(data=self.data._replace(offsets=offsets))
 
 

@@ -8,20 +8,30 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
-from sklearn.metrics import get_scorer
-from sklearn.model_selection import check_cv
+from sklearn.metrics import get_scorer, log_loss, make_scorer
+from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 
 from fenchel import _native
 from fenchel._arrays import Floats, Indices, Vector
 from fenchel._native import Fit
-from fenchel._parameters import is_integer, naming
+from fenchel._parameters import integer, is_integer, naming
 from fenchel.linear_model._base import LinearModel
 from fenchel.linear_model._data import some_values, take_rows
 from fenchel.linear_model._problem import Problem, alphas_or_count
+from fenchel.linear_model._shards import consecutive_folds
+from fenchel.linear_model._site import File, running
 from fenchel.linear_model._task import Task
 
 Self = TypeVar("Self", bound="CrossValidated")
 Folds = list[tuple[Indices, Indices]]
+_MEANS = (
+    "accuracy",
+    "neg_mean_absolute_error",
+    "neg_mean_absolute_percentage_error",
+    "neg_mean_poisson_deviance",
+    "neg_mean_squared_error",
+    "neg_mean_squared_log_error",
+)
 
 
 @dataclass(frozen=True)
@@ -49,9 +59,18 @@ class CrossValidated(LinearModel):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        *,
+        comm: object = None,
+        checkpoint: File = None,
     ) -> Self:
-        """Fits a path on each fold, then all rows at the chosen strength. `groups` go to `cv`."""
-        return self._fit(X, self._task(X, y, sample_weight), groups)
+        """Fits a path on each fold, then all rows at the chosen strength. `groups` go to `cv`.
+
+        `comm` and `checkpoint` are as in `Lasso`. Among ranks, a number of folds, or an unshuffled
+        `KFold` or `StratifiedKFold`, splits all rows in the order of the ranks. Any other `cv` splits
+        each rank's rows on their own.
+        """
+        with running(comm, checkpoint) as site:
+            return self._fit(X, self._task(X, y, sample_weight, site), groups)
 
     @abstractmethod
     def _grid(self, problem: Problem) -> Vector:
@@ -88,7 +107,7 @@ class CrossValidated(LinearModel):
         fits = [result.fit, *(fit for fold in fold_fits for fit in fold)]
         self._record(X, task, fits)
         self._keep(result.fit, problem)
-        predictions = result.predictions.reshape(task.rows, -1)
+        predictions = result.predictions.reshape(task.rows, len(result.fit.outputs))
         is_flat = task.y.ndim == predictions.shape[1] == 1
         self.cv_predictions_ = self._response(predictions[:, 0] if is_flat else predictions)
         scores = score_of(np.reshape(result.errors, (*grids.shape, len(folds))))
@@ -99,11 +118,21 @@ class CrossValidated(LinearModel):
 
     def _folds(self, X: Any, task: Task, groups: Any) -> Folds:
         y, cv, every_row = task.y, self.cv, np.arange(task.rows, dtype=np.uintp)
+        is_plain = type(cv) in (KFold, StratifiedKFold) and not cv.shuffle
+        if task.site.comm is not None and (cv is None or is_integer(cv) or is_plain):
+            by_class = task.classes is not None and type(cv) is not KFold
+            count = None if cv is None else integer("cv", getattr(cv, "n_splits", cv), least=2)
+            with naming("cv"):
+                return consecutive_folds(
+                    task.site, y if by_class else np.zeros(len(y), bool), count
+                )
         if cv is None and task.classes is not None:
             # Stratifying needs a class with a row for each fold.
             cv = int(np.clip(np.unique(y, return_counts=True)[1].max(), 2, 5))
         with naming("cv"):
             splitter = check_cv(cv, y, classifier=is_classifier(self))
+            if not task.rows:
+                return [(every_row, every_row)] * splitter.get_n_splits()
             splits = splitter.split(X, y) if groups is None else splitter.split(X, y, groups)
             # Indexing turns masks and negative indices into plain ones.
             return [(every_row[train], every_row[test]) for train, test in splits]
@@ -122,7 +151,7 @@ class CrossValidated(LinearModel):
             return "misclassification", lambda error: 1 - error
         if task.data.offsets is not None:
             raise ValueError("scoring: a scorer cannot be given the offset; leave scoring at None")
-        scorer = get_scorer(scoring)
+        scorer = get_scorer(scoring) if task.site.comm is None else _mean_scorer(scoring, task)
 
         def error(fold: int, fit: Fit) -> float:
             test, model, weights = folds[fold][1], self._unfitted(), task.sample_weight
@@ -130,7 +159,26 @@ class CrossValidated(LinearModel):
             weighted = {} if weights is None else {"sample_weight": weights[test]}
             return -float(scorer(model, take_rows(task.data.x, test), task.y[test], **weighted))
 
-        return error, np.negative
+        def pooled_error(fold: int, fit: Fit) -> float:
+            test, weights = folds[fold][1], task.sample_weight
+            weight = len(test) if weights is None else float(weights[test].sum())
+            own = (weight * error(fold, fit) if weight else 0.0, weight)
+            total, weight = np.sum(task.site.gather(own), axis=0)
+            return float(total / weight)
+
+        return error if task.site.comm is None else pooled_error, np.negative
+
+
+def _mean_scorer(scoring: Any, task: Task) -> Any:
+    """A scorer that is a mean over the rows, so that the ranks' scores add up to that of all rows."""
+    if scoring == "neg_log_loss":  # a rank may lack a class
+        return make_scorer(
+            log_loss, response_method="predict_proba", greater_is_better=False, labels=task.classes
+        )
+    if scoring not in _MEANS:
+        names = ", ".join(map(repr, ("neg_log_loss", *_MEANS)))
+        raise ValueError(f"scoring: across ranks it must be a mean over the rows: one of {names}")
+    return get_scorer(scoring)
 
 
 @dataclass(repr=False, eq=False)
@@ -174,6 +222,10 @@ class WithOffsetCV(ScoredCV):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         offset: ArrayLike | None = None,
+        *,
+        comm: object = None,
+        checkpoint: File = None,
     ) -> Self:
-        """Chooses alpha and fits, with `offset` added to Xw + b. `groups` go to `cv`."""
-        return self._fit(X, self._task(X, y, sample_weight).with_offset(offset), groups)
+        """Chooses alpha and fits, with `offset` added to Xw + b. The rest is as in `LassoCV`."""
+        with running(comm, checkpoint) as site:
+            return self._fit(X, self._task(X, y, sample_weight, site).with_offset(offset), groups)

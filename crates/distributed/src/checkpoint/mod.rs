@@ -1,6 +1,7 @@
 //! Saving a run as it goes, so that another can continue from there.
 
 mod identity;
+mod resume;
 
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 use fenchel_core::{Communicator, Error, Result};
 use fenchel_io::{Output, Points};
 pub use identity::Identity;
+pub use resume::minimize_with_checkpoint;
 
 /// The time between two writes, beside the time that the last one took.
 const REST: u32 = 20;

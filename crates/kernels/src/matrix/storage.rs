@@ -24,6 +24,13 @@ impl Moments {
     pub fn wants_centring(&self) -> bool {
         self.first * self.first > 0.95 * self.second
     }
+    /// The same sums about another `pivot`, for weights that sum to one.
+    pub fn about(self, pivot: f64, probe_sum: f64) -> Self {
+        let shift = self.pivot - pivot;
+        let second = self.second + shift * (2.0 * self.first + shift);
+        Self { pivot, first: self.first + shift, second, probe: self.probe + shift * probe_sum }
+    }
+
     #[inline(always)]
     pub fn add(&mut self, x: f64, weight: f64, probe: f64) {
         let x = x - self.pivot;

@@ -3,6 +3,8 @@
 //! The loss falls with such a class's intercept, and has its infimum where the class is left out.
 //! So the others are fitted alone.
 
+use fenchel_solvers::Peers;
+
 use super::{Coefficients, Dataset, Fit, Loss};
 
 /// An intercept that gives a probability below rounding.
@@ -16,15 +18,19 @@ pub(super) struct Present {
 
 impl Present {
     /// `None` unless some but not all are absent, and the model has intercepts to send them off by.
-    pub fn find(loss: Loss, data: &Dataset, fit_intercept: bool) -> Option<Self> {
-        let all = loss.classes().filter(|&all| {
-            fit_intercept && data.y.iter().all(|&y| y >= 0.0 && y.fract() == 0.0 && y < all as f64)
-        })?;
-        let counted = data.y.iter().enumerate().filter(|&(row, _)| data.weights_of(row)[0] > 0.0);
-        let classes = std::collections::BTreeSet::from_iter(counted.map(|(_, &y)| y as usize));
-        (2..all)
-            .contains(&classes.len())
-            .then(|| Self { classes: classes.into_iter().collect(), all })
+    pub fn find(loss: Loss, data: &Dataset, fit_intercept: bool, peers: Peers) -> Option<Self> {
+        let all = loss.classes().filter(|_| fit_intercept)?;
+        // The last count is of labels that will be refused.
+        let mut counts = vec![0.0; all + 1];
+        for (row, &y) in data.y.iter().enumerate() {
+            match y >= 0.0 && y.fract() == 0.0 && y < all as f64 {
+                true => counts[y as usize] += data.weights_of(row)[0],
+                false => counts[all] += 1.0,
+            }
+        }
+        peers.sum(&mut [&mut counts]);
+        let classes: Vec<usize> = (0..all).filter(|&class| counts[class] > 0.0).collect();
+        (counts[all] == 0.0 && (2..all).contains(&classes.len())).then_some(Self { classes, all })
     }
 
     /// The same loss, on the present classes.

@@ -2,7 +2,7 @@ use fenchel_core::{Error, Result, Watch};
 use fenchel_kernels::Matrix;
 use fenchel_kernels::vector::sum;
 
-use fenchel_solvers::Family;
+use fenchel_solvers::{Extent, Family};
 
 use super::{Loss, Objective, Options, Penalty};
 
@@ -35,11 +35,29 @@ impl<'a> Dataset<'a> {
         self.y.len() / self.x.rows()
     }
 
+    /// Whether these fits read a matrix of this extent, and so many columns, as sparse rows.
+    pub(super) fn is_better_by_rows(
+        objectives: &[Objective],
+        options: &Options,
+        (extent, columns): (Extent, usize),
+    ) -> bool {
+        let is_ridge = |objective: &Objective| {
+            objective.loss != Loss::Squared && objective.penalty == 0.0.into() && !options.positive
+        };
+        extent.is_sparse
+            && Family::prefers_rows(
+                (extent.rows, columns),
+                options.method,
+                objectives.iter().all(is_ridge),
+            )
+    }
+
     /// The data, checked but for the entries of X, and with X in the form that suits these fits.
     pub(super) fn prepared(
         &self,
         objectives: &[Objective],
-        options: &Options,
+        by_rows: bool,
+        may_sketch: bool,
         watch: &Watch,
     ) -> Result<Prepared<'a>> {
         let (rows, columns) = (self.x.rows(), self.x.columns());
@@ -97,19 +115,19 @@ impl<'a> Dataset<'a> {
             ));
         }
         let stop = || watch.is_cancelled();
-        let is_ridge = |objective: &Objective| {
-            objective.loss != Loss::Squared && objective.penalty == 0.0.into() && !options.positive
-        };
-        if self.x.is_sparse()
-            && Family::prefers_rows(&self.x, options.method, objectives.iter().all(is_ridge))
-        {
+        if self.x.is_sparse() && by_rows {
             let x = self.x.by_rows(&stop)?;
             return Ok(Prepared { data: Self { x: x.clone(), ..*self }, original: x });
         }
         let mut x = self.x.by_columns(&stop)?;
         // A path of sparse fits checks all columns again and again, and finds few to move.
         let sparse_fits = objectives.iter().filter(|objective| objective.loss.classes().is_none() && matches!(objective.penalty, Penalty::ElasticNet { l1_ratio } if l1_ratio > 0.0)).count();
-        if !x.is_sparse() && sparse_fits >= 8 && rows >= 32 && columns >= 512.max(rows / 4) {
+        if may_sketch
+            && !x.is_sparse()
+            && sparse_fits >= 8
+            && rows >= 32
+            && columns >= 512.max(rows / 4)
+        {
             x = x.sketched(&stop)?;
         }
         Ok(Prepared { data: Self { x, ..*self }, original: self.x.clone() })
@@ -125,11 +143,7 @@ impl<'a> Dataset<'a> {
 
     /// Each row's share of the total weight, and that total.
     pub(super) fn shares(&self) -> Result<(Vec<f64>, f64)> {
-        let Some(weights) = self.weights else {
-            let total = self.x.rows() as f64;
-            return Ok((vec![total.recip(); self.x.rows()], total));
-        };
-        match sum(weights) {
+        match self.total_weight() {
             0.0 => Err(Error::invalid(
                 "sample_weight",
                 "all weights are zero; at least one must be positive",
@@ -137,7 +151,19 @@ impl<'a> Dataset<'a> {
             f64::INFINITY => {
                 Err(Error::invalid("sample_weight", "the sum overflows; rescale the weights"))
             }
-            total => Ok((weights.iter().map(|weight| weight / total).collect(), total)),
+            total => Ok((self.shares_of(total), total)),
+        }
+    }
+
+    pub(super) fn total_weight(&self) -> f64 {
+        self.weights.map_or(self.x.rows() as f64, sum)
+    }
+
+    /// Each row's share of this `total` weight.
+    pub(super) fn shares_of(&self, total: f64) -> Vec<f64> {
+        match self.weights {
+            Some(weights) => weights.iter().map(|weight| weight / total).collect(),
+            None => vec![total.recip(); self.x.rows()],
         }
     }
 }

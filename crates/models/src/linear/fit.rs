@@ -85,6 +85,31 @@ pub struct Fit {
 }
 
 impl Fit {
+    /// From the coefficients of its `outputs`, and the figures of its certificate.
+    pub(super) fn new(
+        mut outputs: Vec<Coefficients>,
+        alpha: f64,
+        (objective, gap, residual): (f64, f64, f64),
+        (status, iterations, method): (Status, usize, &'static str),
+    ) -> Self {
+        let (coefficients, (message, trace, traffic)) = (outputs.remove(0), Default::default());
+        let fit = Self {
+            coefficients,
+            further: outputs,
+            alpha,
+            objective,
+            gap,
+            residual,
+            status,
+            iterations,
+            method,
+            message,
+            trace,
+            traffic,
+        };
+        Self { message: fit.describe(), ..fit }
+    }
+
     /// The coefficients of each class or task.
     pub fn outputs(&self) -> impl Iterator<Item = &Coefficients> {
         std::iter::once(&self.coefficients).chain(&self.further)

@@ -1,9 +1,10 @@
 //! Grids of per-sample strengths, in the units of the data.
 
 use fenchel_core::{Error, Result, Watch};
-use fenchel_kernels::threads;
+use fenchel_distributed::Team;
 
-use super::path::work;
+use super::dataset::Prepared;
+use super::job::{Job, together};
 use super::setting::Setting;
 use super::{Dataset, Loss, Method, Objective, Options, Penalty, Strength};
 
@@ -23,17 +24,20 @@ pub fn alpha_grid<'a>(
     data: &Dataset,
     options: &Options,
 ) -> Result<Vec<f64>> {
-    if !(1..=MOST_ALPHAS).contains(&count) {
-        return Err(Error::invalid(
-            "alphas",
-            format!("must number from 1 to {MOST_ALPHAS}, not {count}"),
-        ));
-    }
-    if !(eps > 0.0 && eps <= 1.0) {
-        return Err(Error::invalid("eps", format!("must be above 0 and at most 1, not {eps}")));
-    }
-    let Scales { l1, strong_l2, typical_l2 } =
-        Scales::measure(loss, penalty.into(), data, options)?;
+    let check = || {
+        if !(1..=MOST_ALPHAS).contains(&count) {
+            return Err(Error::invalid(
+                "alphas",
+                format!("must number from 1 to {MOST_ALPHAS}, not {count}"),
+            ));
+        }
+        if !(eps > 0.0 && eps <= 1.0) {
+            return Err(Error::invalid("eps", format!("must be above 0 and at most 1, not {eps}")));
+        }
+        Ok(())
+    };
+    let Scales { l1, strong_l2, typical_l2, .. } =
+        Scales::measure((loss, penalty.into()), data, options, &check)?;
     Ok(if l1.is_finite() {
         geometric(l1, eps * l1, count)
     } else {
@@ -49,9 +53,9 @@ pub fn default_grid<'a>(
     data: &Dataset,
     options: &Options,
 ) -> Result<Vec<f64>> {
-    let Scales { l1, strong_l2, typical_l2 } =
-        Scales::measure(loss, penalty.into(), data, options)?;
-    let depth = if data.x.columns() > data.x.rows() { 1e-2 } else { 1e-3 };
+    let Scales { l1, strong_l2, typical_l2, is_wide } =
+        Scales::measure((loss, penalty.into()), data, options, &|| Ok(()))?;
+    let depth = if is_wide { 1e-2 } else { 1e-3 };
     Ok(geometric(l1.min(strong_l2), depth * l1.min(typical_l2), DEFAULT_ALPHAS))
 }
 
@@ -65,29 +69,42 @@ struct Scales {
     l1: f64,
     strong_l2: f64,
     typical_l2: f64,
+    /// Whether columns outnumber rows.
+    is_wide: bool,
 }
 
 impl Scales {
-    fn measure(loss: Loss, penalty: Penalty, data: &Dataset, options: &Options) -> Result<Self> {
-        let (objective, watch) = (
-            [Objective { loss, penalty, strength: Strength::PerSample(1.0) }],
-            options.control.start()?,
-        );
-        penalty.check()?;
-        threads::install(options.control.threads, work(data, &objective), || {
-            let data =
-                data.prepared(&objective, &Options { method: Method::Auto, ..*options }, &watch)?;
+    /// `check` refuses the caller's other arguments.
+    fn measure(
+        (loss, penalty): (Loss, Penalty),
+        data: &Dataset,
+        options: &Options,
+        check: &dyn Fn() -> Result<()>,
+    ) -> Result<Self> {
+        let objective = [Objective { loss, penalty, strength: Strength::PerSample(1.0) }];
+        let options = &Options { method: Method::Auto, checkpoint: None, ..*options };
+        let of_all = |data: &Prepared, job: &Job| {
             let apart = data.apart(&objective[0]);
             let of_target = |k: usize| {
                 data.with_target((k, apart), |data| {
-                    Self::of(&objective[0], &Setting::new(&objective[0], data, options)?, &watch)
+                    Self::of(
+                        &objective[0],
+                        &Setting::new(&objective[0], data, options, job.peers)?,
+                        &job.watch,
+                    )
                 })
             };
             let first = of_target(0)?;
             (1..apart).try_fold(first, |scales, k| {
                 Ok(Self { l1: scales.l1.max(of_target(k)?.l1), ..scales })
             })
-        })
+        };
+        let call = |team: Option<&Team>| {
+            check()
+                .and(penalty.check())
+                .and_then(|()| Job::run(team, (&objective, data, options), 0, of_all))
+        };
+        together(options, call).map(|(scales, _)| scales)
     }
 
     fn of(objective: &Objective, setting: &Setting, watch: &Watch) -> Result<Self> {
@@ -120,6 +137,7 @@ impl Scales {
         // The trace bounds the largest eigenvalue of the Hessian.
         let (strong, typical) = (10.0 * or_one(trace), or_one(f64::exp(logarithm / count)));
         let l1 = if threshold > 0.0 && share < 1.0 { threshold } else { (1.0 - share).recip() };
-        Ok(Self { l1, strong_l2: strong / share, typical_l2: typical / share })
+        let is_wide = layout.features().len() > setting.peers.extent(setting.design.matrix()).rows;
+        Ok(Self { l1, strong_l2: strong / share, typical_l2: typical / share, is_wide })
     }
 }

@@ -8,12 +8,14 @@
 //! is set, else ones. The intercept b is never penalized. With several outputs, w and b have a
 //! column for each.
 
+mod archive;
 mod classes;
 mod dataset;
 mod estimator;
 mod fit;
 mod folds;
 mod grid;
+mod job;
 mod loss;
 mod null;
 mod objective;
@@ -23,6 +25,8 @@ mod penalty;
 mod rounding;
 mod scoring;
 mod setting;
+mod shard;
+mod signature;
 mod spread;
 mod validation;
 

@@ -2,6 +2,8 @@
 
 use fenchel_core::{Error, Result};
 use fenchel_kernels::vector::{dot, sum};
+use fenchel_kernels::{Matrix, Order};
+use fenchel_solvers::Peers;
 
 use super::{Dataset, Loss};
 
@@ -15,23 +17,65 @@ pub(super) struct NullModel {
     pub is_exact: bool,
 }
 
+/// The weights of the rows, beside those of all agents.
+pub(super) struct Weighing {
+    pub shares: Vec<f64>,
+    pub total: f64,
+    /// Whether this agent's rows have the most.
+    pub is_heaviest: bool,
+}
+
 impl NullModel {
-    /// For finite targets, and rows whose `shares` sum to one.
-    pub fn new(loss: Loss, data: &Dataset, shares: &[f64], fit_intercept: bool) -> Result<Self> {
+    /// For finite targets. Among peers it is the model of a few rows that stand for each one's.
+    pub fn new(
+        loss: Loss,
+        data: &Dataset,
+        fit_intercept: bool,
+        peers: Peers,
+    ) -> Result<(Self, Weighing)> {
+        let Peers(Some(shards)) = peers else {
+            let (shares, total) = data.shares()?;
+            check_targets(loss, data.y)?;
+            return Ok((
+                Self::fit(loss, data, &shares, fit_intercept)?,
+                Weighing { shares, total, is_heaviest: true },
+            ));
+        };
+        check_targets(loss, data.y)?;
+        let (summaries, width) =
+            (shards.gather(&summary(loss, data, fit_intercept)?)?, 2 + data.columns_of_y());
+        let rows = || summaries.iter().flat_map(|summary| summary.chunks(width));
+        let [weights, offsets] = [0, 1].map(|k| rows().map(|row| row[k]).collect::<Vec<_>>());
+        let y: Vec<f64> = rows().flat_map(|row| &row[2..]).copied().collect();
+        let all = Dataset {
+            weights: Some(&weights),
+            offsets: offsets.iter().any(|&offset| offset != 0.0).then_some(&offsets),
+            ..Dataset::new(Matrix::dense::<f64>(&[], weights.len(), 0, Order::RowMajor)?, &y)
+        };
+        let (shares, total) = all.shares()?;
+        let weight_of = |rank: usize| summaries[rank].iter().step_by(width).sum::<f64>();
+        let heaviest = (0..summaries.len()).max_by(|&a, &b| weight_of(a).total_cmp(&weight_of(b)));
+        let weighing = Weighing {
+            shares: data.shares_of(total),
+            total,
+            is_heaviest: heaviest == Some(shards.rank()),
+        };
+        Ok((Self::fit(loss, &all, &shares, fit_intercept)?, weighing))
+    }
+
+    /// For rows whose `shares` sum to one.
+    fn fit(loss: Loss, data: &Dataset, shares: &[f64], fit_intercept: bool) -> Result<Self> {
         let (y, columns) = (data.y, data.columns_of_y());
         let (mut shifts, mut intercepts) =
             (vec![0.0; loss.classes().unwrap_or(columns)], Vec::new());
         match loss {
             Loss::Multinomial { classes } | Loss::CrammerSinger { classes } => {
-                let rule = format!("labels must be whole numbers below {classes}");
-                require(y, &rule, |y| y >= 0.0 && y.fract() == 0.0 && y < classes as f64)?;
                 let logarithms = class_shares(y.iter().map(|&y| y as usize), classes, shares)?
                     .into_iter()
                     .map(f64::ln);
                 intercepts.extend(logarithms.filter(|_| matches!(loss, Loss::Multinomial { .. })));
             }
             Loss::Logistic | Loss::Hinge | Loss::SquaredHinge => {
-                require(y, "labels must be -1 or 1", |y| y.abs() == 1.0)?;
                 // A hinge loss has a minimizer even for one class.
                 if loss == Loss::Logistic {
                     let shares = class_shares(y.iter().map(|&y| usize::from(y > 0.0)), 2, shares)?;
@@ -39,7 +83,6 @@ impl NullModel {
                 }
             }
             Loss::Poisson => {
-                require(y, "counts must be from 0 to 1e100", |y| (0.0..=1e100).contains(&y))?;
                 let logarithm = dot(y, shares).ln()
                     - data.offsets.map_or(0.0, |offsets| log_mean_exp(offsets, shares));
                 if fit_intercept && !logarithm.is_finite() {
@@ -51,13 +94,7 @@ impl NullModel {
                 intercepts.push(logarithm);
             }
             _ => {
-                for (k, shift) in shifts.iter_mut().enumerate() {
-                    let less_offset =
-                        |(i, y): (usize, &f64)| y - data.offsets.map_or(0.0, |offsets| offsets[i]);
-                    let y: Vec<f64> =
-                        y.iter().skip(k).step_by(columns).enumerate().map(less_offset).collect();
-                    *shift = centre(loss, &y, shares, fit_intercept)?;
-                }
+                shifts = centres(loss, data, shares, fit_intercept)?;
             }
         }
         intercepts.truncate(if fit_intercept { shifts.len() } else { 0 });
@@ -66,6 +103,70 @@ impl NullModel {
             || (loss == Loss::Logistic && data.offsets.is_none());
         Ok(Self { shifts, intercepts, is_exact })
     }
+}
+
+/// Rows of a weight, an offset and the targets, whose null model is about that of `data`: one for each
+/// label, or else one in all.
+fn summary(loss: Loss, data: &Dataset, fit_intercept: bool) -> Result<Vec<f64>> {
+    let total = data.total_weight();
+    if !(total > 0.0 && total.is_finite()) {
+        return Ok([total, 0.0]
+            .into_iter()
+            .chain(std::iter::repeat_n(1.0, data.columns_of_y()))
+            .collect());
+    }
+    if loss.is_classifier() {
+        // Only whether there are offsets matters to a classifier.
+        let (mut weights, offset) =
+            (vec![0.0; loss.classes().unwrap_or(2)], f64::from(data.offsets.is_some()));
+        (0..).zip(data.y).for_each(|(row, &y)| weights[y as usize] += data.weights_of(row)[0]);
+        let label = |k: usize| if k == 0 && loss.classes().is_none() { -1.0 } else { k as f64 };
+        return Ok((0..weights.len())
+            .filter(|&k| weights[k] > 0.0)
+            .flat_map(|k| [weights[k], offset, label(k)])
+            .collect());
+    }
+    let shares = data.shares_of(total);
+    Ok(match loss {
+        Loss::Poisson => vec![
+            total,
+            data.offsets.map_or(0.0, |offsets| log_mean_exp(offsets, &shares)),
+            dot(data.y, &shares),
+        ],
+        _ => [total, 0.0].into_iter().chain(centres(loss, data, &shares, fit_intercept)?).collect(),
+    })
+}
+
+fn check_targets(loss: Loss, y: &[f64]) -> Result<()> {
+    match (loss, loss.classes()) {
+        (_, Some(classes)) => {
+            let rule = format!("labels must be whole numbers below {classes}");
+            require(y, &rule, |y| y >= 0.0 && y.fract() == 0.0 && y < classes as f64)
+        }
+        (Loss::Poisson, _) => {
+            require(y, "counts must be from 0 to 1e100", |y| (0.0..=1e100).contains(&y))
+        }
+        _ if loss.is_classifier() => require(y, "labels must be -1 or 1", |y| y.abs() == 1.0),
+        _ => Ok(()),
+    }
+}
+
+/// The [`centre`] of each target, less the offsets.
+fn centres(loss: Loss, data: &Dataset, shares: &[f64], fit_intercept: bool) -> Result<Vec<f64>> {
+    let of_target = |k: usize| {
+        let less_offset =
+            |(i, y): (usize, &f64)| y - data.offsets.map_or(0.0, |offsets| offsets[i]);
+        let y: Vec<f64> = data
+            .y
+            .iter()
+            .skip(k)
+            .step_by(data.columns_of_y())
+            .enumerate()
+            .map(less_offset)
+            .collect();
+        centre(loss, &y, shares, fit_intercept)
+    };
+    (0..data.columns_of_y()).map(of_target).collect()
 }
 
 fn require(y: &[f64], rule: &str, is_allowed: impl Fn(f64) -> bool) -> Result<()> {

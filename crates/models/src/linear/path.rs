@@ -1,33 +1,35 @@
-use fenchel_core::{Error, Result, Solution, Watch, drive};
-use fenchel_kernels::threads;
-use fenchel_solvers::{LinearModel, Regularizer, Start};
+use fenchel_core::{Error, Result, Solution};
+use fenchel_solvers::{Kept, LinearSolver, Regularizer, Start};
 
 use super::classes::Present;
 use super::dataset::Prepared;
+use super::job::{Job, together};
 use super::rounding::Rounding;
 use super::setting::Setting;
-use super::{Dataset, Estimator, Fit, Objective, Options};
+use super::{Coefficients, Dataset, Estimator, Fit, Objective, Options};
 
 /// Fits each of `candidates`, which share a loss and a kind of penalty, starting from the one
 /// before. Strongest penalty first is fastest.
 pub fn path<E: Estimator>(candidates: &[E], data: &Dataset, options: &Options) -> Result<Vec<Fit>> {
-    let (objectives, watch) = (objectives(candidates)?, options.control.start()?);
-    if objectives.iter().any(|other| !other.penalty.is_like(objectives[0].penalty)) {
-        return Err(Error::invalid("candidates", "must share one kind of penalty"));
-    }
-    threads::install(options.control.threads, work(data, &objectives), || {
-        follow(&objectives, &data.prepared(&objectives, options, &watch)?, options, false, &watch)
-    })
+    path_of(&Vec::from_iter(candidates.iter().map(E::objective)), data, options)
 }
 
-/// A measure of fitting all `objectives`, in matrix entries.
-pub(super) fn work(data: &Dataset, objectives: &[Objective]) -> usize {
-    objectives[0].work(data).saturating_mul(objectives.len())
+fn path_of(objectives: &[Objective], data: &Dataset, options: &Options) -> Result<Vec<Fit>> {
+    let (mut fits, traffic) = together(options, |team| {
+        check_candidates(objectives)?;
+        if objectives.iter().any(|other| !other.penalty.is_like(objectives[0].penalty)) {
+            return Err(Error::invalid("candidates", "must share one kind of penalty"));
+        }
+        Job::run(team, (objectives, data, options), 0, |data, job| {
+            follow(objectives, data, options, job)
+        })
+    })?;
+    fits.iter_mut().for_each(|fit| fit.traffic = traffic);
+    Ok(fits)
 }
 
-/// The candidates' objectives: at least one, all of one loss.
-pub(super) fn objectives<E: Estimator>(candidates: &[E]) -> Result<Vec<Objective<'_>>> {
-    let objectives: Vec<Objective> = candidates.iter().map(E::objective).collect();
+/// There must be at least one, and all of one loss.
+pub(super) fn check_candidates(objectives: &[Objective]) -> Result<()> {
     let is_apart = |first: &Objective, other: &Objective| other.loss != first.loss;
     match objectives.first() {
         None => Err(Error::invalid("alphas", "needs at least one value")),
@@ -37,22 +39,21 @@ pub(super) fn objectives<E: Estimator>(candidates: &[E]) -> Result<Vec<Objective
         {
             Err(Error::invalid("candidates", "must share one loss"))
         }
-        Some(_) => Ok(objectives),
+        Some(_) => Ok(()),
     }
 }
 
-/// [`path`] on prepared data, with the clock running. A fold runs beside others.
+/// [`path`] on prepared data.
 pub(super) fn follow(
     objectives: &[Objective],
     data: &Prepared,
     options: &Options,
-    is_fold: bool,
-    watch: &Watch,
+    job: &Job,
 ) -> Result<Vec<Fit>> {
     let fits = if data.apart(&objectives[0]) > 1 {
-        follow_apart(objectives, data, options, is_fold, watch)?
+        follow_apart(objectives, data, options, job)?
     } else if let Some(present) =
-        Present::find(objectives[0].loss, &data.data, options.fit_intercept)
+        Present::find(objectives[0].loss, &data.data, options.fit_intercept, job.peers)
     {
         let objectives: Vec<_> = objectives
             .iter()
@@ -61,17 +62,12 @@ pub(super) fn follow(
         let (start, labels) =
             (options.start.and_then(|start| present.select(start)), present.labels(data.data.y));
         let quiet = Options { start: start.as_deref(), on_fit: None, ..*options };
-        let mut fits = follow_jointly(
-            &objectives,
-            &data.with(&labels, data.data.weights),
-            &quiet,
-            is_fold,
-            watch,
-        )?;
+        let mut fits =
+            follow_jointly(&objectives, &data.with(&labels, data.data.weights), &quiet, job)?;
         fits.iter_mut().for_each(|fit| present.complete(fit));
         fits
     } else {
-        return follow_jointly(objectives, data, options, is_fold, watch);
+        return follow_jointly(objectives, data, options, job);
     };
     options.on_fit.inspect(|on_fit| fits.iter().for_each(on_fit));
     Ok(fits)
@@ -82,8 +78,7 @@ fn follow_apart(
     objectives: &[Objective],
     data: &Prepared,
     options: &Options,
-    is_fold: bool,
-    watch: &Watch,
+    job: &Job,
 ) -> Result<Vec<Fit>> {
     let apart = data.apart(&objectives[0]);
     if let Some(start) = options.start.filter(|start| start.len() != apart) {
@@ -92,13 +87,13 @@ fn follow_apart(
             format!("has {} outputs, but the model has {apart}", start.len()),
         ));
     }
-    let lanes = if is_fold { 1 } else { LinearModel::lanes(&data.data.x) };
-    let paths = threads::map_in_lanes(&Vec::from_iter(0..apart), lanes, |&k| {
+    let paths = job.map(&Vec::from_iter(0..apart), &data.data.x, |&k| {
         let options =
             Options { start: options.start.map(|start| &start[k..=k]), on_fit: None, ..*options };
-        data.with_target((k, apart), |data| follow_jointly(objectives, data, &options, true, watch))
+        let job = job.within(&format!("class {k}, "), 0);
+        data.with_target((k, apart), |data| follow_jointly(objectives, data, &options, &job))
     });
-    let mut paths = paths.into_iter().collect::<Result<Vec<_>>>()?.into_iter();
+    let mut paths = paths?.into_iter();
     let mut fits = paths.next().unwrap_or_default();
     paths.for_each(|path| fits.iter_mut().zip(path).for_each(|(fit, other)| fit.join(other)));
     Ok(fits)
@@ -108,58 +103,75 @@ fn follow_jointly(
     objectives: &[Objective],
     data: &Prepared,
     options: &Options,
-    is_shared: bool,
-    watch: &Watch,
+    job: &Job,
 ) -> Result<Vec<Fit>> {
-    watch.check()?;
-    let setting = Setting::new(&objectives[0], data, options)?;
-    watch.check()?;
+    let control = job.watch.control;
+    job.watch.check()?;
+    let setting = Setting::new(&objectives[0], data, options, job.peers)?;
+    job.watch.check()?;
     let penalties: Vec<Regularizer> =
         objectives.iter().map(|objective| setting.penalty(objective)).collect::<Result<_>>()?;
     let family = |k: usize| {
-        if is_shared {
+        if job.is_shared {
             setting.family(&penalties[k]).sharing_memory()
         } else {
             setting.family(&penalties[k])
         }
     };
     let solver_from = |k: usize, start: Start| {
-        family(k).solver(options.method, start, penalties.len() - k, watch.control.seed)
+        family(k).solver(options.method, start, penalties.len() - k, control.seed)
     };
-    let mut solver = match options.start.map(|start| setting.point(start)).transpose()? {
-        Some(x) if family(0).objective(&x)? < family(0).objective(setting.null().x)? => {
-            solver_from(0, Start { x: &x, gradient: None })?
+    let first_solver = |k: usize, start: Option<&[Coefficients]>| match start
+        .map(|start| setting.point(start))
+        .transpose()?
+    {
+        Some(x) if family(k).objective(&x)? < family(k).objective(setting.null().x)? => {
+            solver_from(k, Start { x: &x, gradient: None })
         }
-        _ => solver_from(0, setting.null())?,
+        _ => solver_from(k, setting.null()),
     };
 
-    let mut fits = Vec::with_capacity(objectives.len());
+    let (mut fits, mut last) = (Vec::<Fit>::new(), None::<Box<dyn LinearSolver>>);
     for (k, objective) in objectives.iter().enumerate() {
-        if k > 0 && !solver.retarget(&penalties[k]) {
-            solver = solver_from(k, Start { x: &solver.point(), gradient: None })?;
+        let (alpha, entry) = (objective.alpha(setting.total_weight)?, job.entry(k));
+        let saved = entry.as_ref().and_then(|entry| {
+            entry.read((data.data.x.columns(), setting.outputs()), alpha, control.tol)
+        });
+        // A fit on its own is proven again, which costs little.
+        if let Some((_, Some(fit))) = saved.as_ref().filter(|_| objectives.len() > 1) {
+            options.on_fit.inspect(|on_fit| on_fit(fit));
+            fits.push(fit.clone());
+            last = None;
+            continue;
         }
-        let mut solver =
-            Rounding::new(&mut *solver, (&setting, family(k)), objective, watch.control.tol)?;
-        let Solution { status, iterations, method, trace, .. } = drive(&mut solver, watch)?;
-        let (mut further, certificate) = solver.into_result()?;
-        let factor = objective.report_factor(setting.total_weight);
-        let mut fit = Fit {
-            coefficients: further.remove(0),
-            further,
-            alpha: objective.alpha(setting.total_weight)?,
-            objective: factor * certificate.objective,
-            gap: factor * certificate.gap,
-            residual: certificate.residual,
-            status,
-            iterations,
-            method,
-            message: String::new(),
-            trace,
-            traffic: Default::default(),
+        let mut solver = match (saved, last.take(), fits.last()) {
+            (Some((start, _)), ..) => first_solver(k, Some(&start))?,
+            (_, Some(mut solver), _) => match solver.retarget(&penalties[k]) {
+                true => solver,
+                false => solver_from(k, Start { x: &solver.point(), gradient: None })?,
+            },
+            (.., Some(before)) => {
+                first_solver(k, Some(&Vec::from_iter(before.outputs().cloned())))?
+            }
+            _ => first_solver(k, options.start)?,
         };
-        fit.message = fit.describe();
+        let mut rounding =
+            Rounding::new(&mut *solver, (&setting, family(k)), objective, control.tol)?;
+        let keeper = entry
+            .as_ref()
+            .map(|entry| |x: &dyn Fn() -> Vec<f64>| entry.offer(|| setting.coefficients(&x())));
+        let Solution { status, iterations, method, trace, .. } =
+            job.drive(&mut Kept(&mut rounding, keeper.as_ref().map(|keeper| keeper as _)))?;
+        let (outputs, certificate) = rounding.into_result()?;
+        job.watch.check()?;
+        let factor = objective.report_factor(setting.total_weight);
+        let figures =
+            (factor * certificate.objective, factor * certificate.gap, certificate.residual);
+        let fit = Fit { trace, ..Fit::new(outputs, alpha, figures, (status, iterations, method)) };
+        entry.map(|entry| entry.finish(&fit, control.tol)).transpose()?;
         options.on_fit.inspect(|on_fit| on_fit(&fit));
         fits.push(fit);
+        last = Some(solver);
     }
     Ok(fits)
 }

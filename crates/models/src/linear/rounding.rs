@@ -54,7 +54,7 @@ impl<'s, 'a> Rounding<'s, 'a> {
             Proof::Gap => Certificate::from_gap(exact.objective, gap, exact.floor),
             Proof::Residual => exact,
         };
-        if self.setting.design.matrix().is_single_precision()
+        if self.setting.peers.extent(self.setting.design.matrix()).is_single
             && exact.proof == Proof::Gap
             && self.is_unconstrained
         {

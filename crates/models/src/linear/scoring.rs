@@ -3,6 +3,7 @@
 use fenchel_core::{Result, Watch};
 use fenchel_kernels::vector::sum;
 
+use super::job::Job;
 use super::{Dataset, Fit, Fold, Loss};
 
 /// Held-out predictions in memory at once, for each fold at work.
@@ -16,7 +17,8 @@ pub enum Scoring<'a> {
     Deviance,
     /// The weighted share of labels predicted wrongly.
     Misclassification,
-    /// The caller's own error, given the fold's number and a fit on its training rows.
+    /// The caller's own error, given the fold's number and a fit on its training rows. Among
+    /// agents it must return the same on all, and may use their communicator.
     Custom(&'a (dyn Fn(usize, &Fit) -> Result<f64> + Sync)),
 }
 
@@ -28,7 +30,7 @@ impl Scoring<'_> {
         loss: Loss,
         data: &Dataset,
         (number, rows): (usize, &[usize]),
-        watch: &Watch,
+        job: &Job,
     ) -> Result<Vec<f64>> {
         let width = data.columns_of_y();
         let y: Vec<f64> =
@@ -38,13 +40,33 @@ impl Scoring<'_> {
             .flat_map(|&row| data.weights_of(row).iter().cycle().take(width))
             .copied()
             .collect();
-        let total = sum(&weights);
+        let total = job.peers.total(sum(&weights));
+        job.watch.check()?;
         if total == 0.0 {
             return Ok(vec![f64::NAN; fits.len()]);
         }
         if let Self::Custom(custom) = self {
             return fits.iter().map(|fit| custom(number, fit)).collect();
         }
+        let mut errors = if rows.is_empty() {
+            vec![0.0; fits.len()]
+        } else {
+            self.sums(fits, loss, (data, rows), (y, weights), &job.watch)?
+        };
+        job.peers.sum(&mut [&mut errors]);
+        Ok(errors.iter().map(|error| error / total).collect())
+    }
+
+    /// The errors, summed over `rows` that have these targets and weights.
+    fn sums(
+        self,
+        fits: &[Fit],
+        loss: Loss,
+        (data, rows): (&Dataset, &[usize]),
+        (y, weights): (Vec<f64>, Vec<f64>),
+        watch: &Watch,
+    ) -> Result<Vec<f64>> {
+        let width = data.columns_of_y();
         let summed = loss.summed((y.clone(), weights.clone()), rows.len(), None)?;
         let (outputs, mut slopes) = (summed.outputs(), vec![0.0; rows.len() * summed.outputs()]);
         let likeliest = |scores: &[f64]| {
@@ -64,9 +86,8 @@ impl Scoring<'_> {
                     rows.filter(|((z, y), _)| is_wrong(z, y))
                         .flat_map(|(_, weights)| weights)
                         .sum::<f64>()
-                        / total
                 }
-                _ => 2.0 * summed.slopes(0, z, &mut slopes) / total,
+                _ => 2.0 * summed.slopes(0, z, &mut slopes),
             }));
         }
         Ok(errors)
@@ -102,7 +123,7 @@ pub(super) fn out_of_fold(
 ) -> Result<Vec<f64>> {
     let outputs = fits[0].outputs().count();
     let (mut totals, mut counts) = (vec![0.0; data.x.rows() * outputs], vec![0.0; data.x.rows()]);
-    for (fold, fit) in folds.iter().zip(fits) {
+    for (fold, fit) in folds.iter().zip(fits).filter(|(fold, _)| !fold.test.is_empty()) {
         watch.check()?;
         for (&row, z) in fold
             .test

@@ -2,11 +2,12 @@
 
 use fenchel_core::{Error, Result, SampleLoss};
 use fenchel_functions::SortedL1;
-use fenchel_kernels::{Design, Matrix, MatrixError};
-use fenchel_solvers::{Family, Layout, Regularizer, Start};
+use fenchel_kernels::vector::dot;
+use fenchel_kernels::{Design, Matrix, MatrixError, Shard};
+use fenchel_solvers::{Family, Layout, Peers, Regularizer, Start};
 
 use super::dataset::Prepared;
-use super::null::NullModel;
+use super::null::{NullModel, Weighing};
 use super::{Coefficients, Objective, Options};
 
 /// What all fits of one path share: the centred design, the loss, the penalty's layout and the
@@ -14,6 +15,7 @@ use super::{Coefficients, Objective, Options};
 pub(super) struct Setting<'a> {
     pub design: Design<'a>,
     original: Matrix<'a>,
+    pub peers: Peers<'a>,
     pub loss: Box<dyn SampleLoss + 'a>,
     pub layout: Layout,
     sorted: Option<SortedL1>,
@@ -33,10 +35,11 @@ impl<'a> Setting<'a> {
         objective: &Objective<'a>,
         Prepared { data, original }: &Prepared<'a>,
         options: &Options,
+        peers: Peers<'a>,
     ) -> Result<Self> {
-        let ((shares, total_weight), rows, features) =
-            (data.shares()?, data.x.rows(), data.x.columns());
-        let null = NullModel::new(objective.loss, data, &shares, options.fit_intercept)?;
+        let (rows, features) = (data.x.rows(), data.x.columns());
+        let (null, Weighing { shares, total: total_weight, is_heaviest }) =
+            NullModel::new(objective.loss, data, options.fit_intercept, peers)?;
         let (outputs, width) = (null.shifts.len(), data.columns_of_y());
         let targets =
             data.y.iter().zip(null.shifts.iter().cycle()).map(|(y, shift)| y - shift).collect();
@@ -56,13 +59,30 @@ impl<'a> Setting<'a> {
         }
         let first: Vec<f64> =
             if outputs == 1 { slopes } else { slopes.into_iter().step_by(outputs).collect() };
-        let (design, gradient) =
-            Design::new(data.x.clone(), options.fit_intercept, &shares, &first)?;
         let squares = first
             .iter()
             .zip(&shares)
             .filter(|(_, share)| **share > 0.0)
             .map(|(slope, share)| slope * slope / share);
+        let mut sums = [squares.sum(), value];
+        let (design, gradient) = if peers.exist() {
+            let is_sparse = peers.extent(&data.x).is_sparse;
+            let shard = Shard {
+                is_heaviest,
+                is_sparse,
+                needs_deviations: options.standardize,
+                sum: &|parts| peers.sum(parts),
+            };
+            Design::of_shard(
+                data.x.clone(),
+                options.fit_intercept,
+                (&shares, &first),
+                shard,
+                &mut sums,
+            )?
+        } else {
+            Design::new(data.x.clone(), options.fit_intercept, &shares, &first)?
+        };
 
         let unit = |&deviation: &f64| if deviation > 0.0 { deviation } else { 1.0 };
         let units: Option<Vec<f64>> =
@@ -77,11 +97,12 @@ impl<'a> Setting<'a> {
         null_point.extend(null.intercepts.iter().filter(|_| options.fit_intercept));
         Ok(Self {
             original: original.clone(),
+            peers,
             sorted: objective.penalty.sorted(layout.penalized() * outputs, features * outputs)?,
             curvature: if null.is_exact && objective.loss != super::Loss::Poisson {
                 1.0
             } else {
-                0.5 * outputs as f64 * squares.sum::<f64>() / value
+                0.5 * outputs as f64 * sums[0] / sums[1]
             },
             design,
             loss,
@@ -112,12 +133,26 @@ impl<'a> Setting<'a> {
 
     /// The model under a penalty.
     pub fn family<'s>(&'s self, penalty: &'s Regularizer<'s>) -> Family<'s> {
-        Family::new((&self.design, &self.original), &*self.loss, penalty)
+        Family::new((&self.design, &self.original), &*self.loss, penalty).among(self.peers)
     }
 
     /// The null model, as a start.
     pub fn null(&self) -> Start<'_> {
         Start { x: &self.null_point, gradient: self.null_gradient.as_deref() }
+    }
+
+    /// A point of the family in the caller's units, good enough to start from again.
+    pub fn coefficients(&self, x: &[f64]) -> Vec<Coefficients> {
+        let (centres, outputs) = (self.design.centres(), self.outputs());
+        let of_output = |k: usize| {
+            let own: Vec<f64> = x.iter().skip(k).step_by(outputs).copied().collect();
+            let (w, centred) = own.split_at(centres.len());
+            Coefficients::from_dense(
+                w,
+                centred.iter().map(|b| b + self.target_shifts[k] - dot(centres, w)).sum(),
+            )
+        };
+        (0..outputs).map(of_output).collect()
     }
 
     /// The caller's coefficients as a point of the family.

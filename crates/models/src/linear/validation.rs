@@ -1,15 +1,14 @@
 //! Cross-validation. A fold is the whole matrix with no weight on its held-out rows, so nothing
 //! is copied.
 
-use fenchel_core::{Error, Result, Watch};
+use fenchel_core::{Error, Result};
 use fenchel_kernels::memory::zeros;
-use fenchel_kernels::threads;
 use fenchel_kernels::vector::sum;
-use fenchel_solvers::LinearModel;
 
 use super::dataset::Prepared;
+use super::job::{Job, together};
 use super::null::NullModel;
-use super::path::{follow, objectives, work};
+use super::path::{check_candidates, follow};
 use super::scoring::out_of_fold;
 use super::{Dataset, Estimator, Fit, Fold, Objective, Options, Scoring};
 
@@ -55,7 +54,7 @@ pub struct CrossValidation {
     /// For each fold, the fit of each candidate.
     pub fold_fits: Vec<Vec<Fit>>,
     /// The chosen candidate's predictions Xw + b + o, row by row, from the folds that held the row
-    /// out; NaN if none did.
+    /// out; NaN if none did. Among agents, these are of the own rows.
     pub predictions: Vec<f64>,
 }
 
@@ -67,74 +66,104 @@ pub fn cross_validate<E: Estimator>(
     validation: &Validation,
     options: &Options,
 ) -> Result<CrossValidation> {
-    let (objectives, watch) = (objectives(candidates)?, options.control.start()?);
-    let folds = validation.folds;
-    let work = work(data, &objectives).saturating_mul(16 * folds.len());
-    threads::install(options.control.threads, work, || {
-        let prepared = data.prepared(&objectives, options, &watch)?;
-        let data = &prepared.data;
-        check(&objectives, &prepared, folds, options)?;
-        let paths: Vec<&[Objective]> = objectives.chunk_by(|a, b| a.penalty == b.penalty).collect();
-        let tasks: Vec<_> =
-            (0..folds.len()).flat_map(|fold| paths.iter().map(move |path| (fold, *path))).collect();
-        let outcomes =
-            threads::map_in_lanes(&tasks, LinearModel::lanes(&data.x), |&(fold, path)| {
-                let fits = fit_fold(path, &prepared, fold, &folds[fold], options, &watch)?;
-                let errors = validation.scoring.errors(
-                    &fits,
-                    path[0].loss,
-                    data,
-                    (fold, &folds[fold].test),
-                    &watch,
-                )?;
-                Ok::<_, Error>((fold, fits, errors))
-            });
-        let (mut fold_fits, mut errors) =
-            (vec![Vec::new(); folds.len()], vec![Vec::new(); objectives.len()]);
-        for outcome in outcomes {
-            let (fold, fits, path_errors) = outcome?;
-            errors[fold_fits[fold].len()..]
-                .iter_mut()
-                .zip(path_errors)
-                .for_each(|(errors, error)| errors.push(error));
-            fold_fits[fold].extend(fits);
-        }
+    validate(&Vec::from_iter(candidates.iter().map(E::objective)), data, validation, options)
+}
 
-        let (mean, standard_error): (Vec<f64>, Vec<f64>) =
-            errors.iter().map(|errors| mean_and_standard_error(errors)).unzip();
-        let best = (0..mean.len())
-            .filter(|&k| !mean[k].is_nan())
-            .min_by(|&a, &b| mean[a].total_cmp(&mean[b]));
-        let best = best.ok_or_else(|| {
-            Error::invalid("cv", "no fold gave a score; do the held-out rows have weight?")
-        })?;
-        let as_good = |&k: &usize| {
-            objectives[k].penalty == objectives[best].penalty
-                && mean[k] <= mean[best] + standard_error[best]
-        };
-        let one_standard_error = (0..mean.len())
-            .filter(as_good)
-            .max_by(|&a, &b| fold_fits[0][a].alpha.total_cmp(&fold_fits[0][b].alpha))
-            .unwrap_or(best);
-        let selected = if validation.rule == Rule::Best { best } else { one_standard_error };
-
-        let chosen: Vec<&Fit> = fold_fits.iter().map(|fits| &fits[selected]).collect();
-        let start: Vec<_> = chosen[0].outputs().cloned().collect();
-        let refit = Options { start: Some(&start), ..*options };
-        let fit =
-            follow(&objectives[selected..=selected], &prepared, &refit, false, &watch)?.remove(0);
-        let predictions = out_of_fold(data, folds, &chosen, &watch)?;
-        Ok(CrossValidation {
-            errors,
-            mean,
-            standard_error,
-            best,
-            one_standard_error,
-            selected,
-            fit,
-            fold_fits,
-            predictions,
+fn validate(
+    objectives: &[Objective],
+    data: &Dataset,
+    validation: &Validation,
+    options: &Options,
+) -> Result<CrossValidation> {
+    let (mut result, traffic) = together(options, |team| {
+        check_candidates(objectives)?;
+        Job::run(team, (objectives, data, options), validation.folds.len(), |prepared, job| {
+            check(objectives, prepared, (validation.folds, data.x.rows()), options, job)?;
+            search(objectives, prepared, validation, options, job)
         })
+    })?;
+    // An agent without rows has been given one to stand in.
+    result.predictions.truncate(data.x.rows() * result.fit.outputs().count());
+    result
+        .fold_fits
+        .iter_mut()
+        .flatten()
+        .chain([&mut result.fit])
+        .for_each(|fit| fit.traffic = traffic);
+    Ok(result)
+}
+
+fn search(
+    objectives: &[Objective],
+    prepared: &Prepared,
+    validation: &Validation,
+    options: &Options,
+    job: &Job,
+) -> Result<CrossValidation> {
+    let (data, folds, mut paths) = (&prepared.data, validation.folds, Vec::new());
+    objectives.chunk_by(|a, b| a.penalty == b.penalty).fold(0, |first, path| {
+        paths.push((first, path));
+        first + path.len()
+    });
+    let tasks: Vec<_> =
+        (0..folds.len()).flat_map(|fold| paths.iter().map(move |path| (fold, *path))).collect();
+    let outcomes = job.map(&tasks, &data.x, |&(fold, (first, path))| {
+        job.watch.check()?;
+        let name =
+            job.archive.map(|archive| archive.name_of_fold(&folds[fold].train)).transpose()?;
+        let fits = fit_fold(
+            path,
+            prepared,
+            (fold, &folds[fold]),
+            options,
+            &job.within(&name.unwrap_or_default(), first),
+        )?;
+        let errors =
+            validation.scoring.errors(&fits, path[0].loss, data, (fold, &folds[fold].test), job)?;
+        Ok((fold, fits, errors))
+    })?;
+    let (mut fold_fits, mut errors) =
+        (vec![Vec::new(); folds.len()], vec![Vec::new(); objectives.len()]);
+    for (fold, fits, path_errors) in outcomes {
+        errors[fold_fits[fold].len()..]
+            .iter_mut()
+            .zip(path_errors)
+            .for_each(|(errors, error)| errors.push(error));
+        fold_fits[fold].extend(fits);
+    }
+
+    let (mean, standard_error): (Vec<f64>, Vec<f64>) =
+        errors.iter().map(|errors| mean_and_standard_error(errors)).unzip();
+    let best =
+        (0..mean.len()).filter(|&k| !mean[k].is_nan()).min_by(|&a, &b| mean[a].total_cmp(&mean[b]));
+    let best = best.ok_or_else(|| {
+        Error::invalid("cv", "no fold gave a score; do the held-out rows have weight?")
+    })?;
+    let as_good = |&k: &usize| {
+        objectives[k].penalty == objectives[best].penalty
+            && mean[k] <= mean[best] + standard_error[best]
+    };
+    let one_standard_error = (0..mean.len())
+        .filter(as_good)
+        .max_by(|&a, &b| fold_fits[0][a].alpha.total_cmp(&fold_fits[0][b].alpha))
+        .unwrap_or(best);
+    let selected = if validation.rule == Rule::Best { best } else { one_standard_error };
+
+    let chosen: Vec<&Fit> = fold_fits.iter().map(|fits| &fits[selected]).collect();
+    let start: Vec<_> = chosen[0].outputs().cloned().collect();
+    let refit = Options { start: Some(&start), ..*options };
+    let fit = follow(&objectives[selected..=selected], prepared, &refit, job)?.remove(0);
+    let predictions = out_of_fold(data, folds, &chosen, &job.watch)?;
+    Ok(CrossValidation {
+        errors,
+        mean,
+        standard_error,
+        best,
+        one_standard_error,
+        selected,
+        fit,
+        fold_fits,
+        predictions,
     })
 }
 
@@ -142,14 +171,15 @@ pub fn cross_validate<E: Estimator>(
 fn check(
     objectives: &[Objective],
     data: &Prepared,
-    folds: &[Fold],
+    (folds, rows): (&[Fold], usize),
     options: &Options,
+    job: &Job,
 ) -> Result<()> {
-    let (rows, apart) = (data.data.x.rows(), data.apart(&objectives[0]));
+    let apart = data.apart(&objectives[0]);
     for k in 0..apart {
         data.with_target((k, apart), |Prepared { data, .. }| {
-            let (shares, total) = data.shares()?;
-            NullModel::new(objectives[0].loss, data, &shares, options.fit_intercept)?;
+            let total =
+                NullModel::new(objectives[0].loss, data, options.fit_intercept, job.peers)?.1.total;
             objectives.iter().try_for_each(|objective| objective.alpha(total).map(drop))
         })?;
     }
@@ -170,12 +200,10 @@ fn check(
 fn fit_fold(
     path: &[Objective],
     prepared: &Prepared,
-    number: usize,
-    fold: &Fold,
+    (number, fold): (usize, &Fold),
     options: &Options,
-    watch: &Watch,
+    job: &Job,
 ) -> Result<Vec<Fit>> {
-    watch.check()?;
     let (data, width) = (&prepared.data, prepared.data.weights_of(0).len());
     let mut weights = zeros::<f64>(data.x.rows() * width);
     for &row in &fold.train {
@@ -184,8 +212,8 @@ fn fit_fold(
             .zip(data.weights_of(row))
             .for_each(|(own, weight)| *own += weight);
     }
-    follow(path, &prepared.with(data.y, Some(&weights)), options, true, watch).map_err(|error| {
-        match error {
+    follow(path, &prepared.with(data.y, Some(&weights)), options, job).map_err(
+        |error| match error {
             Error::Invalid { argument, reason }
                 if argument == "y" || argument == "sample_weight" =>
             {
@@ -195,8 +223,8 @@ fn fit_fold(
                 )
             }
             error => error,
-        }
-    })
+        },
+    )
 }
 
 fn mean_and_standard_error(errors: &[f64]) -> (f64, f64) {

@@ -3,6 +3,8 @@
 mod request;
 mod solution;
 
+use std::path::{Path, PathBuf};
+
 use fenchel::operators::SharedOperator;
 use fenchel::{Error, Problem, Settings, Term, TwoBlocks};
 use numpy::PyReadonlyArray1;
@@ -61,16 +63,30 @@ fn located<T: Float>(error: Error, problem: &Problem<T>) -> Error {
 }
 
 #[pyfunction]
-pub fn minimize(terms: Vec<Lowered>, length: usize, request: Request) -> PyResult<Solution> {
-    fn solve<T: Float>(terms: &[Lowered], length: usize, request: &Request) -> PyResult<Solution> {
+pub fn minimize(
+    terms: Vec<Lowered>,
+    length: usize,
+    request: Request,
+    checkpoint: Option<PathBuf>,
+) -> PyResult<Solution> {
+    fn solve<T: Float>(
+        terms: &[Lowered],
+        length: usize,
+        request: &Request,
+        checkpoint: Option<&Path>,
+    ) -> PyResult<Solution> {
         let mut load = Load::default();
         let problem = problem::<T>(terms, length, &mut load)?;
         let solution = request.run(load, length, &|settings| {
-            fenchel::minimize_with(&problem, settings).map_err(|error| located(error, &problem))
+            let result = match checkpoint {
+                Some(path) => fenchel::minimize_with_checkpoint(&problem, settings, path),
+                None => fenchel::minimize_with(&problem, settings),
+            };
+            result.map_err(|error| located(error, &problem))
         })?;
         Ok(Solution::new(request.py(), solution))
     }
-    in_precision!(request.single, solve(&terms, length, &request))
+    in_precision!(request.single, solve(&terms, length, &request, checkpoint.as_deref()))
 }
 
 /// The tuple `fenchel._admm.Blocks`.

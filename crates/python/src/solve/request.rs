@@ -79,6 +79,7 @@ impl<'py> Request<'py> {
                 control: Control { cancel: Some(&cancel), ..control },
                 observer: observer.as_ref().map(|observer| observer as _),
                 monitor: monitor.as_ref().map(|monitor| monitor as _),
+                keeper: None,
                 round_to_single,
             });
             bar.and_then(|bar| bar.failure.into_inner()).map_or(result, Err)

@@ -7,7 +7,7 @@ const MOST_HALVINGS: i32 = 80;
 /// well below, a shorter one may.
 const FLATTENING_DECREASE: f64 = 0.57;
 const STEEPENING_DECREASE: f64 = 0.3;
-const LONGER: [f64; 4] = [1.5, 2.2, 3.2, 4.5];
+pub const LONGER: [f64; 4] = [1.5, 2.2, 3.2, 4.5];
 
 /// What is known of a step before its length is chosen.
 pub struct Search {

@@ -3,7 +3,7 @@
 
 use fenchel_core::{
     Certificate, Entries, Error, Form, Ramp, Result, SampleLoss, Solution, Solver, Status, Step,
-    Watch, drive_observed,
+    Watch,
 };
 use fenchel_functions::{
     ElasticNetPenalty, LogisticLoss, SquaredLoss, SumOfLosses, SumOfPenalties,
@@ -142,7 +142,7 @@ impl<'p, T: Real> Typed<'p, T> {
         let model = LinearModel::new(&design, &*self.loss, &penalty);
         let solver = linear_solver(model, settings.method, start, 1, watch.control.seed)?;
         let mut solver = Rescaled { solver, total: self.total, rounds: settings.round_to_single };
-        let mut solution = drive_observed(&mut solver, watch, settings.observer, settings.monitor)?;
+        let mut solution = settings.drive(&mut solver, watch)?;
         self.complete(design.columns(), &mut solution, settings.stores_single(), watch)?;
         Ok(Some(solution))
     }

@@ -1,8 +1,6 @@
 //! Which solver takes a model of the family.
 
-use fenchel_core::{Bend, Control, Result, Watch, drive};
-
-use fenchel_kernels::Matrix;
+use fenchel_core::{Bend, Control, Error, Result, Watch, drive};
 
 use super::Family;
 use super::blocks::BlockDescent;
@@ -11,7 +9,7 @@ use super::multipliers::Multipliers;
 use super::passes::InPasses;
 use super::ridge::TruncatedNewton;
 use crate::Method;
-use crate::specialized::linear::{LinearModel, LinearSolver, Start, linear_solver};
+use crate::specialized::linear::{LinearModel, LinearSolver, Start, gram_solver, linear_solver};
 use crate::specialized::penalty::{Norms, Regularizer, Shape};
 
 /// The sweeps that dual ascent takes on an easy problem.
@@ -23,12 +21,12 @@ const TRIFLING_WORK: usize = 1 << 21;
 type Chosen<'a> = Result<Box<dyn LinearSolver<'a> + 'a>>;
 
 impl<'a> Family<'a> {
-    /// Whether `method` does better on the sparse `matrix` in rows than in columns, if all its models
+    /// Whether `method` does better on a sparse matrix of this `shape` in rows than in columns, if all its models
     /// have a loss that is not quadratic and only a ridge, as `is_ridge` says.
-    pub fn prefers_rows(matrix: &Matrix, method: Method, is_ridge: bool) -> bool {
+    pub fn prefers_rows(shape: (usize, usize), method: Method, is_ridge: bool) -> bool {
         match method {
             // On fewer rows or columns, Newton's equations may be worth solving directly.
-            Method::Auto => is_ridge && matrix.rows().min(matrix.columns()) >= 2000,
+            Method::Auto => is_ridge && shape.0.min(shape.1) >= 2000,
             _ => method != Method::Newton && !method.reads_columns(),
         }
     }
@@ -37,6 +35,13 @@ impl<'a> Family<'a> {
     pub fn solver(self, method: Method, start: Start, fits: usize, seed: u64) -> Chosen<'a> {
         method.check_linear()?;
         let ascends = match method {
+            Method::Auto if self.peers.exist() => false,
+            _ if self.peers.exist() => {
+                return Err(Error::invalid(
+                    "solver",
+                    format!("must be auto across ranks, not {}", method.name()),
+                ));
+            }
             Method::Auto => {
                 (FEWEST_DUAL_SWEEPS * self.dual_sweep_work()).max(TRIFLING_WORK)
                     < self.newton_work()
@@ -57,22 +62,22 @@ impl<'a> Family<'a> {
         fits: usize,
         seed: u64,
     ) -> Chosen<'a> {
-        let Self { design, loss, spare_bytes, .. } = self;
+        let Self { design, loss, spare_bytes, peers, .. } = self;
         if loss.bend() == Bend::Kinked {
             return Ok(Box::new(Multipliers::new(self, method, start.x, None)?));
         }
         if method.works_in_passes() {
             return Ok(Box::new(InPasses::new(self, method, start.x, seed)?));
         }
-        let is_plain = self.outputs() == 1 && self.has_gap() && !design.matrix().is_csr();
+        let is_plain = self.outputs() == 1 && self.has_gap() && !self.extent().is_csr;
         if let Some(penalty) = self.penalty.entrywise().filter(|_| is_plain) {
-            return linear_solver(
-                LinearModel { design, loss, penalty, spare_bytes },
-                method,
-                start,
-                fits,
-                seed,
-            );
+            let model = LinearModel { design, loss, penalty, spare_bytes, peers };
+            if !peers.exist() {
+                return linear_solver(model, method, start, fits, seed);
+            }
+            if let Some(solver) = gram_solver(model, start, fits, seed) {
+                return Ok(solver);
+            }
         }
         Ok(match self.penalty.ridge().filter(|_| method != Method::Cd) {
             Some(_) => Box::new(TruncatedNewton::new(self, start.x)?),

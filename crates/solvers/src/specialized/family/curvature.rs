@@ -2,7 +2,7 @@
 
 use fenchel_core::SampleLoss;
 use fenchel_kernels::memory::zeros;
-use fenchel_kernels::vector::sum;
+use fenchel_kernels::vector::{axpy, sum};
 use fenchel_kernels::vectorized;
 
 /// That of row i is `rows`ᵢ times the identity or, if there are `shares` pᵢ, times diag(pᵢ) − pᵢpᵢᵀ.
@@ -64,6 +64,14 @@ impl Curvature {
         };
         let shares = shares.iter().skip(output).step_by(self.outputs);
         self.rows.iter().zip(shares).map(|(row, p)| row * p * (1.0 - p).max(f64::EPSILON)).collect()
+    }
+
+    /// For each row, the mean of its Hessian's eigenvalues that are not zero.
+    pub fn typical(&self) -> Vec<f64> {
+        let mut mean = self.diagonal(0);
+        let share = ((self.distinct() - 1).max(1) as f64).recip();
+        (1..self.distinct()).for_each(|output| axpy(1.0, &self.diagonal(output), &mut mean));
+        mean.iter().map(|total| share * total).collect()
     }
 
     /// u ← Hz, on the rows from `first` on

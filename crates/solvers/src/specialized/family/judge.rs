@@ -8,7 +8,7 @@
 use std::borrow::Cow;
 
 use fenchel_core::{Bend, Certificate, Result, Watch};
-use fenchel_kernels::vector::{absolute_sum, axpy};
+use fenchel_kernels::vector::axpy;
 use fenchel_kernels::{array, memory};
 
 use super::Family;
@@ -41,7 +41,7 @@ impl Family<'_> {
     /// The loss at z = 0, which is the scale of the objective.
     pub(super) fn scale(&self) -> f64 {
         let length = self.rows() * self.outputs();
-        self.loss.slopes(0, &memory::zeros(length), &mut memory::zeros(length))
+        self.peers.total(self.loss.slopes(0, &memory::zeros(length), &mut memory::zeros(length)))
     }
 
     /// What holds at a point that has not been judged. Its gap is that of the dual point zero.
@@ -63,14 +63,15 @@ impl Family<'_> {
     ) -> Result<Verdict> {
         let exact = || Curvature::exact(self.loss, &point.z);
         let curvature = room.unwrap_or(&exact);
-        let sensitivity = self
-            .loss
-            .sensitivity(&point.z)
-            .max(absolute_sum(&point.slopes) / self.outputs() as f64);
+        let sensitivity = (point.totals.as_ref())
+            .map_or_else(|| self.loss.sensitivity(&point.z), |totals| totals.sensitivity)
+            .max(point.absolute_slopes() / self.outputs() as f64);
         let rounding = 32.0 * f64::EPSILON * sensitivity;
-        let dual = match self.has_gap() {
+        let (dual, imbalance) = match self.has_gap() {
             true => self.balanced(point, rounding, curvature, watch),
-            false => Cow::Borrowed(&point.slopes[..]),
+            false => {
+                (Cow::Borrowed(&point.slopes[..]), array::max_norm(&self.intercept_gradient(point)))
+            }
         };
         let is_of_slopes = matches!(dual, Cow::Borrowed(_));
         let mut pull = gradient
@@ -79,13 +80,11 @@ impl Family<'_> {
         array::scale(&mut pull, -1.0);
         let sizes: Vec<f64> =
             (0..pull.len() / self.outputs()).map(|position| self.size(position)).collect();
-        let (objective, imbalance) =
-            (point.objective(), array::max_norm(&self.intercept_slopes(&dual)));
-        let is_kinked = self.loss.bend() == Bend::Kinked;
+        let (objective, is_kinked) = (point.objective(), self.loss.bend() == Bend::Kinked);
         let loss_gap = |share: f64| match share {
             0.0 => point.loss,
             1.0 if is_of_slopes && room.is_none() => 0.0,
-            _ => self.loss.young_gap(&point.z, &dual, share),
+            _ => self.peers.total(self.loss.young_gap(&point.z, &dual, share)),
         };
         let floor = if is_kinked { 1e-12 } else { 1e-22 } * scale;
         let certificate = if self.has_gap() {
@@ -99,10 +98,12 @@ impl Family<'_> {
             Certificate::from_gap(
                 objective,
                 gap + self.rounding(point),
-                if self.loss.attains_zero() { floor } else { 0.0 },
+                if self.attains_zero(point) { floor } else { 0.0 },
             )
         } else {
-            let total = Some(curvature().total()).filter(|total| total.is_normal()).unwrap_or(1.0);
+            let total = Some(self.peers.total(curvature().total()))
+                .filter(|total| total.is_normal())
+                .unwrap_or(1.0);
             let error = self.penalty.stationarity((&point.v, &pull), &sizes, total)?.max(imbalance);
             let slack = if is_kinked { loss_gap(1.0) / objective.abs().max(floor) } else { 0.0 };
             Certificate::from_residual(
@@ -135,14 +136,15 @@ impl Family<'_> {
         self.judge(point, (scale, None), Some(room), watch)
     }
 
-    /// The slopes, moved until their products with the free columns are within `rounding` of zero.
+    /// The slopes, moved until their products with the free columns are within `rounding` of zero, and
+    /// the largest of their sums, which is what is left of the intercepts' gradient.
     fn balanced<'p>(
         &self,
         point: &'p Point,
         rounding: f64,
         curvature: &dyn Fn() -> Curvature,
         watch: &Watch,
-    ) -> Cow<'p, [f64]> {
+    ) -> (Cow<'p, [f64]>, f64) {
         let (outputs, mut dual) = (self.outputs(), Cow::Borrowed(&point.slopes[..]));
         let free = self
             .varying(self.penalty.blocks().filter(|&block| self.penalty.is_free(block, &point.v)));
@@ -153,30 +155,37 @@ impl Family<'_> {
                 row.iter().all(|product| product.abs() <= share * rounding * norm)
             })
         };
-        self.with_columns(&free, |columns| {
-            let mut known = None;
-            for _ in 0..3 {
+        let imbalance = self.with_columns(&free, |columns| {
+            let (mut known, mut tries) = (None, 3);
+            loop {
                 let mut products = vec![0.0; free.len() * outputs];
-                columns.correlate_wide(&dual, outputs, &mut products);
-                products.extend(self.intercept_slopes(&dual));
-                if is_within(&products, 0.5) || watch.should_stop() {
-                    break;
+                if tries > 0 {
+                    columns.correlate_wide(&dual, outputs, &mut products);
                 }
-                let (curvature, preconditioner) = known.get_or_insert_with(|| (curvature(), None));
+                if free.is_empty() && known.is_none() {
+                    products = self.intercept_gradient(point);
+                } else {
+                    products.extend(self.intercept_slopes(&dual));
+                    self.peers.sum(&mut [&mut products]);
+                }
+                if tries == 0 || is_within(&products, 0.5) || watch.should_stop() {
+                    return array::max_norm(&products[free.len() * outputs..]);
+                }
+                let (total, curvature, preconditioner) = known.get_or_insert_with(|| {
+                    let curvature = curvature();
+                    (self.peers.total(curvature.total()), curvature, None)
+                });
                 // A class that the others have long left behind must stay where it is.
-                let floor =
-                    curvature.total() * if curvature.shares.is_some() { 1e-11 } else { 1e-15 };
+                let floor = *total * if curvature.shares.is_some() { 1e-11 } else { 1e-15 };
                 let ridge: Vec<f64> = norms.iter().map(|norm| floor * norm * norm).collect();
-                let system = System { columns, norms: &norms, ridge: &ridge, curvature };
+                let system =
+                    System { columns, norms: &norms, ridge: &ridge, curvature, peers: self.peers };
                 let preconditioner = preconditioner.get_or_insert_with(|| {
-                    let pays = |price: &usize| {
-                        !free.is_empty() && *price <= UNAIDED_ITERATIONS * system.work() + (1 << 22)
-                    };
-                    system
-                        .factor_price(self.spare_bytes)
-                        .filter(pays)
-                        .and_then(|_| system.factored(watch))
-                        .unwrap_or_else(|| system.diagonal())
+                    let pays = |(price, work)| price <= UNAIDED_ITERATIONS * work + (1 << 22);
+                    let factors = (!free.is_empty()
+                        && system.costs(self.spare_bytes).is_some_and(pays))
+                    .then(|| system.factored(watch));
+                    factors.flatten().unwrap_or_else(|| system.diagonal())
                 });
                 let (most, mut is_solved) = ((20 + 2 * products.len()).min(MOST_ITERATIONS), false);
                 let step = system.solve(products, preconditioner, watch, |reached| {
@@ -186,11 +195,9 @@ impl Family<'_> {
                         || !(1e-30..1e8).contains(&reached.reduction)
                 });
                 axpy(-1.0, &system.slopes_change(&step), dual.to_mut());
-                if !is_solved {
-                    break;
-                }
+                tries = if is_solved { tries - 1 } else { 0 };
             }
         });
-        dual
+        (dual, imbalance)
     }
 }

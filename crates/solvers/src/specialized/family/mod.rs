@@ -21,7 +21,11 @@ use fenchel_core::SampleLoss;
 use fenchel_kernels::{Columns, Design, Matrix};
 
 use super::linear::spare_bytes;
+use super::peers::{Extent, Peers};
 use super::penalty::Regularizer;
+
+/// The memory that an agent may always take for a Gram matrix and its factor.
+const SHARED_GRAM_BYTES: usize = 128 << 20;
 
 /// One model of the family.
 #[derive(Clone, Copy)]
@@ -33,6 +37,7 @@ pub struct Family<'a> {
     penalty: &'a Regularizer<'a>,
     /// The memory that caches may take.
     spare_bytes: usize,
+    peers: Peers<'a>,
 }
 
 impl<'a> Family<'a> {
@@ -43,18 +48,44 @@ impl<'a> Family<'a> {
         loss: &'a dyn SampleLoss,
         penalty: &'a Regularizer<'a>,
     ) -> Self {
-        Self { design, original, loss, penalty, spare_bytes: spare_bytes(design.matrix(), false) }
+        Self {
+            design,
+            original,
+            loss,
+            penalty,
+            spare_bytes: spare_bytes(design.matrix(), false),
+            peers: Peers::default(),
+        }
+    }
+
+    /// The same model on the rows of all agents, under a design that was [measured](Design::of_shard) on them.
+    pub fn among(self, peers: Peers<'a>) -> Self {
+        let spare = |bytes: usize| (bytes / 8 * 3).max(SHARED_GRAM_BYTES);
+        let spare_bytes =
+            if peers.exist() { spare(peers.extent(self.original).bytes) } else { self.spare_bytes };
+        Self { peers, spare_bytes, ..self }
     }
 
     /// The same model, as one of those that are solved at once on its matrix.
     pub fn sharing_memory(self) -> Self {
-        Self { spare_bytes: spare_bytes(self.design.matrix(), true), ..self }
+        // Peers take one model at a time.
+        if self.peers.exist() {
+            self
+        } else {
+            Self { spare_bytes: spare_bytes(self.design.matrix(), true), ..self }
+        }
     }
 
     fn outputs(&self) -> usize {
         self.penalty.outputs
     }
 
+    /// What is known of all agents' rows together.
+    fn extent(&self) -> Extent {
+        self.peers.extent(self.design.matrix())
+    }
+
+    /// The number of own rows.
     fn rows(&self) -> usize {
         self.design.matrix().rows()
     }

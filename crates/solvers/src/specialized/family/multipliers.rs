@@ -47,8 +47,11 @@ impl<'a> Multipliers<'a> {
         dual: Option<Vec<f64>>,
     ) -> Result<Self> {
         let zeros = memory::zeros(family.rows() * family.outputs());
-        let (scale, steepness, best) =
-            (family.scale(), family.loss.sensitivity(&zeros), family.best_at(x)?);
+        let (scale, steepness, best) = (
+            family.scale(),
+            family.peers.total(family.loss.sensitivity(&zeros).powi(2)).sqrt(),
+            family.best_at(x)?,
+        );
         let widest = Some(0.5 * scale / (steepness * steepness))
             .filter(|width| width.is_normal())
             .unwrap_or(1.0);
@@ -145,6 +148,7 @@ impl Solver<f64> for Multipliers<'_> {
 
         let mut point = model.point_at(&solution.x)?;
         point.loss = self.family.loss.slopes(0, &point.z, &mut self.dual);
+        self.family.add_up(&mut point, [&mut [], &mut []]);
         self.dual.copy_from_slice(&point.slopes);
         let verdict = self.family.judge_dual(
             &point,
@@ -154,8 +158,8 @@ impl Solver<f64> for Multipliers<'_> {
         )?;
         let is_stuck = verdict.certificate.residual > 0.5 * self.best.certificate.residual;
         self.best.offer(verdict.certificate, || solution.x.clone());
-        self.slack =
-            (self.family.loss.young_gap(&point.z, &self.dual, 1.0) / point.objective()).min(1.0);
+        let slack = self.family.peers.total(self.family.loss.young_gap(&point.z, &self.dual, 1.0));
+        self.slack = (slack / point.objective()).min(1.0);
         self.x = solution.x;
         if self.slack < (0.1 * self.best.certificate.residual).clamp(1e-8, 1e-3) {
             self.tangent = self.family.penalty.linearized(&point.v);

@@ -6,6 +6,7 @@ use fenchel_kernels::memory::zeros;
 use fenchel_kernels::vector::{absolute_sum, column_sums, shift_rows};
 
 use super::Family;
+use crate::specialized::peers::Totals;
 use crate::specialized::step_length::{Drift, Search};
 
 /// The penalty's argument v, the intercepts, the predictions z and the loss's slopes there.
@@ -19,11 +20,33 @@ pub struct Point {
     pub loss: f64,
     pub penalty: f64,
     pub drift: Drift,
+    /// If there are peers, what the slopes of all rows add up to.
+    pub totals: Option<Totals>,
 }
 
 impl Point {
     pub fn objective(&self) -> f64 {
         self.loss + self.penalty
+    }
+
+    /// The sum of the slopes' sizes.
+    pub fn absolute_slopes(&self) -> f64 {
+        self.totals.as_ref().map_or_else(|| absolute_sum(&self.slopes), |totals| totals.absolute)
+    }
+}
+
+/// The end of a step, and the loss's slope along it at its start.
+pub struct Trial {
+    end: Point,
+    slope: f64,
+}
+
+impl Trial {
+    /// The slope is that of the own rows.
+    pub fn new(base: &Point, end: Point) -> Self {
+        let slope =
+            array::sum([&base.slopes, &base.z, &end.z], |[slope, from, to]| slope * (to - from));
+        Self { end, slope }
     }
 }
 
@@ -51,7 +74,53 @@ impl Family<'_> {
         self.with_columns(&support, |columns| columns.multiply_wide(&w, outputs, &mut z));
         shift_rows(&mut z, &intercepts);
         let (loss, penalty) = (self.loss.slopes(0, &z, &mut slopes), self.penalty.value(&v)?);
-        Ok(Point { v, intercepts, z, slopes, loss, penalty, drift: Drift::FRESH })
+        let mut point =
+            Point { v, intercepts, z, slopes, loss, penalty, drift: Drift::FRESH, totals: None };
+        self.add_up(&mut point, [&mut [], &mut []]);
+        Ok(point)
+    }
+
+    /// The end of a step from `base`, and the loss's gradient by the coefficients `w` there, in one pass
+    /// and one round. Those are the coefficients of `v` at `positions`, and no others are nonzero.
+    pub(super) fn trial(
+        &self,
+        base: &Point,
+        (v, w, intercepts): (Vec<f64>, &[f64], Vec<f64>),
+        positions: &[usize],
+    ) -> Result<(Trial, Vec<f64>)> {
+        let ([mut z, mut slopes], mut products) =
+            ([(); 2].map(|()| zeros(base.z.len())), vec![0.0; w.len()]);
+        let evaluate = |first: usize, z: &mut [f64], slopes: &mut [f64]| {
+            shift_rows(z, &intercepts);
+            self.loss.slopes(first, z, slopes)
+        };
+        let loss = self.with_columns(positions, |columns| {
+            columns.round_trip_wide(
+                (w, self.outputs()),
+                &mut z,
+                &evaluate,
+                &mut slopes,
+                &mut products,
+            )
+        });
+        let penalty = self.penalty.value(&v)?;
+        let mut trial = Trial::new(
+            base,
+            Point { v, intercepts, z, slopes, loss, penalty, drift: Drift::FRESH, totals: None },
+        );
+        self.add_up(&mut trial.end, [&mut products, std::slice::from_mut(&mut trial.slope)]);
+        Ok((trial, products))
+    }
+
+    /// Turns the loss of a point, and any `riders`, from sums over the own rows into sums over all.
+    pub(super) fn add_up(&self, point: &mut Point, riders: [&mut [f64]; 2]) {
+        point.totals =
+            self.peers.totals(self.loss, (&point.z, &point.slopes), &mut point.loss, riders);
+    }
+
+    /// Whether the loss of every row reaches zero.
+    pub(super) fn attains_zero(&self, point: &Point) -> bool {
+        point.totals.as_ref().map_or_else(|| self.loss.attains_zero(), |totals| totals.attains_zero)
     }
 
     /// The objective at `x`, without a constraint's indicator.
@@ -75,6 +144,7 @@ impl Family<'_> {
         self.with_columns(positions, |columns| {
             columns.correlate_wide(slopes, self.outputs(), &mut gradient)
         });
+        self.peers.sum(&mut [&mut gradient]);
         self.divide_by_units(positions.iter().copied(), &mut gradient);
         gradient
     }
@@ -83,6 +153,7 @@ impl Family<'_> {
     pub(super) fn whole_gradient(&self, slopes: &[f64]) -> Vec<f64> {
         let mut products = vec![0.0; self.design.features().len() * self.outputs()];
         self.design.columns().correlate_wide(slopes, self.outputs(), &mut products);
+        self.peers.sum(&mut [&mut products]);
         self.by_position(&products)
     }
 
@@ -94,7 +165,15 @@ impl Family<'_> {
         gradient
     }
 
-    /// The gradient by the intercepts, which is zero if there are none.
+    /// The gradient by the intercepts at a point.
+    pub(super) fn intercept_gradient(&self, point: &Point) -> Vec<f64> {
+        match &point.totals {
+            Some(totals) if self.design.has_intercept() => totals.slopes.clone(),
+            _ => self.intercept_slopes(&point.slopes),
+        }
+    }
+
+    /// The own rows' share of the gradient by the intercepts, which is zero if there are none.
     pub(super) fn intercept_slopes(&self, slopes: &[f64]) -> Vec<f64> {
         match self.design.has_intercept() {
             true => column_sums(slopes, self.outputs()),
@@ -116,16 +195,18 @@ impl Family<'_> {
     pub(super) fn rounding(&self, point: &Point) -> f64 {
         f64::EPSILON
             * (16.0 * point.objective().abs()
-                + 2.0 * absolute_sum(&point.slopes) * self.magnitude(point))
+                + 2.0 * point.absolute_slopes() * self.magnitude(point))
     }
 
-    /// Moves `point` towards `end`, and returns the share of the way taken. Under a nonconvex
+    /// Moves `point` towards the end of a trial, and returns the share of the way taken. Under a nonconvex
     /// whole function that is all or nothing.
-    pub(super) fn advance(&self, point: &mut Point, mut end: Point) -> Result<f64> {
+    pub(super) fn advance(
+        &self,
+        point: &mut Point,
+        Trial { mut end, slope }: Trial,
+    ) -> Result<f64> {
         let rounding = 4.0 * self.rounding(point);
         let whole = (end.loss - point.loss) + (end.penalty - point.penalty);
-        let slope =
-            array::sum([&point.slopes, &point.z, &end.z], |[slope, from, to]| slope * (to - from));
         let predicted = slope + (end.penalty - point.penalty);
         let (mut failure, mut between) = (None, None);
         let length = if self.penalty.is_convex() || self.penalty.coupled() == 0 {
@@ -144,6 +225,7 @@ impl Family<'_> {
                     array::assign(out, [from, to], move |[from, to]| from + length * (to - from));
                 }
                 trial.loss = self.loss.slopes(0, &trial.z, &mut trial.slopes);
+                self.add_up(trial, [&mut [], &mut []]);
                 trial.penalty = self
                     .penalty
                     .value(&trial.v)
@@ -168,7 +250,7 @@ impl Family<'_> {
     pub(super) fn outlook(&self, point: &Point, scale: f64) -> Step {
         let is_level =
             self.penalty.coupled() == 0 && (point.penalty == 0.0 || !self.penalty.is_convex());
-        let runs_off = is_level && point.loss < 1e-12 * scale && !self.loss.attains_zero();
+        let runs_off = is_level && point.loss < 1e-12 * scale && !self.attains_zero(point);
         if runs_off { Step::Finish(Status::Unbounded) } else { Step::Continue }
     }
 }

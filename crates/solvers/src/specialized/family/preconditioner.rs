@@ -28,26 +28,32 @@ impl System<'_> {
     /// The number of rows that a factor is made from.
     fn sampled_rows(&self) -> usize {
         let (rows, sample) = (self.curvature.rows.len(), SAMPLED_ROWS * (self.columns.count() + 8));
-        let is_exact = self.columns.matrix().is_sparse() || self.curvature.distinct() == 1;
+        let is_exact = self.columns.matrix().is_sparse()
+            || self.curvature.distinct() == 1
+            || self.peers.exist();
         if is_exact || rows <= 2 * sample { rows } else { sample }
     }
 
-    /// The work of making factors, if they fit in `spare_bytes`.
-    pub fn factor_price(&self, spare_bytes: usize) -> Option<usize> {
+    /// The work of making factors, and that of an iteration, if factors can be had in `spare_bytes`.
+    pub fn costs(&self, spare_bytes: usize) -> Option<(usize, usize)> {
+        let (count, distinct) = (self.columns.count(), self.curvature.distinct());
+        let fit = !self.peers.extent(self.columns.matrix()).is_csr
+            && gram_bytes(count, count).saturating_mul(distinct) <= spare_bytes;
+        let [price, work] = fit.then(|| self.peers.mean([self.factor_price(), self.work()]))?;
+        Some((price, work + self.peers.round_work()))
+    }
+
+    fn factor_price(&self) -> usize {
         let (count, distinct) = (self.columns.count(), self.curvature.distinct());
         let (matrix, sampled) = (self.columns.matrix(), self.sampled_rows());
         // Each drawn entry of a column costs a line of the cache.
         let is_strided = sampled < matrix.rows() && matrix.order() == Order::ColumnMajor;
         let drawing = if is_strided { 8 * sampled * count } else { 0 };
-        (!matrix.is_csr() && gram_bytes(count, count).saturating_mul(distinct) <= spare_bytes).then(
-            || {
-                distinct
-                    * (drawing
-                        + self.columns.gram_work(sampled, 0)
-                        + count.pow(3) / 24
-                        + 8 * self.curvature.rows.len())
-            },
-        )
+        distinct
+            * (drawing
+                + self.columns.gram_work(sampled, 0)
+                + count.pow(3) / 24
+                + 8 * self.curvature.rows.len())
     }
 
     /// The rows whose weight is large, and a share of the others that follows theirs.
@@ -73,16 +79,15 @@ impl System<'_> {
                 watch.should_stop()
             });
         let (mut gram, mut sums, mut factor) = (Square::default(), Vec::new(), Cholesky::default());
-        if count > 0 {
-            self.columns.extend_gram(&rows, &mut gram, &mut sums, &stop).ok()?;
-        }
-        sums.push(rows.total());
+        let (total, _) =
+            self.peers.extend_gram((self.columns, &rows), &mut gram, &mut sums, &stop).ok()?;
+        sums.push(total);
         // A sample may miss the few rows where a column lives.
         let missed = if self.sampled_rows() < self.curvature.rows.len() { 1e-4 } else { 1e-14 };
         for damping in [1e-13, 1e-10, 1e-7, 1e-4, 1.0] {
             let row = |i: usize, out: &mut [f64]| {
                 out.copy_from_slice(if i < count { &gram.column(i)[..=i] } else { &sums });
-                let unseen = missed * rows.total() * self.norms[i].powi(2);
+                let unseen = missed * total * self.norms[i].powi(2);
                 out[i] = (out[i] * (1.0 + damping) + unseen + self.ridge[i]).max(f64::MIN_POSITIVE);
             };
             factor.truncate(0);
@@ -101,9 +106,10 @@ impl System<'_> {
 
     /// From the columns' sizes alone.
     pub fn diagonal(&self) -> Preconditioner {
-        let totals: Vec<f64> = (0..self.curvature.distinct())
+        let mut totals: Vec<f64> = (0..self.curvature.distinct())
             .map(|output| sum(&self.curvature.diagonal(output)))
             .collect();
+        self.peers.sum(&mut [&mut totals]);
         let mut inverses = Vec::with_capacity(self.norms.len() * self.curvature.outputs);
         for (norm, ridge) in self.norms.iter().zip(self.ridge) {
             let square = norm * norm;
@@ -120,7 +126,8 @@ impl System<'_> {
 
     /// From the Hessian of each output. `None` if the watch ends the work.
     pub fn factored(&self, watch: &Watch) -> Option<Preconditioner> {
-        let work = self.factor_price(usize::MAX).unwrap_or(usize::MAX);
+        // Messages go out in one order.
+        let work = if self.peers.exist() { 0 } else { self.factor_price() };
         let factors =
             threads::map(0..self.curvature.distinct(), work, |output| self.factor(output, watch));
         Some(self.preconditioner(Inverse::Factors(factors.into_iter().collect::<Option<_>>()?)))

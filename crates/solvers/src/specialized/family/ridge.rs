@@ -4,17 +4,17 @@
 //! they have cost as much as that would.
 
 use fenchel_core::{Certificate, Pace, Result, Solver, Status, Step, Watch};
-use fenchel_kernels::vector::{axpy, shift_rows};
-use fenchel_kernels::{array, memory};
+use fenchel_kernels::array;
+use fenchel_kernels::vector::axpy;
 
 use super::Family;
 use super::curvature::Curvature;
-use super::point::Point;
+use super::point::{Point, Trial};
 use super::preconditioner::Preconditioner;
 use super::system::System;
 use crate::specialized::linear::LinearSolver;
 use crate::specialized::penalty::Regularizer;
-use crate::specialized::step_length::{Damping, Drift};
+use crate::specialized::step_length::Damping;
 
 /// Iterations of one solve that even good factors would take, and the most.
 const USUAL_ITERATIONS: usize = 3;
@@ -48,7 +48,7 @@ impl<'a> TruncatedNewton<'a> {
         let (point, mut positions) = (family.point_at(x)?, family.varying(family.penalty.blocks()));
         // Rows are read faster whole than around a few columns that do not vary.
         let all = family.penalty.layout.features().len();
-        if family.design.matrix().is_csr()
+        if family.extent().is_csr
             && family.penalty.blocks().count() == all
             && 2 * positions.len() > all
             && family.design.faint().is_empty()
@@ -81,6 +81,7 @@ impl<'a> TruncatedNewton<'a> {
         family.with_columns(positions, |columns| {
             columns.correlate_wide(&point.slopes, family.outputs(), products)
         });
+        family.peers.sum(&mut [products]);
     }
 
     /// The penalty's curvature in each coefficient.
@@ -107,7 +108,7 @@ impl<'a> TruncatedNewton<'a> {
         {
             w.iter_mut().zip(products).for_each(|(w, product)| *w = -(product + ridge * *w));
         }
-        descent.extend(self.family.intercept_slopes(&self.point.slopes).iter().map(|slope| -slope));
+        descent.extend(self.family.intercept_gradient(&self.point).iter().map(|slope| -slope));
         descent
     }
 
@@ -130,7 +131,11 @@ impl<'a> TruncatedNewton<'a> {
             (0.3 * self.gain.sqrt()).clamp(1e-8, 0.05)
         };
         let is_penalized = family.has_gap() && ridge.iter().all(|&ridge| ridge > 0.0);
-        let added = self.caution * curvature.total();
+        let added = if self.caution > 0.0 {
+            self.caution * family.peers.total(curvature.total())
+        } else {
+            0.0
+        };
         let damped: Vec<f64> = ridge
             .iter()
             .chain([&0.0])
@@ -138,18 +143,23 @@ impl<'a> TruncatedNewton<'a> {
             .map(|(ridge, norm)| ridge + added * norm * norm)
             .collect();
         let (step, iterations, work) = family.with_columns(&self.positions.clone(), |columns| {
-            let system =
-                System { columns, norms: &self.norms, ridge: &damped, curvature: &curvature };
-            let (price, mut iterations) = (system.factor_price(family.spare_bytes), 0);
-            let allowance =
-                if self.factors.is_none() { 2 * system.work() } else { system.work() / 2 };
+            let system = System {
+                columns,
+                norms: &self.norms,
+                ridge: &damped,
+                curvature: &curvature,
+                peers: family.peers,
+            };
+            let ((price, work), mut iterations) = (system.costs(family.spare_bytes).unzip(), 0);
+            let work = work.unwrap_or(0);
+            let allowance = if self.factors.is_none() { 2 * work } else { work / 2 };
             if price.is_some_and(|price| price <= self.rent + allowance) {
                 (self.factors, self.rent) = (system.factored(watch), 0);
             }
             // Fresh factors are as good as they get, and stale ones are worth only so many iterations.
             let affordable = price
                 .filter(|_| self.rent > 0 || self.factors.is_none())
-                .map(|price| price.saturating_sub(self.rent) / system.work());
+                .map(|price| price.saturating_sub(self.rent) / work);
             let most = affordable.map_or(MOST_ITERATIONS, |count| {
                 (count + 2 * USUAL_ITERATIONS).min(MOST_ITERATIONS)
             });
@@ -163,32 +173,23 @@ impl<'a> TruncatedNewton<'a> {
                     && self.penalized_gap(reached.residual, ridge) <= 0.3 * target;
                 reached.reduction <= trusted || suffices || iterations >= most
             });
-            (step, iterations, system.work())
+            (step, iterations, work)
         });
         self.rent += 1 + iterations.saturating_sub(USUAL_ITERATIONS) * work;
         step
     }
 
-    /// The point after the whole `step`, and the products there, in one pass over the data.
-    fn trial(&self, step: &[f64]) -> Result<(Point, Vec<f64>)> {
-        let (family, outputs) = (self.family, self.family.outputs());
+    /// The point after the whole `step`, and the products there.
+    fn trial(&self, step: &[f64]) -> Result<(Trial, Vec<f64>)> {
+        let family = self.family;
         let (mut w, mut v, mut intercepts) =
             (self.coefficients(), vec![0.0; self.point.v.len()], self.point.intercepts.clone());
         axpy(1.0, &step[..w.len()], &mut w);
         axpy(1.0, &step[w.len()..], &mut intercepts);
-        let ([mut z, mut slopes], mut products) =
-            ([(); 2].map(|()| memory::zeros(self.point.z.len())), vec![0.0; w.len()]);
-        let evaluate = |first: usize, z: &mut [f64], slopes: &mut [f64]| {
-            shift_rows(z, &intercepts);
-            family.loss.slopes(first, z, slopes)
-        };
-        let loss = family.with_columns(&self.positions, |columns| {
-            columns.round_trip_wide((&w, outputs), &mut z, &evaluate, &mut slopes, &mut products)
-        });
-        family.multiply_by_units(self.positions.iter().copied(), &mut w);
-        family.scatter(&w, &self.positions, &mut v);
-        let (penalty, drift) = (family.penalty.value(&v)?, Drift::FRESH);
-        Ok((Point { v, intercepts, z, slopes, loss, penalty, drift }, products))
+        let mut scaled = w.clone();
+        family.multiply_by_units(self.positions.iter().copied(), &mut scaled);
+        family.scatter(&scaled, &self.positions, &mut v);
+        family.trial(&self.point, (v, &w, intercepts), &self.positions)
     }
 
     fn certify(&mut self, watch: &Watch) -> Result<()> {

@@ -7,6 +7,7 @@ use fenchel_kernels::{Columns, memory};
 use super::curvature::Curvature;
 use super::preconditioner::Preconditioner;
 use crate::specialized::conjugate_steps::ConjugateSteps;
+use crate::specialized::peers::Peers;
 
 /// (XᵀHX + diag(ridge))·d = r. Its vectors have a row for each column, and one for the intercepts,
 /// which stays zero if there are none.
@@ -17,6 +18,7 @@ pub struct System<'s> {
     pub ridge: &'s [f64],
 
     pub curvature: &'s Curvature,
+    pub peers: Peers<'s>,
 }
 
 /// How far conjugate gradients have come.
@@ -32,8 +34,8 @@ impl System<'_> {
         self.norms[self.columns.count()] > 0.0
     }
 
-    /// The work of one iteration.
-    pub fn work(&self) -> usize {
+    /// The work of one iteration on the own rows.
+    pub(super) fn work(&self) -> usize {
         let outputs = self.curvature.outputs;
         2 * self.columns.wide_work(outputs)
             + 4 * outputs * (self.curvature.rows.len() + self.columns.count())
@@ -63,6 +65,8 @@ impl System<'_> {
         if self.has_intercept() {
             out[w.len()..].copy_from_slice(&column_sums(u, outputs));
         }
+        let length = if self.has_intercept() { out.len() } else { w.len() };
+        self.peers.sum(&mut [&mut out[..length]]);
         for ((out, d), ridge) in out.chunks_mut(outputs).zip(d.chunks(outputs)).zip(self.ridge) {
             out.iter_mut().zip(d).for_each(|(out, d)| *out += ridge * d);
         }

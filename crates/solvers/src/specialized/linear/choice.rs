@@ -1,6 +1,6 @@
 //! Which solver runs, judged by the work that each would do.
 
-use fenchel_core::{Error, Operator, Result, Solution, Watch, drive_observed};
+use fenchel_core::{Error, Operator, Result, Solution, Watch};
 use fenchel_kernels::threads;
 
 use super::{
@@ -11,6 +11,11 @@ use crate::{Method, Settings};
 
 /// Beyond this many columns a dense Hessian and its factor pass 4 GB.
 const MOST_NEWTON_COLUMNS: usize = 16_384;
+
+/// Across agents, the Gram matrix of this many columns is always worth its price, and that of more if
+/// it takes at most this many passes.
+const FEW_COLUMNS: usize = 256;
+const PASSES_FOR_ROUNDS: usize = 24;
 
 /// Where a solver begins.
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +36,7 @@ pub fn minimize_linear(
         let zeros = vec![0.0; model.design.shape().1];
         let start = Start { x: settings.start.unwrap_or(&zeros), gradient: None };
         let mut solver = linear_solver(model, settings.method, start, 1, settings.control.seed)?;
-        drive_observed(&mut *solver, watch, settings.observer, settings.monitor)
+        settings.drive(&mut *solver, watch)
     })
 }
 
@@ -63,7 +68,7 @@ pub fn linear_solver<'a>(
         }
         _ => method == Method::Newton,
     };
-    let sampled = sample_size(columns);
+    let sampled = sample_size(&model);
     let gram_pays =
         sampled == rows || columns.gram_work(rows, 0) <= (3 + 2 * fits) * columns.work();
 
@@ -74,5 +79,31 @@ pub fn linear_solver<'a>(
         Box::new(SampledNewton::new(iterate, seed))
     } else {
         Box::new(WorkingSet::new(iterate, fits, seed))
+    })
+}
+
+/// The solver for a `model` with peers, if it has so few columns that its Gram matrix pays.
+pub fn gram_solver<'a>(
+    model: LinearModel<'a>,
+    start: Start,
+    fits: usize,
+    seed: u64,
+) -> Option<Box<dyn LinearSolver<'a> + 'a>> {
+    let (columns, is_quadratic) = (model.design.columns(), model.loss.is_quadratic());
+    let (rows, count) = (model.peers.extent(columns.matrix()).rows, columns.count());
+    let pays = || {
+        let own = columns.matrix().rows();
+        let drawn = if is_quadratic { own } else { (own * sample_size(&model)).div_ceil(rows) };
+        let [price, work] = model.peers.mean([columns.gram_work(drawn, 0), columns.work()]);
+        price <= (PASSES_FOR_ROUNDS + if is_quadratic { 2 * fits } else { 0 }) * work
+    };
+    (count <= FEW_COLUMNS
+        || rows > count && gram_bytes(count, count) <= model.spare_bytes && pays())
+    .then(|| {
+        let iterate = Iterate::new(model, start.x, start.gradient);
+        match is_quadratic {
+            true => Box::new(Covariance::new(iterate, seed)) as Box<dyn LinearSolver>,
+            false => Box::new(SampledNewton::new(iterate, seed)),
+        }
     })
 }

@@ -10,6 +10,7 @@ use rand::SeedableRng;
 
 use super::gram_model::GramModel;
 use super::iterate::Iterate;
+use super::sampled_newton::SampledNewton;
 use super::subproblem::{Goal, Subproblem};
 use super::working_set::WorkingSet;
 use super::{LinearSolver, Regularizer, Rng};
@@ -23,7 +24,7 @@ pub struct Covariance<'a> {
     /// The error of the iterate's gradient, for a column of unit size.
     doubt: f64,
     certificate: Certificate,
-    successor: Option<WorkingSet<'a>>,
+    successor: Option<Box<dyn LinearSolver<'a> + 'a>>,
     seed: u64,
     rng: Rng,
 }
@@ -81,12 +82,7 @@ impl Solver<f64> for Covariance<'_> {
             self.anchor.curvatures(&mut curvatures);
             if self
                 .gram
-                .extend(
-                    model.design.columns(),
-                    &WeightedRows::new(&curvatures),
-                    model.design.has_intercept(),
-                    watch,
-                )
+                .extend(model.design.columns(), &WeightedRows::new(&curvatures), &model, watch)
                 .is_err()
             {
                 return Ok(Step::Continue);
@@ -115,21 +111,21 @@ impl Solver<f64> for Covariance<'_> {
             && !self.certificate.meets(watch.control.tol);
         if out_of_digits || stuck {
             self.gram = GramModel::default();
-            self.successor = Some(WorkingSet::new(
-                Iterate::new(model, &self.iterate.point(), None),
-                1,
-                self.seed,
-            ));
+            let iterate = Iterate::new(model, &self.iterate.point(), None);
+            self.successor = Some(match model.peers.exist() {
+                true => Box::new(SampledNewton::new(iterate, self.seed)),
+                false => Box::new(WorkingSet::new(iterate, 1, self.seed)),
+            });
         }
         Ok(Step::Continue)
     }
 
     fn certificate(&self) -> Certificate {
-        self.successor.as_ref().map_or(self.certificate, Solver::certificate)
+        self.successor.as_ref().map_or(self.certificate, |successor| successor.certificate())
     }
 
     fn point(&self) -> Vec<f64> {
-        self.successor.as_ref().map_or_else(|| self.iterate.point(), Solver::point)
+        self.successor.as_ref().map_or_else(|| self.iterate.point(), |successor| successor.point())
     }
 }
 

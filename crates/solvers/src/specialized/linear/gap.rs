@@ -49,6 +49,7 @@ impl Iterate<'_> {
                 .for_each(|(&j, &product)| products[j] = product);
         } else {
             design.columns().correlate(&dual, &mut products);
+            self.model.peers.sum(&mut [&mut products]);
         }
         let mut violations = Vec::new();
         self.model.penalty.violations(&products, design.norms(), 0.0, &mut violations);
@@ -62,13 +63,18 @@ impl Iterate<'_> {
         products: &[f64],
         violations: &[usize],
     ) -> Certificate {
-        let dual = other.unwrap_or(&self.slopes);
-        let balanced =
-            !self.model.design.has_intercept() || sum(dual).abs() <= self.gradient_rounding();
+        let (dual, peers) = (other.unwrap_or(&self.slopes), self.model.peers);
+        let imbalance = match other {
+            Some(dual) if self.model.design.has_intercept() => peers.total(sum(dual)),
+            _ => self.intercept_slope(),
+        };
+        let balanced = imbalance.abs() <= self.gradient_rounding();
         let loss_gap = |scale: f64| match (scale, other) {
             (0.0, _) => self.loss,
             (1.0, None) => 0.0,
-            _ => self.model.loss.young_gap(&self.z, dual, scale),
+            // The bracket is convex in the scale, and this bound on it saves a round.
+            (_, None) if peers.exist() => (1.0 - scale) * self.loss,
+            _ => peers.total(self.model.loss.young_gap(&self.z, dual, scale)),
         };
         let gap =
             if balanced { self.gap(products, violations, 0.0, loss_gap) } else { f64::INFINITY };
@@ -77,7 +83,7 @@ impl Iterate<'_> {
 
     /// A certificate for `gap`, or for the dual point zero if that is better.
     pub(super) fn certificate_with(&self, gap: f64, rounding: f64) -> Certificate {
-        let floor = if self.model.loss.attains_zero() { FLOOR * self.scale } else { 0.0 };
+        let floor = if self.attains_zero() { FLOOR * self.scale } else { 0.0 };
         Certificate::from_gap(self.objective(), gap.min(self.objective()) + rounding, floor)
     }
 

@@ -5,9 +5,9 @@ use fenchel_kernels::vector::{axpy, below, gather};
 use fenchel_kernels::{Columns, Interrupted, Square, WeightedRows};
 use rand::seq::SliceRandom;
 
-use super::Rng;
 use super::face_newton::{FaceNewton, flat_count};
 use super::subproblem::{Goal, Subproblem};
+use super::{LinearModel, Rng};
 
 /// Sweeps in one call; the caller then refreshes the gradient from the data.
 const MOST_SWEEPS: usize = 200;
@@ -61,18 +61,21 @@ impl GramModel {
         &mut self,
         columns: Columns,
         rows: &WeightedRows,
-        intercept: bool,
+        model: &LinearModel,
         watch: &Watch,
     ) -> Result<(), Interrupted> {
-        let known = self.size();
-        columns
-            .extend_gram(rows, &mut self.hessian, &mut self.means, &|| watch.should_stop())
+        let (known, intercept) = (self.size(), model.design.has_intercept());
+        let (total, with_weight) = model
+            .peers
+            .extend_gram((columns, rows), &mut self.hessian, &mut self.means, &|| {
+                watch.should_stop()
+            })
             .inspect_err(|_| *self = Self::default())?;
         (self.total_curvature, self.rank_bound) =
-            (rows.total(), rows.with_weight().saturating_sub(usize::from(intercept)));
+            (total, with_weight.saturating_sub(usize::from(intercept)));
         self.means[known..]
             .iter_mut()
-            .for_each(|sum| *sum = if intercept { *sum / rows.total() } else { 0.0 });
+            .for_each(|sum| *sum = if intercept { *sum / total } else { 0.0 });
         if intercept && known < self.size() {
             for (k, mean) in self.means.iter().enumerate() {
                 let (first, column) =
@@ -81,7 +84,7 @@ impl GramModel {
                     // Keeps the diagonal positive should the centring cancel all of it.
                     column[k] *= 1.0 + 8.0 * f64::EPSILON;
                 }
-                axpy(-rows.total() * mean, &self.means[first..], &mut column[first..]);
+                axpy(-total * mean, &self.means[first..], &mut column[first..]);
             }
         }
         Ok(())

@@ -6,6 +6,7 @@ use fenchel_kernels::memory::zeros;
 use fenchel_kernels::vector::{absolute_sum, sum};
 
 use super::LinearModel;
+use crate::specialized::peers::Totals;
 use crate::specialized::step_length::{Damping, Drift};
 
 /// The point (w, b), the predictions z = Xw + b, the loss's slopes u there, and the gradient Xᵀu.
@@ -25,6 +26,8 @@ pub struct Iterate<'a> {
     /// The loss at z = 0, which is the scale of the objective.
     pub(super) scale: f64,
     pub(super) sensitivity: f64,
+    /// If there are peers, what the slopes of all rows add up to.
+    pub(super) totals: Option<Totals>,
     pub(super) damping: Damping,
     pub(super) drift: Drift,
     /// Room for the predictions and slopes of another point.
@@ -51,6 +54,7 @@ impl<'a> Iterate<'a> {
             penalty: 0.0,
             scale: 0.0,
             sensitivity: 0.0,
+            totals: None,
             drift: Drift::FRESH,
             damping: Damping::new(w.iter().any(|&t| t != 0.0)),
             trial_z: per_row(),
@@ -62,13 +66,40 @@ impl<'a> Iterate<'a> {
             columns.multiply(w, &mut iterate.z);
             iterate.shift_predictions(iterate.intercept);
         }
-        iterate.sensitivity = model.loss.sensitivity(&iterate.z);
-        if gradient.is_none() {
-            iterate.settle_intercept();
-            columns.correlate(&iterate.slopes, &mut iterate.gradient);
+        if !model.peers.exist() {
+            iterate.sensitivity = model.loss.sensitivity(&iterate.z);
+            if gradient.is_none() {
+                iterate.settle_intercept();
+            }
         }
+        let (mut scale, mut loss) = ([iterate.scale], iterate.loss);
+        let fresh = if gradient.is_none() { &mut iterate.gradient[..] } else { &mut [] };
+        if gradient.is_none() {
+            columns.correlate(&iterate.slopes, fresh);
+        }
+        let totals = model.peers.totals(
+            model.loss,
+            (&iterate.z, &iterate.slopes),
+            &mut loss,
+            [&mut scale, fresh],
+        );
+        ([iterate.scale], iterate.loss) = (scale, loss);
+        iterate.adopt(totals);
         iterate.retarget(model.penalty);
         iterate
+    }
+
+    /// Takes in the totals at the point, if there are peers.
+    pub(super) fn adopt(&mut self, totals: Option<Totals>) {
+        self.sensitivity = totals.as_ref().map_or(self.sensitivity, |totals| totals.sensitivity);
+        self.totals = totals;
+    }
+
+    /// Whether the loss of every row reaches zero.
+    pub(super) fn attains_zero(&self) -> bool {
+        self.totals
+            .as_ref()
+            .map_or_else(|| self.model.loss.attains_zero(), |totals| totals.attains_zero)
     }
 
     /// A copy without the vectors over rows.
@@ -78,6 +109,7 @@ impl<'a> Iterate<'a> {
             support: self.support.clone(),
             gradient: self.gradient.clone(),
             violations: self.violations.clone(),
+            totals: self.totals.clone(),
             z: Vec::new(),
             slopes: Vec::new(),
             trial_z: Vec::new(),
@@ -125,8 +157,11 @@ impl<'a> Iterate<'a> {
 
     /// The rounding error of the objective.
     pub(super) fn rounding(&self) -> f64 {
-        f64::EPSILON
-            * (16.0 * self.objective() + 2.0 * absolute_sum(&self.slopes) * self.magnitude())
+        let absolute = self
+            .totals
+            .as_ref()
+            .map_or_else(|| absolute_sum(&self.slopes), |totals| totals.absolute);
+        f64::EPSILON * (16.0 * self.objective() + 2.0 * absolute * self.magnitude())
     }
 
     /// The rounding error of the gradient, for a column of unit size.
@@ -136,7 +171,11 @@ impl<'a> Iterate<'a> {
 
     /// The derivative by the intercept, which is zero if there is none.
     pub(super) fn intercept_slope(&self) -> f64 {
-        if self.model.design.has_intercept() { sum(&self.slopes) } else { 0.0 }
+        match &self.totals {
+            _ if !self.model.design.has_intercept() => 0.0,
+            Some(totals) => totals.slopes[0],
+            None => sum(&self.slopes),
+        }
     }
 
     /// The curvatures for a Newton model. Where the loss is straight to working precision, a floor
@@ -163,7 +202,9 @@ impl<'a> Iterate<'a> {
         self.curvatures(&mut current);
         let change: f64 =
             current.iter().zip(&*curvatures).map(|(new, old)| (new - old).abs()).sum();
-        let is_stale = curvatures.is_empty() || change >= share * sum(&current);
+        let is_stale = curvatures.is_empty()
+            || share == 0.0
+            || self.model.peers.total(change - share * sum(&current)) >= 0.0;
         if is_stale {
             *curvatures = current;
         }
@@ -213,9 +254,8 @@ impl<'a> Iterate<'a> {
     /// Ends a run in which a loss that never reaches zero vanishes at no cost in penalty, as for
     /// separable classes.
     pub(super) fn outlook(&self) -> Step {
-        let runs_off = !self.model.loss.attains_zero()
-            && self.penalty == 0.0
-            && self.loss < 1e-12 * self.scale;
+        let runs_off =
+            !self.attains_zero() && self.penalty == 0.0 && self.loss < 1e-12 * self.scale;
         if runs_off { Step::Finish(Status::Unbounded) } else { Step::Continue }
     }
 }

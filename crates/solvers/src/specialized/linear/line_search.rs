@@ -1,11 +1,11 @@
 //! From the solution of a subproblem to the next iterate.
 
 use fenchel_core::Bend;
-use fenchel_kernels::Columns;
+use fenchel_kernels::{Columns, array, memory};
 
 use super::iterate::Iterate;
 use super::subproblem::Subproblem;
-use crate::specialized::step_length::Search;
+use crate::specialized::step_length::{LONGER, Search};
 
 impl Iterate<'_> {
     /// Moves towards the solution of `subproblem`, whose features are `columns` and cover the
@@ -15,7 +15,7 @@ impl Iterate<'_> {
         let intercept = self.intercept + subproblem.intercept_step;
         self.trial_z.iter_mut().for_each(|z| *z += intercept);
         let loss = self.model.loss.slopes(0, &self.trial_z, &mut self.trial_slopes);
-        self.search(subproblem, loss)
+        self.search(subproblem, loss, &mut [])
     }
 
     /// As [`Self::advance`] for a subproblem on all columns, but also brings the gradient up to
@@ -35,18 +35,43 @@ impl Iterate<'_> {
             &mut self.trial_slopes,
             &mut gradient,
         );
-        let share = self.search(subproblem, loss);
+        let share = self.search(subproblem, loss, &mut gradient);
         if share == 1.0 {
             self.gradient = gradient;
         } else if share > 0.0 {
             columns.correlate(&self.slopes, &mut self.gradient);
+            let totals = self.model.peers.totals(
+                self.model.loss,
+                (&self.z, &self.slopes),
+                &mut 0.0,
+                [&mut self.gradient, &mut []],
+            );
+            self.adopt(totals);
         }
         self.find_violations();
         share
     }
 
-    /// Chooses the length of the step. The trial vectors hold the whole step, of loss `whole_loss`.
-    fn search(&mut self, subproblem: &Subproblem, whole_loss: f64) -> f64 {
+    /// The loss of the own rows after each of the longer steps.
+    fn losses_ahead(&self) -> Vec<f64> {
+        let [mut z, mut slopes] = [(); 2].map(|()| memory::zeros(self.z.len()));
+        let loss_at = |&length: &f64| {
+            array::assign(&mut z, [&self.z, &self.trial_z], move |[from, to]| {
+                from + length * (to - from)
+            });
+            self.model.loss.slopes(0, &z, &mut slopes)
+        };
+        LONGER.iter().map(loss_at).collect()
+    }
+
+    /// Chooses the length of the step. The trial vectors hold the whole step, at which the own rows
+    /// have this loss and this `gradient`.
+    fn search(
+        &mut self,
+        subproblem: &Subproblem,
+        mut whole_loss: f64,
+        gradient: &mut [f64],
+    ) -> f64 {
         let (features, inflation, model) = (subproblem.features, subproblem.inflation, self.model);
         let point_at = |length: f64| -> Vec<f64> {
             let ends = features.iter().map(|&j| self.w[j]).zip(&subproblem.point);
@@ -66,6 +91,23 @@ impl Iterate<'_> {
         let change_to =
             |(loss, penalty): (f64, f64)| (loss - self.loss) + inflation * (penalty - self.penalty);
 
+        // Near its solution, only a loss with straight stretches gains from longer steps.
+        let least = if model.loss.bend() == Bend::Smooth { 1e-3 } else { 1e-10 };
+        let may_lengthen = !model.loss.is_quadratic()
+            && -predicted > least * self.loss
+            && self.drift.bears_long_step();
+        // One round brings all that the search is likely to ask of the peers.
+        let mut ahead =
+            if may_lengthen && model.peers.exist() { self.losses_ahead() } else { Vec::new() };
+        let totals = model.peers.totals(
+            model.loss,
+            (&self.trial_z, &self.trial_slopes),
+            &mut whole_loss,
+            [gradient, &mut ahead],
+        );
+        let mut known: Vec<(f64, f64)> = LONGER.into_iter().zip(ahead).collect();
+        known.extend(totals.as_ref().map(|_| (1.0, whole_loss)));
+
         let mut direction = Vec::new();
         let mut evaluate = |length: f64| {
             if direction.is_empty() {
@@ -76,14 +118,14 @@ impl Iterate<'_> {
                 .zip(&self.z)
                 .zip(&direction)
                 .for_each(|((trial, z), change)| *trial = z + length * change);
-            (model.loss.slopes(0, &self.trial_z, &mut self.trial_slopes), penalty_at(length))
+            let own = model.loss.slopes(0, &self.trial_z, &mut self.trial_slopes);
+            let loss = known
+                .iter()
+                .find(|known| known.0 == length)
+                .map_or_else(|| model.peers.total(own), |known| known.1);
+            (loss, penalty_at(length))
         };
         let mut values = (whole_loss, whole_penalty);
-        // Near its solution, only a loss with straight stretches gains from longer steps.
-        let least = if model.loss.bend() == Bend::Smooth { 1e-3 } else { 1e-10 };
-        let may_lengthen = !model.loss.is_quadratic()
-            && -predicted > least * self.loss
-            && self.drift.bears_long_step();
         let length = Search { whole: change_to(values), predicted, rounding, may_lengthen }.length(
             |length| {
                 values = evaluate(length);
@@ -102,7 +144,10 @@ impl Iterate<'_> {
         (self.loss, self.penalty) = values;
         std::mem::swap(&mut self.z, &mut self.trial_z);
         std::mem::swap(&mut self.slopes, &mut self.trial_slopes);
-        self.sensitivity = model.loss.sensitivity(&self.z);
+        match totals {
+            None => self.sensitivity = model.loss.sensitivity(&self.z),
+            totals => self.adopt(totals),
+        }
         length
     }
 }

@@ -24,7 +24,7 @@ mod twins;
 mod woodbury;
 mod working_set;
 
-pub use choice::{Start, linear_solver, minimize_linear};
+pub use choice::{Start, gram_solver, linear_solver, minimize_linear};
 pub use covariance::Covariance;
 use fenchel_core::{CoordinatePenalty, Error, Problem, Result, SampleLoss, Solver};
 use fenchel_kernels::{Design, Matrix};
@@ -33,6 +33,7 @@ pub use iterate::Iterate;
 pub use sampled_newton::{SampledNewton, sample_size};
 pub use working_set::WorkingSet;
 
+use super::peers::Peers;
 use super::penalty::Regularizer;
 
 /// A matrix of this size keeps all threads busy with this many solves at once.
@@ -52,6 +53,8 @@ pub struct LinearModel<'a> {
     pub penalty: &'a dyn CoordinatePenalty,
     /// The memory that caches may take.
     pub(crate) spare_bytes: usize,
+    /// The agents with the other rows. Only the solvers that work on a Gram matrix take any.
+    pub(crate) peers: Peers<'a>,
 }
 
 impl<'a> LinearModel<'a> {
@@ -61,7 +64,13 @@ impl<'a> LinearModel<'a> {
         loss: &'a dyn SampleLoss,
         penalty: &'a dyn CoordinatePenalty,
     ) -> Self {
-        Self { design, loss, penalty, spare_bytes: spare_bytes(design.matrix(), false) }
+        Self {
+            design,
+            loss,
+            penalty,
+            spare_bytes: spare_bytes(design.matrix(), false),
+            peers: Peers::default(),
+        }
     }
 
     /// Finds the parts by the capabilities of the problem's terms.

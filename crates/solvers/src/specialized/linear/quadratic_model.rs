@@ -135,8 +135,7 @@ impl QuadraticModel {
             self.gram = GramModel::default();
         } else if self.wants_hessian {
             let rows = self.rows.get_or_insert_with(|| WeightedRows::new(&self.curvatures));
-            if self.gram.extend(columns, rows, iterate.model.design.has_intercept(), watch).is_err()
-            {
+            if self.gram.extend(columns, rows, &iterate.model, watch).is_err() {
                 return Effort { work: 0, gave_up: true };
             }
             self.rent = 0;
@@ -188,7 +187,7 @@ pub fn certify_by_projection(
             return None;
         }
         let rows = model.rows.insert(WeightedRows::new(&model.curvatures));
-        model.gram.extend(columns, rows, design.has_intercept(), watch).ok()?;
+        model.gram.extend(columns, rows, &iterate.model, watch).ok()?;
         model.certify(iterate, &free, columns, watch)
     })
 }

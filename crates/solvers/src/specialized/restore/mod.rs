@@ -14,7 +14,7 @@ mod sweeps;
 mod trail;
 mod typed;
 
-use fenchel_core::{Progress, Result, Solution, Status, Watch, drive_observed};
+use fenchel_core::{Progress, Result, Solution, Status, Watch};
 use fenchel_kernels::{Real, array, memory};
 
 use crate::{Settings, minimize_with};
@@ -36,7 +36,11 @@ impl Restoration<'_> {
         let observer = settings
             .observer
             .map(|observer| move |now: &Progress, x: &[f64]| observer(now, &array::converted(x)));
+        let keeper = settings
+            .keeper
+            .map(|keeper| move |x: &dyn Fn() -> Vec<f64>| keeper(&|| array::converted(&x())));
         let settings = Settings {
+            keeper: keeper.as_ref().map(|keeper| keeper as _),
             method: settings.method,
             options: settings.options.clone(),
             start: Some(&start),
@@ -63,7 +67,7 @@ impl Restoration<'_> {
         }
         let given = (settings.start, units);
         let mut runner = Runner::new(self, levels, legs, given, settings.is_observed(), watch)?;
-        let solution = drive_observed(&mut runner, watch, settings.observer, settings.monitor)?;
+        let solution = settings.drive(&mut runner, watch)?;
         if solution.status == Status::Stalled && self.size() < plan::SMALL {
             return Ok(None);
         }

@@ -9,13 +9,18 @@ use fenchel_core::{Result, Watch};
 use fenchel_kernels::vector::{below, gather};
 
 use super::data::Data;
+use super::diagonal::Diagonal;
 use super::gram::Gram;
+use super::secant::{Pair, Secant};
 use crate::specialized::family::Family;
 use crate::specialized::family::curvature::Curvature;
 use crate::specialized::linear::gram_bytes;
 
 /// A Gram matrix that takes less work than this is always formed.
 const TRIFLING_WORK: usize = 1 << 17;
+/// Among peers, so is one of this many columns. Sending it and sweeping it take about so many passes over it.
+const FEW_COLUMNS: usize = 128;
+const SOLVE_PASSES: usize = 30;
 
 /// A form of H, with a current image. Its arrays have a row for each of the `columns` and an entry
 /// for each of the `outputs`.
@@ -32,6 +37,14 @@ pub trait Form {
     fn is_paged(&self) -> bool {
         false
     }
+
+    /// Whether it only stands in for H, and takes [`Self::correct`].
+    fn is_guess(&self) -> bool {
+        false
+    }
+
+    /// Makes a guess agree with what the last steps have shown.
+    fn correct(&mut self, _pairs: &[Pair]) {}
 
     /// The relative error of its products.
     fn precision(&self) -> f64;
@@ -72,6 +85,7 @@ pub struct Coupling<'a> {
     pub form: Box<dyn Form + 'a>,
     /// The columns in the form, if it is a Gram matrix.
     known: Option<usize>,
+    /// The sum of the rows' curvatures.
     total: f64,
 }
 
@@ -83,7 +97,8 @@ pub fn power_below(size: f64) -> f64 {
 impl<'a> Coupling<'a> {
     /// On the intercept's column alone.
     pub fn new(family: Family<'a>, curvature: Curvature) -> Self {
-        let (total, factor) = (curvature.total(), power_below(curvature.total().sqrt()));
+        let total = family.peers.total(curvature.total());
+        let factor = power_below(total.sqrt());
         let form = Box::new(Gram::new(family, &[], factor));
         Self {
             family,
@@ -96,14 +111,22 @@ impl<'a> Coupling<'a> {
         }
     }
 
-    /// The sum of the rows' curvatures.
-    pub fn total(&self) -> f64 {
-        self.total
+    /// For each variable, what it is of an entry of v.
+    pub fn variable_factors(&self) -> Vec<f64> {
+        self.factors
+            .iter()
+            .flat_map(|&factor| std::iter::repeat_n(factor, self.family.outputs()))
+            .collect()
+    }
+
+    /// The movement that is only rounding, given that of the gradient for a column of unit size.
+    pub fn noise(&self, rounding: f64) -> f64 {
+        (0.25 * rounding).powi(2) / self.total * (1 + self.positions.len() / 64) as f64
     }
 
     /// Whether the outputs interact.
     pub fn has_shares(&self) -> bool {
-        self.curvature.shares.is_some()
+        self.curvature.shares.is_some() || (self.family.outputs() > 1 && self.form.is_guess())
     }
 
     /// The work of a sweep over all columns.
@@ -134,22 +157,16 @@ impl<'a> Coupling<'a> {
         );
         self.positions.extend(fresh);
         let price_and_work = |columns: fenchel_kernels::Columns| {
-            (columns.gram_work(family.rows(), self.known.unwrap_or(0)), columns.work())
+            [columns.gram_work(family.rows(), self.known.unwrap_or(0)), columns.work()]
         };
-        let (price, work) = family.with_columns(positions, price_and_work);
-        // A sweep reads half the bytes of the data, from the cache if they are few.
-        let saving =
-            (sweeps * family.outputs()).saturating_mul(work.saturating_sub(2 * count * count)) / 3;
-        let is_hard = sweeps > 1000 && price / sweeps <= family.outputs() * work;
-        let wants_gram = !self.has_shares()
-            && count > 0
-            && gram_bytes(count, 0) <= family.spare_bytes
-            && (price <= saving + TRIFLING_WORK || is_hard);
+        let [price, work] = family.with_columns(positions, price_and_work);
+        let fits = count > 0 && gram_bytes(count, 0) <= family.spare_bytes;
+        let wants_gram = match family.peers.exist() {
+            true => fits && self.gram_saves_rounds([price, work], sweeps),
+            false => fits && self.gram_saves_work([price, work], sweeps),
+        };
         if is_fresh || wants_gram != self.known.is_some() {
-            self.form = match wants_gram {
-                true => Box::new(Gram::new(family, &self.curvature.rows, self.factors[0])),
-                false => Box::new(Data::new(family, &self.curvature, self.factors[0])?),
-            };
+            self.form = self.new_form(wants_gram)?;
         }
         self.known = wants_gram.then_some(count);
         let features: Vec<usize> =
@@ -159,5 +176,39 @@ impl<'a> Coupling<'a> {
             .zip(&self.factors[1..])
             .map(|(&position, factor)| (family.unit(position) * factor).recip());
         self.form.cover(&features, &scales.collect::<Vec<_>>(), watch)
+    }
+
+    /// Given its price, and the work of a pass over the columns.
+    fn gram_saves_work(&self, [price, work]: [usize; 2], sweeps: usize) -> bool {
+        let (count, outputs) = (self.positions.len(), self.family.outputs());
+        // A sweep reads half the bytes of the data, from the cache if they are few.
+        let saving = (sweeps * outputs).saturating_mul(work.saturating_sub(2 * count * count)) / 3;
+        let is_hard = sweeps > 1000 && price / sweeps <= outputs * work;
+        !self.has_shares() && (price <= saving + TRIFLING_WORK || is_hard)
+    }
+
+    /// Among peers it takes the place of so many `steps`, each of two passes and a round.
+    fn gram_saves_rounds(&self, costs: [usize; 2], steps: usize) -> bool {
+        let (count, peers) = (self.positions.len(), self.family.peers);
+        count <= FEW_COLUMNS || {
+            let [price, work] = peers.mean(costs);
+            price + SOLVE_PASSES * count * count <= steps * (2 * work + peers.round_work())
+        }
+    }
+
+    fn new_form(&self, wants_gram: bool) -> Result<Box<dyn Form + 'a>> {
+        let Self { family, ref curvature, ref factors, .. } = *self;
+        if wants_gram && curvature.shares.is_none() {
+            return Ok(Box::new(Gram::new(family, &curvature.rows, factors[0])));
+        }
+        if !family.peers.exist() {
+            return Ok(Box::new(Data::new(family, curvature, factors[0])?));
+        }
+        let weights = curvature.typical();
+        let base: Box<dyn Form> = match wants_gram {
+            true => Box::new(Gram::new(family, &weights, factors[0])),
+            false => Box::new(Diagonal::new(family, weights, factors[0])),
+        };
+        Ok(Box::new(Secant::new(base, !wants_gram, family.outputs())))
     }
 }

@@ -13,6 +13,8 @@ use crate::specialized::family::Family;
 pub struct Gram<'a> {
     family: Family<'a>,
     rows: WeightedRows,
+    /// The weight of all agents' rows.
+    total: f64,
     /// Of the columns after the first; their products with that; and its factor.
     matrix: Square,
     sums: Vec<f64>,
@@ -27,6 +29,7 @@ impl<'a> Gram<'a> {
         let (rows, matrix) = (WeightedRows::new(weights), Square::default());
         Self {
             family,
+            total: rows.total(),
             rows,
             matrix,
             sums: Vec::new(),
@@ -50,8 +53,13 @@ impl Form for Gram<'_> {
 
     fn cover(&mut self, features: &[usize], scales: &[f64], watch: &Watch) -> Result<()> {
         let (known, stop) = (self.sums.len(), || watch.should_stop());
-        self.family.design.columns().with_subset(features, |columns| {
-            columns.extend_gram(&self.rows, &mut self.matrix, &mut self.sums, &stop)
+        (self.total, _) = self.family.design.columns().with_subset(features, |columns| {
+            self.family.peers.extend_gram(
+                (columns, &self.rows),
+                &mut self.matrix,
+                &mut self.sums,
+                &stop,
+            )
         })?;
         for (j, scale) in scales.iter().enumerate() {
             let first = if j < known { known } else { 0 };
@@ -119,7 +127,7 @@ impl Form for Gram<'_> {
 
     fn diagonal(&self, column: usize, _: usize) -> f64 {
         match column {
-            0 => self.rows.total() / self.first_factor.powi(2),
+            0 => self.total / self.first_factor.powi(2),
             _ => self.matrix.column(column - 1)[column - 1],
         }
     }

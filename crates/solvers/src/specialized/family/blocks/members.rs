@@ -88,7 +88,7 @@ impl Members {
         entering.sort_by(|&a, &b| pressures[b].total_cmp(&pressures[a]));
 
         // Enough that solving on them is not dwarfed by the pass over all columns that follows.
-        let least = (family.design.matrix().columns().max(family.rows()) / 64).max(32);
+        let least = (family.design.matrix().columns().max(family.extent().rows) / 64).max(32);
         let is_violation =
             |&&block: &&usize| pressures[block] > verdict.rounding && pressures[block].is_finite();
         let missing: usize = entering.iter().filter(is_violation).map(|&block| width(block)).sum();

@@ -6,27 +6,31 @@
 
 mod coupling;
 mod data;
+mod diagonal;
 mod extrapolation;
 mod face;
 mod gram;
 mod members;
 mod metric;
+mod secant;
 mod steps;
 mod subproblem;
 mod sweeps;
+mod together;
 
 use coupling::Coupling;
-use fenchel_core::{Certificate, Pace, Proof, Result, Solver, Status, Step, Watch};
+use fenchel_core::{Bend, Certificate, Pace, Proof, Result, Solver, Status, Step, Watch};
 use fenchel_kernels::array;
 use members::Members;
 use rand::SeedableRng;
 use subproblem::Subproblem;
 use sweeps::{Goal, Order};
+use together::History;
 
 use super::Family;
 use super::curvature::Curvature;
 use super::judge::Verdict;
-use super::point::Point;
+use super::point::{Point, Trial};
 use crate::specialized::linear::{LinearSolver, Rng};
 use crate::specialized::penalty::Regularizer;
 use crate::specialized::step_length::Damping;
@@ -44,8 +48,9 @@ pub struct BlockDescent<'a> {
     certificate: Certificate,
     members: Members,
     coupling: Option<Coupling<'a>>,
-    /// The sweeps that one quadratic model is expected to serve.
+    /// The sweeps that one quadratic model is expected to serve or, among peers, the steps that it saves.
     sweeps: usize,
+    history: History,
     damping: Damping,
     /// A factor on the curvature, which shortens steps where no line search can.
     stiffness: f64,
@@ -63,16 +68,17 @@ impl<'a> BlockDescent<'a> {
             certificate: family.unproven(&point),
             members: Members::new(&family),
             coupling: None,
-            sweeps: if family.loss.is_quadratic() { 30 * fits.div_ceil(2) } else { 10 },
+            sweeps: match family.loss.bend() {
+                Bend::Constant => 30 * fits.div_ceil(2),
+                Bend::Patchy if family.peers.exist() => 60,
+                _ => 10,
+            },
+            history: History::default(),
             damping: Damping::new(array::max_norm(&point.v) > 0.0),
             stiffness: 1.0,
             scale: family.scale(),
             // Sparse columns, being mostly positive, share a strong component.
-            order: Order {
-                is_shuffled: family.design.matrix().is_sparse(),
-
-                rng: Rng::seed_from_u64(seed),
-            },
+            order: Order { is_shuffled: family.extent().is_sparse, rng: Rng::seed_from_u64(seed) },
             point,
         })
     }
@@ -119,21 +125,38 @@ impl<'a> BlockDescent<'a> {
         Ok(coupling)
     }
 
+    /// The loss's gradient on `positions`, at the point of the `verdict`.
+    fn first_gradient(&self, verdict: &Verdict, positions: &[usize]) -> Vec<f64> {
+        match verdict.is_of_slopes {
+            true => self.family.gather(&verdict.pull, positions).iter().map(|pull| -pull).collect(),
+            false => self.family.gradient(&self.point.slopes, positions),
+        }
+    }
+
+    /// Takes in the length of a step.
+    fn follow(&mut self, length: f64) {
+        self.damping.follow(length);
+        self.stiffness =
+            if length == 0.0 { 4.0 * self.stiffness } else { (0.5 * self.stiffness).max(1.0) };
+    }
+
     /// Proximal Newton steps on the members, until the movement has shrunk by `reduction`.
     fn descend(&mut self, verdict: &Verdict, reduction: f64, watch: &Watch) -> Result<()> {
+        if self.family.peers.exist() {
+            return self.descend_together(verdict, reduction, watch);
+        }
         let (family, positions) = (self.family, self.members.positions(&self.family));
         let (mut goal, mut work) = (Goal::new(reduction), 0);
         for step in 0..MOST_NEWTON_STEPS {
-            let gradient = match step == 0 && verdict.is_of_slopes {
-                true => family.gather(&verdict.pull, &positions).iter().map(|pull| -pull).collect(),
-                false => family.gradient(&self.point.slopes, &positions),
+            let gradient = match step {
+                0 => self.first_gradient(verdict, &positions),
+                _ => family.gradient(&self.point.slopes, &positions),
             };
             let mut coupling = match self.couple(watch) {
                 Err(_) if watch.is_out_of_time() => return Ok(()),
                 coupling => coupling?,
             };
-            goal.noise = (0.25 * verdict.rounding).powi(2) / coupling.total()
-                * (1 + positions.len() / 64) as f64;
+            goal.noise = coupling.noise(verdict.rounding);
             goal.objective = (!family.loss.is_quadratic()).then(|| self.point.objective().abs());
             let mut subproblem =
                 Subproblem::new(family, &mut coupling, &mut self.members, &self.point, &gradient);
@@ -143,10 +166,9 @@ impl<'a> BlockDescent<'a> {
             (self.sweeps, self.coupling) = (self.sweeps.max(2 * effort.sweeps), Some(coupling));
             watch.check()?;
 
-            let length = family.advance(&mut self.point, family.point_of(v, intercepts)?)?;
-            self.damping.follow(length);
-            self.stiffness =
-                if length == 0.0 { 4.0 * self.stiffness } else { (0.5 * self.stiffness).max(1.0) };
+            let trial = Trial::new(&self.point, family.point_of(v, intercepts)?);
+            let length = family.advance(&mut self.point, trial)?;
+            self.follow(length);
             let is_dear =
                 work > 8 * family.design.columns().wide_work(family.outputs()) + (1 << 20);
             if family.loss.is_quadratic()

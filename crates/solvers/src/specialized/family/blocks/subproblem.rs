@@ -68,18 +68,13 @@ impl<'s, 'a> Subproblem<'s, 'a> {
         gradient: &[f64],
     ) -> Self {
         let (penalty, positions) = (family.penalty, members.positions(&family));
-        let factors: Vec<f64> = coupling
-            .factors
-            .iter()
-            .flat_map(|&factor| std::iter::repeat_n(factor, family.outputs()))
-            .collect();
+        let factors = coupling.variable_factors();
         let inverses: Vec<f64> = factors.iter().map(|factor| factor.recip()).collect();
         let times =
             |a: Vec<f64>, b: &[f64]| -> Vec<f64> { a.iter().zip(b).map(|(a, b)| a * b).collect() };
         let start =
             times([&point.intercepts[..], &family.gather(&point.v, &positions)].concat(), &factors);
-        let gradient =
-            times([&family.intercept_slopes(&point.slopes)[..], gradient].concat(), &inverses);
+        let gradient = times([&family.intercept_gradient(point)[..], gradient].concat(), &inverses);
         let (mut parts, mut first) =
             (Vec::from_iter(family.design.has_intercept().then_some(Part::Intercepts)), 1);
         for (place, &block) in members.blocks.iter().enumerate() {
