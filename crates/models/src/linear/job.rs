@@ -1,6 +1,6 @@
 //! The frame of every call: its clock, its threads, the other agents and the checkpoint.
 
-use fenchel_core::{Communicator, Control, Result, Solution, Solver, Traffic, Watch, drive};
+use fenchel_core::{Communicator, Control, Error, Result, Solution, Solver, Traffic, Watch, drive};
 use fenchel_distributed::{Alone, Team};
 use fenchel_kernels::{Matrix, Order, threads};
 use fenchel_solvers::{Extent, LinearModel, Peers, Shards};
@@ -8,7 +8,8 @@ use fenchel_solvers::{Extent, LinearModel, Peers, Shards};
 use super::archive::{Archive, Entry};
 use super::dataset::Prepared;
 use super::shard::Agreement;
-use super::{Dataset, Objective, Options};
+use super::signature::blend;
+use super::{Dataset, Fit, Objective, Options};
 
 /// What the fits of one call share.
 #[derive(Clone)]
@@ -125,6 +126,22 @@ impl Job<'_> {
     /// Where the checkpoint has the fit of this `number`.
     pub fn entry(&self, number: usize) -> Option<Entry<'_>> {
         Some(self.archive?.entry(format!("{}fit {}", self.place.0, self.place.1 + number)))
+    }
+
+    /// Refuses a fit that came out differently on another agent, and so may have been proven of neither.
+    pub fn confirm(&self, fit: &Fit) -> Result<()> {
+        let Peers(Some(shards)) = self.peers else { return Ok(()) };
+        let sizes = fit.outputs().flat_map(|output| output.values.iter().map(|value| value.abs()));
+        let blends = shards.gather(&[blend(sizes)])?.concat();
+        match blends.iter().position(|other| (other - blends[0]).abs() > 1e-9 * blends[0]) {
+            None => Ok(()),
+            Some(rank) => Err(Error::invalid(
+                "comm",
+                format!(
+                    "ranks 0 and {rank} computed different fits; run all on one kind of processor, with one version of Fenchel"
+                ),
+            )),
+        }
     }
 
     pub fn drive(&self, solver: &mut dyn Solver<f64>) -> Result<Solution<f64>> {

@@ -21,7 +21,8 @@ fn path_of(objectives: &[Objective], data: &Dataset, options: &Options) -> Resul
             return Err(Error::invalid("candidates", "must share one kind of penalty"));
         }
         Job::run(team, (objectives, data, options), 0, |data, job| {
-            follow(objectives, data, options, job)
+            let fits = follow(objectives, data, options, job)?;
+            job.confirm(&fits[fits.len() - 1]).map(|()| fits)
         })
     })?;
     fits.iter_mut().for_each(|fit| fit.traffic = traffic);

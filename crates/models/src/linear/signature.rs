@@ -23,7 +23,7 @@ pub(super) fn digest(numbers: impl IntoIterator<Item = f64>) -> u64 {
 }
 
 /// One number that changes with any of `numbers`, and little with their rounding.
-fn blend(numbers: impl IntoIterator<Item = f64>) -> f64 {
+pub(super) fn blend(numbers: impl IntoIterator<Item = f64>) -> f64 {
     (0..)
         .zip(numbers)
         .map(|(k, number)| factor(k) * if number.is_finite() { number } else { -1.0 })

@@ -2,28 +2,28 @@
 
 use fenchel_core::{Communicator, Result};
 use fenchel_distributed::Team;
-use fenchel_kernels::{Design, Matrix};
+use fenchel_kernels::{Design, Matrix, Order, Shard};
+use fenchel_solvers::{Extent, Peers, Shards};
 
 /// The standard deviation of each column, with every row of every agent counted once.
 pub fn deviations(x: &Matrix, comm: &dyn Communicator) -> Result<Vec<f64>> {
-    let pooled = Team::run(comm, |team| {
-        let (own, mut all) = (x.rows() as f64, [x.rows() as f64]);
-        team.sum(&mut all)?;
-        let share = own / all[0];
-        let (mut means, mut deviations) = (vec![0.0; x.columns()], vec![0.0; x.columns()]);
-        if x.rows() > 0 {
-            let weights = vec![own.recip(); x.rows()];
-            let (design, rests) = Design::new(x.by_columns(&|| false)?, true, &weights, &weights)?;
-            means =
-                design.centres().iter().zip(rests).map(|(centre, rest)| centre + rest).collect();
-            deviations.copy_from_slice(design.deviations());
-        }
-        let mut centres: Vec<f64> = means.iter().map(|mean| share * mean).collect();
-        team.sum(&mut centres)?;
-        let part = |j: usize| share * (deviations[j].powi(2) + (means[j] - centres[j]).powi(2));
-        let mut variances: Vec<f64> = (0..x.columns()).map(part).collect();
-        team.sum(&mut variances)?;
-        Ok(variances.into_iter().map(f64::sqrt).collect())
-    });
-    Ok(pooled?.0)
+    let zeros = vec![0.0; x.columns()];
+    let measure = |team: &Team| {
+        let extents = team.gather(&Extent::of(x))?;
+        let whole = extents[1..].iter().fold(extents[0], |whole, own| whole.join(*own));
+        let is_heaviest =
+            (0..extents.len()).max_by_key(|&rank| extents[rank].rows) == Some(team.rank());
+        let (own, weights) = match x.rows() {
+            0 => (Matrix::dense(&zeros, 1, x.columns(), Order::RowMajor)?, vec![0.0]),
+            rows => (x.by_columns(&|| false)?, vec![(whole.rows as f64).recip(); rows]),
+        };
+        let shards = Shards::new(team, whole, None);
+        let sum = |parts: &mut [&mut [f64]]| Peers(Some(&shards)).sum(parts);
+        let shard =
+            Shard { is_heaviest, is_sparse: whole.is_sparse, needs_deviations: true, sum: &sum };
+        let design = Design::of_shard(own, true, (&weights, &weights), shard, &mut []);
+        shards.outcome()?;
+        Ok(design?.0.deviations().to_vec())
+    };
+    Ok(Team::run(comm, measure)?.0)
 }

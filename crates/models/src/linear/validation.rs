@@ -153,6 +153,7 @@ fn search(
     let start: Vec<_> = chosen[0].outputs().cloned().collect();
     let refit = Options { start: Some(&start), ..*options };
     let fit = follow(&objectives[selected..=selected], prepared, &refit, job)?.remove(0);
+    job.confirm(&fit)?;
     let predictions = out_of_fold(data, folds, &chosen, &job.watch)?;
     Ok(CrossValidation {
         errors,

@@ -4,6 +4,7 @@ mod conjugate_steps;
 pub mod family;
 pub mod interior;
 pub mod linear;
+pub mod linear_terms;
 pub mod peers;
 pub mod penalty;
 pub mod restore;

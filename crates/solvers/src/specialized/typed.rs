@@ -1,16 +1,14 @@
 //! A linear model typed as a sum of terms: a squared or logistic loss after a matrix, plus l1, l2
 //! and sign terms on x. It goes to the solvers of the ready-made models.
 
-use fenchel_core::{
-    Certificate, Entries, Error, Form, Ramp, Result, SampleLoss, Solution, Solver, Status, Step,
-    Watch,
-};
+use fenchel_core::{Certificate, Error, Result, SampleLoss, Solution, Solver, Status, Step, Watch};
 use fenchel_functions::{
     ElasticNetPenalty, LogisticLoss, SquaredLoss, SumOfLosses, SumOfPenalties,
 };
-use fenchel_kernels::{Columns, Design, Matrix, MatrixError, Real, Values, array, memory};
+use fenchel_kernels::{Columns, Design, Matrix, MatrixError, Real, array, memory};
 
 use super::linear::{LinearModel, LinearSolver, Start, linear_solver};
+use super::linear_terms::{LinearData, LinearTerms};
 use crate::Settings;
 use crate::iteration::Candidate;
 use crate::parts::{Chain, Part, Structure};
@@ -27,67 +25,11 @@ pub struct Typed<'p, T: Real> {
     weights: Option<Vec<f64>>,
 }
 
-/// The penalty Σ l1ᵢ|xᵢ| + l2ᵢxᵢ²/2, as one elastic net times a weight for each entry.
-fn elastic_net(ramps: &[Ramp], length: usize) -> Option<(ElasticNetPenalty, Option<Vec<f64>>)> {
-    let (mut l1, mut l2, mut positive) = (Values::Uniform(0.0), Values::Uniform(0.0), false);
-    for Ramp { low, high, centre, compliance } in ramps {
-        let [least, most] = [low, high].map(Values::common);
-        match (centre.common()?, compliance.common()) {
-            _ if least == Some(0.0) && most == Some(0.0) => {}
-            (0.0, Some(0.0)) if least == Some(f64::NEG_INFINITY) && most == Some(0.0) => {
-                positive = true
-            }
-            (0.0, Some(0.0)) if low.combine(high, |low, high| low + high).common() == Some(0.0) => {
-                l1 = l1.combine(high, |a, b| a + b);
-            }
-            (0.0, _) if least == Some(f64::NEG_INFINITY) && most == Some(f64::INFINITY) => {
-                l2 = l2.combine(compliance, |l2, compliance| l2 + 1.0 / compliance);
-            }
-            _ => return None,
-        }
-    }
-    let (l1, l2, weights) = match (l1.common(), l2.common()) {
-        (Some(l1), Some(l2)) => (l1, l2, None),
-        (None, Some(0.0)) => (1.0, 0.0, Some(l1.to_vec(length))),
-        (Some(0.0), None) => (0.0, 1.0, Some(l2.to_vec(length))),
-        _ => return None,
-    };
-    let is_finite = weights.iter().flatten().chain([&l1, &l2]).all(|weight| weight.is_finite());
-    is_finite.then_some((ElasticNetPenalty { l1, l2, positive }, weights))
-}
-
 impl<'p, T: Real> Typed<'p, T> {
     pub fn recognize(structure: &'p Structure<'p, T>) -> Option<Self> {
-        let (composed, direct) = structure.split(Part::is_composed);
-        let &[fit] = composed.as_slice() else {
-            return None;
-        };
-        let (form, mut ramps) = (fit.form()?, Vec::new());
-        for part in direct {
-            let (Form::Ramps(own), 0.0) =
-                (part.form()?, part.function.value(&structure.zeros()).ok()?)
-            else {
-                return None;
-            };
-            ramps.extend(own);
-        }
-        let (mut penalty, weights) = elastic_net(&ramps, structure.dimension)?;
-        let (is_squared, targets, row_weights) = match form {
-            Form::Logistic { labels, weights } => (false, labels, weights),
-            Form::Ramps(ramps) if fit.is_quadratic() && ramps.len() == 1 => {
-                (true, ramps[0].centre.clone(), ramps[0].compliance.map(f64::recip))
-            }
-            _ => return None,
-        };
-        // Only a stored matrix knows its entries at no cost.
-        let operator = fit
-            .operator
-            .filter(|operator| operator.form().is_none() && operator.spectrum().is_none())?;
-        let Entries::Matrix(1.0, matrix) = operator.entries()? else {
-            return None;
-        };
-        let (targets, mut shares) =
-            (targets.to_vec(fit.length), row_weights.to_vec::<f64>(fit.length));
+        let LinearTerms { data, mut penalty, weights } = LinearTerms::of(structure)?;
+        let LinearData { matrix, is_squared, targets, weights: mut shares } = data?;
+        let fit = structure.split(Part::is_composed).0[0];
         let total =
             Some(array::sum([&shares], |[weight]| weight)).filter(|total| total.is_normal())?;
         array::scale(&mut shares, 1.0 / total);

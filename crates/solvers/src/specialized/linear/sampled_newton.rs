@@ -76,11 +76,16 @@ impl<'a> SampledNewton<'a> {
     fn draw(&mut self) -> WeightedRows {
         let curvatures = &self.curvatures;
         let (rows, stretch) = (curvatures.len(), self.rows / RUN * RUN / self.sample_size);
-        if self.takes_all_rows() || rows < stretch * RUN {
+        let takes_all = self.takes_all_rows() || rows < stretch * RUN;
+        // Agents draw different numbers of runs, and must keep the common generator in step.
+        let mut own =
+            self.iterate.model.peers.exist().then(|| Rng::seed_from_u64(self.rng.random()));
+        let rng = own.as_mut().unwrap_or(&mut self.rng);
+        if takes_all {
             return WeightedRows::new(curvatures);
         }
-        let starts = (0..rows / RUN / stretch)
-            .map(|k| RUN * (k * stretch + self.rng.random_range(0..stretch)));
+        let starts =
+            (0..rows / RUN / stretch).map(|k| RUN * (k * stretch + rng.random_range(0..stretch)));
         let runs: Vec<_> = starts
             .map(|start| start..start + RUN)
             .filter(|run| sum(&curvatures[run.clone()]) > 0.0)
