@@ -84,7 +84,9 @@ def test_few_columns_take_few_rounds():
     X, y = data(20_000, 30, logistic=True)
     logistic = fit_shards(lm.LogisticRegression(), X, y, uneven(y, 4))
     lasso = fit_shards(lm.Lasso(0.01), X, y, uneven(y, 4))
-    assert lasso.rounds_ <= 8 and logistic.rounds_ <= 30
+    # Six to agree and to measure the columns, one for the Gram matrix, and two to end.
+    assert lasso.rounds_ == 9
+    assert logistic.rounds_ <= 30
     # The Gram matrix's upper triangle goes once around a ring of four, twice.
     assert 1 < lasso.bytes_sent_ / (8 * 465 * 2 * 3) < 2.5
     assert lm.Lasso(0.01).fit(X, y).rounds_ == 0
