@@ -43,7 +43,7 @@ def is_sparse(value: object) -> bool:
     return sparse is not None and bool(sparse.issparse(value))
 
 
-def numbers(name: str, value: Any) -> NDArray[Any]:
+def numbers(name: str, value: Any, *, may_lack_rows: bool = False) -> NDArray[Any]:
     """An array of booleans, integers or floats, in whatever layout it has."""
     if type(value) is not np.ndarray:
         if is_sparse(value):
@@ -57,7 +57,7 @@ def numbers(name: str, value: Any) -> NDArray[Any]:
     if array.dtype.kind not in "biuf":
         found = type(array.item()).__name__ if array.ndim == 0 else f"an array of {array.dtype}"
         raise TypeError(f"{name}: must be real numbers, not {found}")
-    if not array.size:
+    if not (array.size or (may_lack_rows and all(array.shape[1:]))):
         raise ValueError(f"{name}: has no entries; its shape is {array.shape}")
     return array
 

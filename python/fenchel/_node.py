@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fenchel import _native
-from fenchel._arrays import Compressed, Floats, float_type, floats, numbers
+from fenchel._arrays import Compressed, Floats, contiguous, float_type, numbers
 
 Built = TypeVar("Built", _native.Function, _native.Operator)
 
@@ -26,13 +26,17 @@ class Node:
 
     _precision = 0
     _depth = 0
+    # Data without rows serve as an agent's empty shard, and are refused in any other use.
+    _may_lack_rows = False
+    _lacks_rows = False
     _shown: tuple[str, ...] = ()
     _kept: tuple[Hashable, Any] | None = None
 
     def _floats(self, name: str, value: Any) -> Floats:
-        array = numbers(name, value)
+        array = numbers(name, value, may_lack_rows=self._may_lack_rows)
         self._precision |= data_precision(array)
-        return floats(name, array)
+        self._lacks_rows |= not array.size
+        return contiguous(array, float_type(array))
 
     def _values(self, name: str, value: Any) -> Floats | float:
         """Reads a parameter that is one number or an array."""

@@ -22,14 +22,19 @@ _METRICS = {
     "infeasibility": "infeasibility",
     "fun": "objective",
 }
-_AXES = {"iteration": "iteration", "time": "time (s)"}
+_AXES = {
+    "iteration": "iteration",
+    "time": "time (s)",
+    "rounds": "rounds",
+    "bytes_sent": "bytes sent",
+}
 
 
 def plot(
     *results: Result,
     labels: Sequence[str] | None = None,
     metric: Metric = "auto",
-    x: Literal["iteration", "time"] = "iteration",
+    x: Literal["iteration", "time", "rounds", "bytes_sent"] = "iteration",
     optimum: float | Result | None = None,
     slopes: Sequence[float] = (),
     ax: "Axes | None" = None,
@@ -39,6 +44,7 @@ def plot(
     - `labels`: one for each result; by default their methods.
     - `metric`: by default `suboptimality` if `optimum` is given, else `gap` if every result has
       one, else `residual`. Without `optimum`, `suboptimality` is measured from the lowest `fun`.
+    - `x`: `rounds` and `bytes_sent` are for results of `fenchel.distributed`.
     - `slopes`: draws guides such as k⁻¹ and k⁻² for `(-1, -2)`, on a logarithmic x axis.
     """
     traces = [_trace(j, result) for j, result in enumerate(results)]
@@ -62,6 +68,8 @@ def plot(
         optimum = finite("optimum", optimum.fun if isinstance(optimum, Result) else optimum)
     curves = []
     for j, trace in enumerate(traces):
+        if not hasattr(trace, x):
+            raise ValueError(f"x: result {j} has no {x}")
         across = getattr(trace, x)
         up = trace.fun - optimum if metric == "suboptimality" else getattr(trace, metric)
         if np.isnan(up).all():

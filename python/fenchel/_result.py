@@ -96,7 +96,7 @@ class Result(Iterate):
             "gap": None if self.gap is None else f"{self.gap:.2e}",
             "residual": f"{self.residual:.2e}",
             "infeasibility": f"{self.infeasibility:.2e}",
-            **{name: f"{getattr(self, name):.4g}" for name in self._figures()},
+            **{name: _figure(getattr(self, name)) for name in self._figures()},
             **{name: _preview(getattr(self, name)) for name in "xz" if hasattr(self, name)},
         }
         return "\n".join(f"{name:>13}: {value}" for name, value in rows.items())
@@ -107,6 +107,10 @@ class TwoBlockResult(Result):
     """The result of `admm`, with the second block `z`. `dual[-1]` is the equations' multiplier."""
 
     z: Floats
+
+
+def _figure(number: float) -> str:
+    return str(number) if isinstance(number, int) else f"{number:.4g}"
 
 
 def _preview(array: Floats) -> str:

@@ -1,20 +1,26 @@
 """Measurements of functions and operators, and the limits of working in parallel."""
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from fenchel import _native
-from fenchel._arrays import floats
+from fenchel._arrays import Vector, floats
 from fenchel._functions.expression import Expression, read_function
 from fenchel._operators.matrices import OperatorLike, read_operator
-from fenchel._parameters import integer, real
+from fenchel._parameters import flag, integer, real
+from fenchel.distributed._graphs import GraphLike, read_graph
 
 __all__ = [
+    "allreduce_time",
     "amdahl",
     "check_adjoint",
     "check_gradient",
     "coordinate_damping",
     "delay_step_limit",
+    "gossip_rounds",
+    "mixing_matrix",
     "operator_norm",
+    "spectral_gap",
 ]
 
 
@@ -52,3 +58,37 @@ def coordinate_damping(p: int, tau: int, omega: float) -> float:
 def delay_step_limit(delay: float) -> float:
     """The largest stable step times L, if each gradient is `delay` steps old: 2 sin(π/(4τ + 2))."""
     return _native.delay_step_limit(real("delay", delay))
+
+
+def mixing_matrix(graph: GraphLike) -> Vector:
+    """The weights W with which agents mix: Metropolis–Hastings weights, unless a matrix was given.
+
+    A graph that varies in time has a stack of them.
+    """
+    built = read_graph(graph)
+    stack = np.array([built.mixing_matrix(k) for k in range(built.period)])
+    stack = stack.reshape(built.period, built.agents, built.agents)
+    return stack if built.period > 1 else stack.squeeze(0)
+
+
+def spectral_gap(graph: GraphLike) -> float:
+    """1 − λ, where λ is the second largest of W's eigenvalues in size. It is 0 if disconnected."""
+    return read_graph(graph).spectral_gap()
+
+
+def gossip_rounds(graph: GraphLike, tol: float = 1e-6, *, chebyshev: bool = False) -> int:
+    """The rounds of gossip that surely shrink the distance to the mean by the factor `tol`."""
+    return read_graph(graph).gossip_rounds(real("tol", tol), flag("chebyshev", chebyshev))
+
+
+def allreduce_time(nbytes: float, agents: int, bandwidth: float, latency: float = 0.0) -> float:
+    """The seconds of a ring all-reduce: 2(m − 1) messages of `nbytes`/m from each of m `agents`.
+
+    `bandwidth` is in bytes a second, and `latency` in seconds.
+    """
+    return _native.allreduce_time(
+        real("nbytes", nbytes),
+        integer("agents", agents),
+        real("bandwidth", bandwidth),
+        real("latency", latency),
+    )

@@ -12,6 +12,9 @@ use fenchel_core::{
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::Graph;
+use crate::transport::Tree;
+
 /// What each of so many `agents` sends in a ring all-reduce of this `length`, which is the least that
 /// one can.
 pub fn reduction_bytes(length: usize, agents: usize) -> u64 {
@@ -21,6 +24,8 @@ pub fn reduction_bytes(length: usize, agents: usize) -> u64 {
 /// A [`Communicator`] for the length of one job.
 pub struct Team<'a> {
     comm: &'a dyn Communicator,
+    /// What collectives travel along, if agents may talk to their neighbours only.
+    tree: Option<Tree<'a>>,
     rounds: AtomicUsize,
     bytes_sent: AtomicU64,
     /// Whether the agents have agreed on an error.
@@ -36,12 +41,21 @@ impl<'a> Team<'a> {
         comm: &'a dyn Communicator,
         job: impl FnOnce(&Self) -> Result<R>,
     ) -> Result<(R, Traffic)> {
+        Self::run_along(comm, None, job)
+    }
+
+    /// [`Self::run`], with every message between neighbours in the `graph`, if there is one.
+    pub fn run_along<R>(
+        comm: &'a dyn Communicator,
+        graph: Option<&'a Graph>,
+        job: impl FnOnce(&Self) -> Result<R>,
+    ) -> Result<(R, Traffic)> {
+        let tree = graph.map(|graph| Tree::new(comm, graph)).transpose()?;
         let (rounds, bytes_sent, has_failed, is_late) = Default::default();
-        let team = Self { comm, rounds, bytes_sent, has_failed, is_late };
+        let team = Self { comm, tree, rounds, bytes_sent, has_failed, is_late };
         let result = job(&team).map_err(|error| team.fail(error))?;
         // An agent may still fail after the job's last message.
-        let mut bytes_sent =
-            [(team.bytes_sent.load(Relaxed) + reduction_bytes(1, team.size())) as f64];
+        let mut bytes_sent = [(team.spent().bytes_sent + team.reduction_bytes(1)) as f64];
         team.sum(&mut bytes_sent)?;
         Ok((
             result,
@@ -52,6 +66,28 @@ impl<'a> Team<'a> {
     /// Sums the agents' `values`.
     pub fn sum(&self, values: &mut [f64]) -> Result<()> {
         self.all_reduce(values, Reduction::Sum)
+    }
+
+    /// Sums the agents' `values`, and in the same round their `numbers`.
+    pub fn sum_with<const N: usize>(
+        &self,
+        values: &mut [f64],
+        mut numbers: [f64; N],
+    ) -> Result<[f64; N]> {
+        let mut all = [&numbers, &*values].concat();
+        self.sum(&mut all)?;
+        numbers.copy_from_slice(&all[..N]);
+        values.copy_from_slice(&all[N..]);
+        Ok(numbers)
+    }
+
+    /// The rounds so far, and the bytes that this agent alone has sent.
+    pub fn spent(&self) -> Traffic {
+        let relayed = self.tree.as_ref().map_or(0, Tree::bytes_sent);
+        Traffic {
+            rounds: self.rounds.load(Relaxed),
+            bytes_sent: self.bytes_sent.load(Relaxed) + relayed,
+        }
     }
 
     /// Every agent's `own`, by rank. Its numbers must be finite.
@@ -88,8 +124,16 @@ impl<'a> Team<'a> {
         Ok(solution)
     }
 
-    fn count<R>(&self, bytes: u64, call: impl FnOnce() -> Result<R>) -> Result<R> {
-        self.rounds.fetch_add(1, Relaxed);
+    /// What this agent sends along the tree, or else in a ring all-reduce.
+    fn reduction_bytes(&self, length: usize) -> u64 {
+        match &self.tree {
+            Some(tree) => tree.reduction_bytes(length),
+            None => reduction_bytes(length, self.size()),
+        }
+    }
+
+    fn count<R>(&self, rounds: usize, bytes: u64, call: impl FnOnce() -> Result<R>) -> Result<R> {
+        self.rounds.fetch_add(rounds, Relaxed);
         self.bytes_sent.fetch_add(bytes, Relaxed);
         call().inspect_err(|_| self.has_failed.store(true, Relaxed))
     }
@@ -113,13 +157,21 @@ impl Communicator for Team<'_> {
     }
 
     fn all_reduce(&self, values: &mut [f64], reduction: Reduction) -> Result<()> {
-        self.count(reduction_bytes(values.len(), self.size()), || {
-            self.comm.all_reduce(values, reduction)
-        })
+        match &self.tree {
+            Some(tree) => self.count(tree.rounds(), 0, || tree.all_reduce(values, reduction)),
+            None => self.count(1, self.reduction_bytes(values.len()), || {
+                self.comm.all_reduce(values, reduction)
+            }),
+        }
     }
 
     fn all_gather(&self, own: &[u8]) -> Result<Vec<Vec<u8>>> {
-        self.count((own.len() * (self.size() - 1)) as u64, || self.comm.all_gather(own))
+        match &self.tree {
+            Some(tree) => self.count(tree.rounds(), 0, || tree.all_gather(own)),
+            None => {
+                self.count(1, (own.len() * (self.size() - 1)) as u64, || self.comm.all_gather(own))
+            }
+        }
     }
 
     fn exchange(
@@ -129,13 +181,18 @@ impl Communicator for Team<'_> {
         from: &[usize],
         theirs: &mut [f64],
     ) -> Result<()> {
-        self.count((size_of_val(own) * to.len()) as u64, || {
+        self.count(1, (size_of_val(own) * to.len()) as u64, || {
             self.comm.exchange(own, to, from, theirs)
         })
     }
 
     fn fail(&self, error: Error) -> Error {
-        if self.has_failed.swap(true, Relaxed) { error } else { self.comm.fail(error) }
+        match &self.tree {
+            _ if self.has_failed.swap(true, Relaxed) => error,
+            // A panic may strike while the neighbours gossip, when only the transport can reach them.
+            Some(tree) if !std::thread::panicking() => tree.fail(error),
+            _ => self.comm.fail(error),
+        }
     }
 
     fn cores(&self) -> Option<usize> {

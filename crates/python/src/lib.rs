@@ -2,6 +2,7 @@
 //!
 //! `python/fenchel/_native.pyi` gives the signatures as Python sees them.
 
+mod agents;
 mod arrays;
 mod call;
 mod checks;
@@ -25,6 +26,8 @@ mod _native {
 
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::agents::{Agenda, Graph, allreduce_time};
     #[pymodule_export]
     use crate::checks::{
         amdahl, check_adjoint, check_function, check_gradient, check_operator, coordinate_damping,

@@ -127,6 +127,8 @@ def _scaled(term: Term, factor: float) -> Term:
 class Sum(Expression):
     """The terms in the order written."""
 
+    _may_lack_rows = True
+
     def __init__(self, terms: tuple[Term, ...], *sources: Node) -> None:
         self.terms = terms
         for source in sources:
@@ -177,7 +179,7 @@ class Atom(Expression):
         self._hint = broadcast(shapes)
         if shapes and self._hint is None:
             raise ValueError(f"{' and '.join(values)}: the shapes {shapes} do not broadcast")
-        if self._shown:
+        if self._shown and not self._lacks_rows:
             self._try(self._hint or (1,))
 
     def _try(self, shape: Shape) -> None:

@@ -36,6 +36,8 @@ class Equations(Atom):
 class LeastSquares(Equations):
     """½‖Ax − b‖², for a matrix or an operator A. If b is a matrix, so is x."""
 
+    _may_lack_rows = True
+
     def _split(self, shape: Shape) -> Split:
         return Split(Residual(self.b), self.A._fitted(shape))
 
@@ -95,6 +97,8 @@ class Huber(Atom):
 class Logistic(Atom):
     """Σ ln(1 + exp(−labelsᵢ·xᵢ)), for labels of ±1."""
 
+    _may_lack_rows = True
+
     def __init__(self, labels: ArrayLike) -> None:
         super().__init__(labels=labels)
 
@@ -105,14 +109,15 @@ class Multinomial(Atom):
     _shown = ("labels",)
 
     def __init__(self, labels: ArrayLike) -> None:
-        given = numbers("labels", labels)
+        given = numbers("labels", labels, may_lack_rows=True)
         if given.ndim != 1:
             raise ValueError(f"labels: must have one dimension, not the shape {given.shape}")
         wrong = np.flatnonzero(~((given >= 0) & (given < 2**31) & (given == np.floor(given))))
         if wrong.size:
             raise ValueError(f"labels: entry {wrong[0]} is {given[wrong[0]]}, not a class from 0")
         self.labels = given.astype(np.uintp)
-        self._classes = int(self.labels.max()) + 1
+        self._lacks_rows = not given.size
+        self._classes = int(self.labels.max(initial=0)) + 1
         self._hint = (len(given), max(self._classes, 2))
 
     def _check(self, shape: Shape) -> None:
@@ -126,12 +131,16 @@ class Multinomial(Atom):
 class Hinge(Atom):
     """Σ max(0, 1 − labelsᵢ·xᵢ), for labels of ±1."""
 
+    _may_lack_rows = True
+
     def __init__(self, labels: ArrayLike) -> None:
         super().__init__(labels=labels)
 
 
 class SquaredHinge(Atom):
     """Σ max(0, 1 − labelsᵢ·xᵢ)², for labels of ±1."""
+
+    _may_lack_rows = True
 
     def __init__(self, labels: ArrayLike) -> None:
         super().__init__(labels=labels)
@@ -146,6 +155,8 @@ class Quantile(Atom):
 
 class Poisson(Atom):
     """Σ xᵢ − countsᵢ·ln xᵢ on x ≥ 0: the negative log-likelihood of the means x."""
+
+    _may_lack_rows = True
 
     def __init__(self, counts: ArrayLike) -> None:
         super().__init__(counts=counts)

@@ -38,6 +38,13 @@ class Term(NamedTuple):
     scale: float
     steps: tuple[Step, ...]
 
+    @property
+    def lacks_rows(self) -> bool:
+        """Whether it sums over no rows, because the last of its operators gives none."""
+        operators = [step for step in self.steps if isinstance(step, Operator)]
+        last = getattr(self.atom, "A", operators[-1] if operators else None)
+        return last is not None and not all(last.output_shape)
+
 
 class Lowered(NamedTuple):
     """f(Lx). The extension reads the first two fields by name."""
@@ -133,6 +140,8 @@ def lower(terms: Iterable[Term], shape: Shape, single: bool) -> list[Lowered]:
 def _lower(term: Term, shape: Shape, single: bool) -> Lowered:
     # The steps collapse to z = factor·Lx − offset.
     (atom, scale, steps), shapes = _fit(term, shape)
+    if term.atom._lacks_rows or not all(shapes[-1]):
+        raise Refusal("its data have no entries")
     operators: list[Operator] = []
     factor = 1.0
     offset: Floats | float | None = None

@@ -36,6 +36,8 @@ class L2(Atom):
 class SquaredL2(Atom):
     """½‖x − c‖²"""
 
+    _may_lack_rows = True
+
     def __init__(self, c: ArrayLike = 0.0) -> None:
         super().__init__(c=c)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from fenchel import _arrays
 from fenchel._arrays import Floats, compressed, float_type, in_either_order, is_sparse, numbers
+from fenchel._native import Refusal
 from fenchel._node import Node, data_precision, show
 from fenchel._operators.algebra import Operator
 from fenchel._shapes import as_shape
@@ -51,17 +52,20 @@ class Matrix(Flat):
         if type(value) is not np.ndarray and is_sparse(value):
             self.entries = compressed(name, value)
         else:
-            value = numbers(name, value)
+            value = numbers(name, value, may_lack_rows=True)
             if value.ndim != 2:
                 raise ValueError(f"{name}: must be a matrix, not of the shape {value.shape}")
             self.entries = in_either_order(np.asarray(value, float_type(value)))
         self._precision = data_precision(value)
         rows, columns = value.shape
-        if not (rows and columns):
+        self._lacks_rows = not rows
+        if not columns:
             raise ValueError(f"{name}: has no entries; its shape is {value.shape}")
         self.output_shape, self.input_shape = (int(rows),), (int(columns),)
 
     def _arguments(self, single: bool) -> tuple[Any, ...]:
+        if self._lacks_rows:
+            raise Refusal(f"the matrix has no entries; its shape is {self.entries.shape}")
         return self.entries, self._columns
 
     def __repr__(self) -> str:

@@ -3,11 +3,13 @@
 mod fault;
 pub mod mpi;
 mod threads;
+mod tree;
 
 pub use fault::Failure;
 use fenchel_core::{Communicator, Error, Reduction, Result};
 pub use mpi::{Mpi, world};
 pub use threads::{Thread, on_threads};
+pub use tree::Tree;
 
 /// The network of a single agent.
 #[derive(Clone, Copy, Debug)]

@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 
 use crate::call::to_python;
 use crate::terms::{Callable, Float, Function, Load, Operator, in_precision};
-pub use request::Request;
+pub use request::{Request, observe, read_options};
 pub use solution::Solution;
 
 /// The tuple `fenchel._functions.lowering.Lowered`.
@@ -24,18 +24,23 @@ pub struct Lowered {
 
 /// The library's problem, which must not outlive `terms`. Their cost is added to `load`.
 fn problem<T: Float>(
-    terms: &[Lowered],
+    given: &[Lowered],
     length: usize,
     load: &mut Load,
 ) -> PyResult<Problem<'static, T>> {
-    let terms = terms.iter().map(|term| {
+    Problem::with_dimension(terms(given, load)?, length).map_err(to_python)
+}
+
+/// The same, as a list.
+pub fn terms<T: Float>(given: &[Lowered], load: &mut Load) -> PyResult<Vec<Term<'static, T>>> {
+    let terms = given.iter().map(|term| {
         *load += term.function.get().0.load;
         Ok(Term {
             function: term.function.get().typed()?,
             operator: operator(&term.operator, load)?,
         })
     });
-    Problem::with_dimension(terms.collect::<PyResult<Vec<_>>>()?, length).map_err(to_python)
+    terms.collect()
 }
 
 fn operator<T: Float>(

@@ -4,12 +4,13 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use fenchel::{Control, Error, MethodOptions, Progress, Result, Settings};
+use fenchel::{Control, Error, Progress, Result, Settings};
 use numpy::{IntoPyArray, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::call::{interruptible, time_limit, to_python};
@@ -87,7 +88,7 @@ impl<'py> Request<'py> {
     }
 }
 
-fn observe<T: Float>(code: &Callable, now: &Progress, x: &[T]) -> Result<ControlFlow<()>> {
+pub fn observe<T: Float>(code: &Callable, now: &Progress, x: &[T]) -> Result<ControlFlow<()>> {
     let Progress { iteration, objective, gap, residual, infeasibility, .. } = *now;
     let (code, x) = (Arc::clone(&code.0), x.to_vec());
     let stops = on_caller(move |py| {
@@ -125,8 +126,8 @@ impl Bar {
 }
 
 /// Reads the options one more at a time, so that an error can name the one at fault.
-fn read_options(given: &Bound<'_, PyDict>) -> PyResult<MethodOptions> {
-    let (mut known, mut options) = (serde_json::Map::new(), MethodOptions::default());
+pub fn read_options<O: Default + DeserializeOwned>(given: &Bound<'_, PyDict>) -> PyResult<O> {
+    let (mut known, mut options) = (serde_json::Map::new(), O::default());
     for (name, value) in given {
         known.insert(name.extract()?, json(&value)?);
         options = serde_json::from_value(Value::Object(known.clone()))
