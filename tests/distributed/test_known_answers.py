@@ -1,0 +1,81 @@
+"""Fixed steps give the textbook's iterates, on threads and on MPI ranks."""
+
+import known_answers
+import networkx as nx
+import numpy as np
+import pytest
+from launch import launch
+from numpy.testing import assert_allclose
+
+import fenchel as fc
+from fenchel import analysis
+from fenchel.distributed import Graph, average, complete, ring, simulate, torus
+
+
+@pytest.mark.parametrize("name", ["ring_of_ten", "biased_descent", "client_drift"])
+def test_on_threads(name):
+    getattr(known_answers, name)(simulate)
+
+
+def test_gossip_on_threads():
+    known_answers.path_of_three(average)
+
+
+def test_on_mpi_ranks():
+    assert launch(10, known_answers.__file__, timeout=300).stdout.count("checked") == 10
+
+
+def test_spectral_gaps():
+    gaps = [analysis.spectral_gap(ring(agents)) for agents in (10, 20, 40, 80)]
+    assert_allclose(gaps, [0.1273, 0.0326, 0.0082, 0.0021], atol=5e-5)
+    assert_allclose(analysis.spectral_gap(ring(500)), 4 / 3 * np.sin(np.pi / 500) ** 2, rtol=1e-6)
+    assert analysis.spectral_gap(complete(7)) == analysis.spectral_gap(ring(1)) == 1
+    assert analysis.spectral_gap(Graph(3, [(0, 1)])) == 0
+    assert_allclose(analysis.spectral_gap(nx.path_graph(3)), 1 / 3)
+    assert analysis.gossip_rounds(nx.path_graph(3), 1e-6) == 35
+    assert_allclose(analysis.allreduce_time(8 * 10**7, 8, 10e9), 0.014)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_graph_gets_metropolis_weights_and_their_gap(seed):
+    graph = nx.connected_watts_strogatz_graph(20 + 40 * seed, 4, 0.2, seed=seed)
+    W = analysis.mixing_matrix(graph)
+    for i, j in graph.edges:
+        assert W[i, j] == W[j, i] == 1 / (1 + max(graph.degree[i], graph.degree[j]))
+    assert_allclose(W.sum(axis=1), 1)
+    assert_allclose(analysis.spectral_gap(W), 1 - np.sort(abs(np.linalg.eigvalsh(W)))[-2])
+
+
+def test_a_torus_is_a_periodic_grid():
+    grid = nx.grid_2d_graph(3, 4, periodic=True)
+    assert_allclose(analysis.mixing_matrix(torus(3, 4)), analysis.mixing_matrix(grid))
+
+
+def test_chebyshev_needs_about_the_root_of_the_rounds():
+    values = np.random.default_rng(0).standard_normal((30, 2, 3))
+    mean, fast = values.mean(axis=0), average(values, ring(30), chebyshev=True)
+    assert np.linalg.norm(fast.x - mean) <= 1e-6 * np.linalg.norm(values - mean)
+    assert fast.rounds < analysis.gossip_rounds(ring(30)) / 5
+
+
+@pytest.mark.parametrize("method", ["dgd", "gradient-tracking", "extra"])
+def test_gossip_follows_its_papers_recurrence(method):
+    centres, weights = np.random.default_rng(0).uniform(1, 2, (2, 5, 1))
+    W, step = analysis.mixing_matrix(ring(5)), 0.05
+
+    def slope(x):
+        return weights * (x - centres)
+
+    old = np.zeros((5, 1))
+    x, y = W @ old - step * slope(old), slope(old)
+    for _ in range(6):
+        y = W @ y + slope(x) - slope(old)
+        steps = {
+            "dgd": W @ x - step * slope(x),
+            "gradient-tracking": W @ x - step * y,
+            "extra": x + W @ x - (old + W @ old) / 2 - step * (slope(x) - slope(old)),
+        }
+        old, x = x, steps[method]
+    locals = [w.item() * fc.SquaredL2(c) for w, c in zip(weights, centres, strict=True)]
+    result = simulate(locals, method=method, graph=W, options={"step": step}, tol=0, max_iter=7)
+    assert_allclose(result.agents, x, rtol=1e-13)
