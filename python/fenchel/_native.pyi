@@ -170,7 +170,11 @@ class Graph:
 class Agenda:
     def __new__(cls, request: Request, graph: Graph | None, checkpoint: str | None) -> Agenda: ...
     def minimize(
-        self, link: Link | None, locals: Sequence[Sequence[Lowered]], shared: Sequence[Lowered]
+        self,
+        link: Link | None,
+        locals: Sequence[Sequence[Lowered]],
+        shared: Sequence[Lowered],
+        length: int,
     ) -> list[tuple[Solution, Vector, tuple[int, int], list[tuple[int, int]]]]: ...
     def share(
         self,

@@ -75,7 +75,8 @@ fn solve<'a>(
         let reason = "sharing-admm splits the features, and has its own entry: minimize_sharing";
         return Err(Error::invalid("method", reason));
     }
-    let length = length_of(local).or(length_of(shared)).or(given.map(<[f64]>::len));
+    let length =
+        length_of(local).or(length_of(shared)).or(given.map(<[f64]>::len)).or(settings.length);
     let roll =
         Roll::call(team, settings, ("x", length), given.filter(|_| !settings.method.gossips()))?;
     let mut start = starting_point(given, roll.length)?;

@@ -19,6 +19,8 @@ pub struct Settings<'a> {
     pub graph: Option<&'a Graph>,
     /// The starting point.
     pub start: Option<&'a [f64]>,
+    /// The length of x, if no term and no start may fix it.
+    pub length: Option<usize>,
     /// The tolerance, limits, threads, seed, trace and cancellation. Any agent's time limit or callback
     /// ends the run of all.
     pub control: Control<'a>,

@@ -1,6 +1,6 @@
 """What the entries share: agents that meet, or a simulation of them, and how they report."""
 
-import os
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -11,7 +11,7 @@ from fenchel import _native
 from fenchel._arrays import Vector, contiguous
 from fenchel._functions.expression import read_function
 from fenchel._functions.lowering import Lowered, Term, check_shape, lower_argument
-from fenchel._parameters import naming
+from fenchel._parameters import file_path
 from fenchel._run import Run
 from fenchel._shapes import Shape
 from fenchel.distributed._comm import Communicator, together
@@ -27,6 +27,7 @@ class Job:
     def __init__(self, comm: Communicator | None) -> None:
         self._comm = comm
         self.link = None if comm is None else comm._link
+        self._rounds = self._bytes_sent = 0
 
     @contextmanager
     def step(self) -> Iterator[None]:
@@ -42,6 +43,8 @@ class Job:
         if self._comm is None:
             return [own]
         said: list[dict[str, Any]] = self._comm._gather({"graph": self._digest, **own})
+        self._rounds += 1
+        self._bytes_sent += sum(len(json.dumps(other)) for other in said) * (len(said) - 1)
         if any(other["graph"] != self._digest for other in said):
             raise ValueError("graph: differs between the ranks; each must give the same")
         return said
@@ -55,15 +58,11 @@ class Job:
             start=None if run.start is None else contiguous(run.start, np.float64),
             observer=None if run._callback is None else run._observe,
         )
-        with naming("checkpoint"):
-            path = None if checkpoint is None else os.fsdecode(checkpoint)
-        return _native.Agenda(request, built, path)
+        return _native.Agenda(request, built, file_path("checkpoint", checkpoint))
 
     def traffic(self, rounds: int, bytes_sent: int) -> tuple[int, int]:
         """With that of the ranks' first meeting."""
-        if self._comm is None:
-            return rounds, bytes_sent
-        return rounds + self._comm._rounds, bytes_sent + self._comm._bytes_sent
+        return rounds + self._rounds, bytes_sent + self._bytes_sent
 
     def result(
         self,

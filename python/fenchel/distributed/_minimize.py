@@ -103,5 +103,5 @@ def _solve(
         lowered = lower_argument("shared", common, shape, False)
         job.agree()
 
-    reports = agenda.minimize(job.link, own, lowered)
+    reports = agenda.minimize(job.link, own, lowered, prod(shape))
     return job.result(reports, own, lowered, np.array([r[1].reshape(shape) for r in reports]))

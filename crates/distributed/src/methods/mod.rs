@@ -13,7 +13,8 @@ mod resolvent;
 mod stepper;
 mod wake_ups;
 
-use fenchel_core::Result;
+use fenchel_core::{Error, Result};
+use fenchel_solvers::iteration::Refusal;
 use fenchel_solvers::parts::{Chain, Structure};
 
 pub use self::mixer::{Mixer, check_fixed};
@@ -67,6 +68,14 @@ pub fn start<'p>(agent: &'p Agent<'p>, x: &[f64], boldness: f64) -> Result<Box<d
         }
         _ => Box::new(pooled::AllReduced::new(agent, x)?),
     })
+}
+
+/// The error of a method of one machine that does not start.
+fn explain(refusal: Refusal, unfit: impl FnOnce(String) -> Error) -> Error {
+    match refusal {
+        Refusal::Unfit(why) => unfit(why),
+        Refusal::Failed(error) => error,
+    }
 }
 
 fn is_inexact(agent: &Agent) -> bool {

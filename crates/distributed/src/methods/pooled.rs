@@ -5,10 +5,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use fenchel_core::{Error, Function, Power, Properties, Result, Smooth, Step, Subgradient, Watch};
 use fenchel_kernels::array;
-use fenchel_solvers::iteration::{Candidate, Iteration, Refusal};
+use fenchel_solvers::iteration::{Candidate, Iteration};
 use fenchel_solvers::parts::{Metric, SmoothSum, Structure};
 use fenchel_solvers::{MethodOptions, MetricRule, table};
 
+use super::explain;
 use super::landscape::{Slopes, has_slope};
 use crate::agent::{Agent, Protocol};
 use crate::census::{Census, Diagonal};
@@ -132,14 +133,12 @@ impl Subgradient<f64> for Pooled<'_> {
 pub fn check_slopes(agent: &Agent) -> Result<()> {
     let takes_kinks = agent.method == Method::MirrorDescent;
     let fits = |part| if takes_kinks { has_slope(part) } else { part.is_smooth() };
-    agent.local.require(&agent.local.parts, fits, "is not smooth").map_err(
-        |refusal| match refusal {
-            Refusal::Unfit(why) => {
-                agent.unfit(&format!("local {why}; a penalty or a constraint belongs in shared"))
-            }
-            Refusal::Failed(error) => error,
-        },
-    )
+    let unfit =
+        |why| agent.unfit(&format!("local {why}; a penalty or a constraint belongs in shared"));
+    agent
+        .local
+        .require(&agent.local.parts, fits, "is not smooth")
+        .map_err(|refusal| explain(refusal, unfit))
 }
 
 /// The past steps that a quasi-Newton method keeps where each gradient costs a round.
@@ -159,12 +158,8 @@ pub fn begin<'p>(
     structure: &'p Structure<'p, f64>,
     x: &[f64],
 ) -> Result<Box<dyn Iteration<f64> + 'p>> {
-    table::start(method, structure, options, x, agent.watch.control.seed).map_err(|refusal| {
-        match refusal {
-            Refusal::Unfit(why) => agent.unfit(&why),
-            Refusal::Failed(error) => error,
-        }
-    })
+    table::start(method, structure, options, x, agent.watch.control.seed)
+        .map_err(|refusal| explain(refusal, |why| agent.unfit(&why)))
 }
 
 pub struct AllReduced<'p> {

@@ -9,6 +9,8 @@ use fenchel_solvers::iteration::{Candidate, Iteration};
 use fenchel_solvers::parts::{Chain, Metric, Proximable, Structure, Subproblem};
 use fenchel_solvers::{MethodOptions, Settings, minimize_with};
 
+use super::explain;
+
 /// The relative gap of a solve that stands in for a closed form.
 const TIGHT: f64 = 1e-14;
 const MOST_ITERATIONS: usize = 1000;
@@ -99,9 +101,9 @@ impl<'p> Resolvent<'p> {
 
         // A gap shows only half the digits of x, so a smooth sum goes by its gradient.
         let structure = Structure::new(&problem, None);
-        if !structure.parts.iter().any(|part| part.has_domain())
-            && let Ok(mut descent) = Descent::lbfgs(&structure, &MethodOptions::default(), &self.x)
-        {
+        if structure.parts.iter().all(|part| part.is_smooth() && !part.has_domain()) {
+            let mut descent = Descent::lbfgs(&structure, &MethodOptions::default(), &self.x)
+                .map_err(|refusal| explain(refusal, |why| Error::invalid("objective", why)))?;
             let goal = REDUCTIONS[usize::from(!self.is_textbook)] * descent.value_and_slope().1;
             for _ in 0..MOST_ITERATIONS {
                 if descent.value_and_slope().1 <= goal || descent.step(watch)? != Step::Continue {

@@ -89,6 +89,7 @@ impl Agenda {
                 options: self.options.clone(),
                 graph: self.graph.as_ref().map(|graph| &graph.get().0),
                 start: self.start.as_deref(),
+                length: None,
                 control: Control { cancel: Some(cancel), ..control },
                 observer: observer.as_ref().map(|observer| observer as _),
                 checkpoint: self.checkpoint.as_deref(),
@@ -132,14 +133,18 @@ impl Agenda {
         link: Option<&Link>,
         locals: Vec<Vec<Lowered>>,
         shared: Vec<Lowered>,
+        length: usize,
     ) -> PyResult<Vec<Report<'py>>> {
         let mut load = Load::default();
         let common = terms(&shared, &mut load)?;
         let own: Vec<_> =
             locals.iter().map(|local| terms(local, &mut load)).collect::<PyResult<_>>()?;
-        let outcomes = self.run(py, (link, load), &|settings| match link {
-            Some(link) => Ok(vec![distributed::minimize(&own[0], &common, link, settings)?]),
-            None => distributed::simulate(&own, &common, settings),
+        let outcomes = self.run(py, (link, load), &|settings| {
+            let settings = &Settings { length: Some(length), ..settings.clone() };
+            match link {
+                Some(link) => Ok(vec![distributed::minimize(&own[0], &common, link, settings)?]),
+                None => distributed::simulate(&own, &common, settings),
+            }
         });
         Ok(reports(py, outcomes?))
     }
