@@ -12,7 +12,7 @@ digits = digits[:600]
 clients = [fc.Multinomial(digits[digits == k]) @ X[digits == k] for k in range(10)]
 best = fc.minimize(fc.Multinomial(digits) @ X + ridge, tol=1e-11)
 
-settings = {"options": {"local_steps": 20}, "tol": 0, "max_iter": 100, "trace": True}
+settings = {"options": {"local_steps": 20}, "tol": 0, "max_iter": 70, "trace": True}
 runs = [
     simulate(clients, shared=ridge, method=method, **settings)
     for method in ["fedavg", "scaffold", "proxskip"]

@@ -29,4 +29,4 @@ with picture(2) as (left, right):
         print(f"{run.method}: every agent is within {distance:.1e} of the optimum")
     left.set(title="Ten agents, with no step given", xlabel="rounds", ylabel="relative error")
     right.set(title="The same, by traffic", xlabel="kB sent")
-    left.legend()
+    right.legend(*left.get_legend_handles_labels())

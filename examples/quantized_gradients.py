@@ -13,19 +13,23 @@ locals = [fc.Logistic(labels[k::8]) @ A[k::8] for k in range(8)]
 ridge = 200 * fc.SquaredL2()
 best = fc.minimize(fc.Logistic(labels) @ A + ridge, tol=1e-12)
 
+step = 1 / (200 + sum(np.linalg.norm(A[k::8], 2) ** 2 / 4 for k in range(8)))
 settings = {
-    "exact": {},
-    "QSGD, 16 levels": {"compression": "qsgd", "levels": 16},
-    "QSGD, 4 levels": {"compression": "qsgd", "levels": 4},
+    "exact, fixed step": {"step": step},
+    "QSGD, the same step": {"step": step, "compression": "qsgd"},
+    "QSGD on differences": {"compression": "qsgd"},
+    "exact, backtracking": {},
 }
 runs = []
 for label, options in settings.items():
-    run = simulate(locals, shared=ridge, method="gd", options=options, tol=1e-9, trace=True)
-    print(f"{label}: {run.nit} iterations, {run.trace.bytes_sent[-1] / 1e3:.0f} kB")
+    limits = {"tol": 0, "max_iter": 50 if options else 9}
+    run = simulate(locals, shared=ridge, method="gd", options=options, trace=True, **limits)
+    print(f"{label}: {run.trace.bytes_sent[-1] / 1e3:.0f} kB for {run.fun - best.fun:.1e}")
     runs.append(run)
 
 with picture(2) as (left, right):
     fc.plot(*runs, labels=list(settings), x="bytes_sent", optimum=best, ax=left)
     fc.plot(*runs, labels=list(settings), x="rounds", optimum=best, ax=right)
-    left.set(title="Compression saves bytes")
+    left.set(title="At one step size, compression saves bytes")
     right.set(title="and costs rounds")
+    right.get_legend().remove()

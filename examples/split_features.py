@@ -26,4 +26,4 @@ with picture(2) as (left, right):
         right.bar(places, own, width=1, label=f"agent {rank}")
     right.plot(np.flatnonzero(pooled.x), pooled.x[pooled.x != 0], "k.", label="pooled")
     right.set(title="Coefficients", xlabel="feature")
-    right.legend()
+    right.legend(ncols=2)

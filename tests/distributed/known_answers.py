@@ -3,6 +3,8 @@
 Each check takes `solve(locals, **settings)`, whose result has every agent's point in `agents`.
 """
 
+from unittest import TestCase
+
 import numpy as np
 from numpy.testing import assert_allclose
 
@@ -58,7 +60,6 @@ def path_of_three(average):
 
 
 def on_ten_ranks():
-    import pytest
     from mpi4py import MPI
 
     world, rank = MPI.COMM_WORLD, MPI.COMM_WORLD.rank
@@ -100,7 +101,7 @@ def on_ten_ranks():
         ({"local": fc.LeastSquares(np.full((2, 5), np.nan), [1, 2])}, ValueError, "local"),
         ({"local": fc.SquaredL2(np.ones(6))}, ValueError, "shape"),
         ({"local": "text"}, TypeError, "local"),
-        ({"local": fragile}, (StopIteration, RuntimeError), None),
+        ({"local": fragile}, (StopIteration, RuntimeError), ""),
         ({"shared": 201 * fc.L1()}, ValueError, "shared: differs"),
         ({"method": "dgd"}, ValueError, "method: differs"),
         ({"graph": None}, ValueError, "graph: differs"),
@@ -108,7 +109,7 @@ def on_ten_ranks():
     ]
     for change, kind, text in faults:
         settings = {"local": locals[1], "shared": 200 * fc.L1(), "method": "extra", "graph": ring}
-        with pytest.raises(kind, match=text):
+        with TestCase().assertRaisesRegex(kind, text):
             distributed.minimize(**settings | (change if rank == 7 else {}), tol=0, max_iter=10**9)
     print("checked")
 

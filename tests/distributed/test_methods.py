@@ -201,7 +201,9 @@ def test_separable_classes_have_no_minimizer():
 @pytest.mark.parametrize("method", ["auto", "consensus-admm", "extra", "proxskip"])
 def test_the_callers_own_functions(method):
     def own(c):
-        return fc.Function(lambda x: np.cosh(x - c).sum(), gradient=lambda x: np.sinh(x - c))
+        return fc.Function(
+            lambda x: np.hypot(1, x - c).sum(), gradient=lambda x: (x - c) / np.hypot(1, x - c)
+        )
 
     assert_allclose(run([own(c) for c in (0, 1, 2)], method, x0=np.zeros(2)).x, 1, atol=1e-4)
     calls = itertools.count(20, -1)
