@@ -17,6 +17,8 @@ from report import table
 
 # A contender gets no further run after this many seconds.
 PATIENCE = 0.5
+# And its run is cut off after this many.
+LIMIT = 5.0
 
 
 class Timing(NamedTuple):
@@ -25,6 +27,7 @@ class Timing(NamedTuple):
     median: float
     worst: float
     missed: int
+    steps: int
 
 
 def measure(name: str, plant: Plant, horizon: int, states: list[Any], runs: int) -> Timing:
@@ -36,25 +39,30 @@ def measure(name: str, plant: Plant, horizon: int, states: list[Any], runs: int)
             u = step(x)
             seconds.append(time.perf_counter() - start)
             inputs.append(np.nan if u is None else u.copy())
+            if start + seconds[-1] - began > LIMIT and not times:
+                break
         times.append(seconds)
         if time.perf_counter() - began > PATIENCE:
             break
     exact = plant.controller(horizon, tol=1e-9)
-    errors = (abs(u - exact.step(x).u) / plant.u_max for x, u in zip(states, inputs, strict=True))
+    errors = (abs(u - exact.step(x).u) / plant.u_max for x, u in zip(states, inputs, strict=False))
     least = 1e6 * np.min(times, axis=0)
-    return Timing(np.median(least), least.max(), sum(not error.max() < 0.01 for error in errors))
+    missed = sum(not error.max() < 0.01 for error in errors)
+    return Timing(np.median(least), least.max(), missed, len(least))
 
 
 def describe(timing: Timing) -> str:
-    if timing.missed == STEPS:
+    if timing.missed == timing.steps:
         return "fails"
     pair = "; ".join(f"{t:.{int(t < 99.95)}f}" for t in (timing.median, timing.worst))
+    if timing.steps < STEPS:
+        return f"{pair} ({timing.missed} missed in the first {timing.steps})"
     return f"{pair} ({timing.missed} missed)" if timing.missed else pair
 
 
 def ratios(ours: Timing, *peers: Timing) -> str:
     """Against the fastest peer that solves any step."""
-    working = [peer for peer in peers if peer.missed < STEPS]
+    working = [peer for peer in peers if peer.missed < peer.steps]
     if not working:
         return ""
     median, worst = min(peer.median for peer in working), min(peer.worst for peer in working)

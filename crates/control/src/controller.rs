@@ -66,8 +66,23 @@ impl Mpc {
         let soft_weights = own.unwrap_or_else(|| default_soft_weights(&system));
         let search = Search::new(Problem::new(system, bounds), soft_weights);
         let mut mpc = Self { costs, has_own_soft_weights, search };
-        mpc.reset();
+        mpc.rehearse()?;
         Ok(mpc)
+    }
+
+    /// Brings the memory and the code of a step in, which would make the first step the slowest.
+    fn rehearse(&mut self) -> Result<()> {
+        self.reset();
+        let Problem { layout, system, .. } = &self.search.problem;
+        let x: Vec<f64> =
+            system.units.unit[..layout.states].iter().map(|unit| 10.0 * unit).collect();
+        self.step_with(
+            &x,
+            &Changes::default(),
+            Control { max_iter: Some(2), ..Control::default() },
+        )?;
+        self.reset();
+        Ok(())
     }
 
     /// Plans from the state `x`.

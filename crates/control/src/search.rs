@@ -59,14 +59,16 @@ impl Search {
         let bounded = (0..layout.signals).filter(|&i| bounds.is_bounded(i)).count();
         let soft = if bounds.has_state_bounds() { bounded } else { 0 };
         let most = [bounded.min(layout.inputs), soft].map(|each| each * layout.horizon);
+        let mut point = Point::new(layout);
+        let columns = Columns::new(&problem, &mut point.sweep);
         Self {
             problem,
             soft_weights,
-            point: Point::new(layout),
+            point,
             best: Plan::new(layout),
             trial: Plan::new(layout),
             judge: Judge::new(layout),
-            columns: Columns::new(layout),
+            columns,
             sets: most.map(|most| ActiveSet::new(layout, most)),
             interior: InteriorPoint::new(layout),
             is_interior: false,

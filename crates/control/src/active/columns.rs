@@ -1,7 +1,7 @@
 //! Columns of M = TTᵀ: how every row answers a unit pull on one. They outlast the steps.
 
 use crate::chain::{Chain, Sweep};
-use crate::model::Layout;
+use crate::problem::Problem;
 
 /// The entries kept: 4 MiB.
 const ROOM: usize = 1 << 19;
@@ -14,11 +14,15 @@ pub struct Columns {
 }
 
 impl Columns {
-    pub fn new(layout: Layout) -> Self {
-        let rows = layout.rows();
+    /// Starts with the early stages, so that the first steps are as quick as the later ones.
+    pub fn new(problem: &Problem, sweep: &mut Sweep) -> Self {
+        let rows = problem.layout.rows();
         let slots = (ROOM / rows).clamp(1, rows);
-        // Not zeros, whose pages would be mapped in the middle of a step.
-        Self { rows, owners: vec![None; slots], values: vec![f64::NAN; slots * rows] }
+        let mut columns = Self { rows, owners: vec![None; slots], values: vec![0.0; slots * rows] };
+        for row in (0..slots).filter(|row| problem.bounds.is_bounded(row % problem.layout.width)) {
+            columns.get(row, &problem.system.factor, sweep);
+        }
+        columns
     }
 
     pub fn clear(&mut self) {

@@ -21,6 +21,7 @@ impl InverseRoot {
     pub fn new(capacity: usize) -> Self {
         // An odd count of cache lines keeps the columns out of one cache set.
         let stride = (capacity.div_ceil(8) | 1) * 8;
+        // Not zeros, whose pages would be mapped in the middle of a step.
         let values = vec![f64::NAN; stride * capacity];
         Self { size: 0, stride, values, reflector: vec![0.0; stride], image: vec![0.0; stride] }
     }
