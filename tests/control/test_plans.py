@@ -244,3 +244,20 @@ def test_the_last_input_can_be_given_and_forgotten():
     assert mpc.step(100, u_prev=-2).u == pytest.approx(-2.25)
     mpc.reset()
     assert mpc.step(100).u == pytest.approx(-1.25)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_loop_along_the_edge_of_feasibility_stays_hard(seed):
+    rng = np.random.default_rng(seed)
+    program = random_program(rng, FEATURES[:3], 5, 2, 40, growth=0.95)
+    mpc, direction, (inside, outside) = program.controller(), rng.standard_normal(5), (0, 100)
+    for _ in range(50):
+        size = (inside + outside) / 2
+        plan = mpc.step(size * direction, u_prev=[0, 0])
+        assert plan.success or plan.status == "infeasible"
+        inside, outside = (size, outside) if plan.infeasibility < 1e-9 else (inside, size)
+    assert program.solve(0.999 * inside * direction) is not None
+    assert program.solve(1.001 * outside * direction) is None
+    plan = mpc.step(inside * direction, u_prev=[0, 0])
+    for _ in range(20):
+        assert (plan := mpc.step(plan.x[0])).success

@@ -84,18 +84,19 @@ impl Bounds {
         }
     }
 
-    /// Moves out state bounds by each signal's `allowance`: the first time those that have
-    /// `multipliers`, since a plan would use any room that it got, and the next time all.
-    pub fn widen(&mut self, multipliers: &[f64], allowance: &[f64]) {
+    /// Moves out state bounds by each signal's `allowance`. At first a `ray` picks which, since a plan
+    /// would use any room that it got. Returns whether any moved.
+    pub fn widen(&mut self, ray: Option<&[f64]>, allowance: &[f64]) -> bool {
+        let (ray, mut has_moved) = (ray.filter(|_| !self.has_yielded), false);
         for k in 0..self.layout.horizon {
             let rows = self.layout.stage(k).zip(&allowance[..self.layout.states]);
-            for (row, &allowance) in
-                rows.filter(|&(row, _)| self.has_yielded || multipliers[row] != 0.0)
+            for (row, &allowance) in rows.filter(|&(row, _)| ray.is_none_or(|ray| ray[row] != 0.0))
             {
-                self.widening[row] = allowance;
+                has_moved |= std::mem::replace(&mut self.widening[row], allowance) < allowance;
             }
         }
         self.has_yielded = true;
+        has_moved
     }
 
     /// Replaces the state bounds by penalties with these `weights`.

@@ -18,6 +18,8 @@ use crate::refutation::Shortfall;
 /// swamp the rest of the cost, so with them it goes further.
 const SHARPER: [f64; 2] = [1e-5, 1e-10];
 const MOST_IDLE: usize = 3;
+/// A violation below this may be rounding alone.
+const ROUNDING: f64 = 1e-9;
 
 /// What a method's move came to.
 pub enum Outcome {
@@ -160,7 +162,8 @@ impl Search {
                     return Step::Continue;
                 }
                 Outcome::Refuted(Shortfall::Slight) if !self.is_soft => {
-                    self.problem.bounds.widen(&self.point.multipliers, &self.problem.allowance);
+                    let Problem { bounds, allowance, .. } = &mut self.problem;
+                    bounds.widen(Some(&self.point.multipliers), allowance);
                     self.restart(watch)
                 }
                 Outcome::Refuted(Shortfall::Clear) if !self.is_soft => {
@@ -171,20 +174,29 @@ impl Search {
                     self.is_interior = true;
                     self.interior.start(&self.problem, &mut self.point)
                 }
-                _ => {
-                    self.keep_if_better(States::Kept);
-                    self.is_offered = true;
-                    if self.best.certificate.meets(tol) {
-                        return Step::Continue;
-                    }
-                    let is_within = self.best.infeasibility <= tol.max(1e-9);
-                    if is_within || self.is_soft || !self.problem.bounds.has_state_bounds() {
-                        return Step::Finish(Status::Stalled);
-                    }
-                    self.soften(watch)
-                }
+                _ => match self.last_resort(watch) {
+                    Some(outcome) => outcome,
+                    None if self.best.certificate.meets(tol) => return Step::Continue,
+                    None => return Step::Finish(Status::Stalled),
+                },
             }
         }
+    }
+
+    /// Both methods are stuck. Poses an easier problem, if one is called for and there is one.
+    fn last_resort(&mut self, watch: &Watch) -> Option<Outcome> {
+        self.keep_if_better(States::Kept);
+        self.is_offered = true;
+        let Problem { bounds, allowance, tol, .. } = &mut self.problem;
+        if self.best.certificate.meets(*tol) || self.is_soft || !bounds.has_state_bounds() {
+            return None;
+        }
+        // On the very edge of feasibility the multipliers have no bound, and a little room gives one.
+        if *tol >= ROUNDING && bounds.widen(None, allowance) {
+            self.leave_interior();
+            return Some(self.restart(watch));
+        }
+        (self.best.infeasibility > tol.max(ROUNDING)).then(|| self.soften(watch))
     }
 
     fn keep_if_better(&mut self, states: States) {

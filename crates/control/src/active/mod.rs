@@ -4,9 +4,11 @@
 //! bounds held as equations, and adds violated bounds until none is left. An iteration admits
 //! several, since a few entries of M update their values, and then sweeps once for the whole plan.
 
+mod admission;
 mod columns;
 mod inverse;
 mod members;
+mod warm_start;
 
 use fearless_simd::{f64x4, prelude::*};
 use fenchel_core::Watch;
@@ -18,7 +20,7 @@ use members::{Member, Members};
 use crate::dense::{LANES, lanes};
 use crate::model::Layout;
 use crate::problem::{Point, Problem};
-use crate::refutation::{within_inputs, within_reason};
+use crate::refutation::within_inputs;
 use crate::search::Outcome;
 
 const MOST_ITERATIONS: usize = 60;
@@ -36,8 +38,11 @@ pub struct ActiveSet {
     swept: Vec<(usize, f64)>,
     /// For each signal, the violation that is ignored.
     negligible: Vec<f64>,
+    /// The part of that which is due to nearly dependent bounds.
+    waived: Vec<f64>,
     iterations: usize,
     refinements: usize,
+    has_refactored: bool,
     /// How many more members may be dropped.
     patience: usize,
 }
@@ -54,118 +59,12 @@ impl ActiveSet {
             candidates: Vec::with_capacity(layout.rows()),
             swept: Vec::with_capacity(capacity),
             negligible: vec![0.0; layout.width],
+            waived: vec![0.0; layout.width],
             iterations: 0,
             refinements: 0,
+            has_refactored: false,
             patience: 0,
         }
-    }
-
-    /// Keeps the guess, but nothing that was computed from the model.
-    pub fn forget_factor(&mut self) {
-        self.members.clear();
-    }
-
-    pub fn forget(&mut self) {
-        self.members.clear();
-        self.sides.fill(0);
-    }
-
-    /// Moves the guess a stage earlier. The last stage keeps its own.
-    pub fn shift(&mut self, layout: Layout) {
-        self.sides.copy_within(layout.width.., 0);
-    }
-
-    /// Starts from as much of the guess as has multipliers of the right signs.
-    pub fn start(
-        &mut self,
-        problem: &Problem,
-        columns: &mut Columns,
-        point: &mut Point,
-        watch: &Watch,
-    ) -> Outcome {
-        (self.iterations, self.refinements) = (0, 0);
-        self.patience = 4 * self.members.capacity + 20;
-        if problem.extent.excess.iter().all(|&excess| excess <= 0.0) {
-            self.forget();
-            self.candidates.clear();
-            point.free(problem);
-            return Outcome::Solved;
-        }
-        if !self.adopt_guess(problem, columns, point, watch) {
-            self.forget();
-            return Outcome::Stuck;
-        }
-        loop {
-            self.members.list.iter_mut().for_each(|member| member.multiplier = 0.0);
-            self.members.settle(problem, &problem.free);
-            if !self.drop_wrong_signs() || watch.should_stop() {
-                break;
-            }
-        }
-        self.sweep(problem, point)
-    }
-
-    /// Makes members of the guess, unless it is too large. Where a bound holds for many stages, the
-    /// guess is mostly the set that is there.
-    fn adopt_guess(
-        &mut self,
-        problem: &Problem,
-        columns: &mut Columns,
-        point: &mut Point,
-        watch: &Watch,
-    ) -> bool {
-        let (members, sides) = (&mut self.members, &mut self.sides);
-        let leaving = members.list.iter().filter(|member| sides[member.row] == 0).count();
-        if 3 * leaving > members.list.len() {
-            members.clear();
-        }
-        for index in (0..members.list.len()).rev() {
-            // What stays marked in `sides` is still to be admitted.
-            match std::mem::take(&mut sides[members.list[index].row]) {
-                0 => _ = members.swap_remove(index),
-                side => members.list[index].side = side.into(),
-            }
-        }
-        self.candidates.clear();
-        for (chunk, marks) in sides.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-            if *marks != [0; LANES] {
-                let marked =
-                    (chunk * LANES..).zip(std::mem::take(marks)).filter(|&(_, side)| side != 0);
-                let member = |(row, side): (usize, i8)| {
-                    Member::new(row, row % problem.layout.width, side.into())
-                };
-                self.candidates.extend(marked.map(|mark| (0.0, member(mark))));
-            }
-        }
-        // A guess may repeat the last stage's bounds, so a little more than the capacity can fit.
-        if members.list.len() + self.candidates.len() > members.capacity + problem.layout.width {
-            return false;
-        }
-        for &(_, mut newcomer) in &self.candidates {
-            if members.list.len() == members.capacity || watch.should_stop() {
-                break;
-            }
-            let column = columns.get(newcomer.row, &problem.system.factor, &mut point.sweep);
-            newcomer.variance = column[newcomer.row] + problem.bounds.give[newcomer.signal];
-            let pivot = members.pivot(&newcomer, column);
-            // A guess is not worth a nearly singular set.
-            if pivot > 1e-8 * newcomer.variance {
-                members.push(newcomer, pivot);
-            }
-        }
-        members.list.iter().for_each(|member| sides[member.row] = member.side as i8);
-        true
-    }
-
-    fn drop_wrong_signs(&mut self) -> bool {
-        let before = self.members.list.len();
-        for index in (0..before).rev() {
-            let Member { side, multiplier, .. } = self.members.list[index];
-            if side * multiplier < 0.0 {
-                self.sides[self.members.swap_remove(index).row] = 0;
-            }
-        }
-        self.members.list.len() < before
     }
 
     pub fn step(
@@ -181,7 +80,7 @@ impl ActiveSet {
         {
             return Outcome::Stuck;
         }
-        if self.iterations > SUSPECT_AFTER
+        if (self.iterations > SUSPECT_AFTER || self.has_refactored)
             && !problem.bounds.is_soft()
             && let Some(shortfall) = within_inputs(problem, &point.multipliers, &mut point.sweep)
         {
@@ -200,80 +99,18 @@ impl ActiveSet {
         }
         self.candidates[..count].sort_unstable_by(worse);
         for index in 0..count {
-            if let Some(outcome) = self.admit(self.candidates[index].1, problem, columns, point) {
-                return outcome;
-            }
-            if watch.should_stop() {
-                break;
+            match self.admit(self.candidates[index].1, problem, columns, point) {
+                Some(Outcome::Stuck) if !self.has_refactored => {
+                    self.has_refactored = true;
+                    self.members.clear();
+                    return self.resume(problem, columns, point, watch);
+                }
+                Some(outcome) => return outcome,
+                None if watch.should_stop() => break,
+                None => {}
             }
         }
         self.sweep(problem, point)
-    }
-
-    /// Raises the newcomer's multiplier until its bound holds, and drops the members whose own reach
-    /// zero on the way. Returns an outcome if it cannot.
-    fn admit(
-        &mut self,
-        mut newcomer: Member,
-        problem: &Problem,
-        columns: &mut Columns,
-        point: &mut Point,
-    ) -> Option<Outcome> {
-        let Member { row, signal, side, .. } = newcomer;
-        let column = columns.get(row, &problem.system.factor, &mut point.sweep);
-        let swept: f64 = self.swept.iter().map(|&(row, multiplier)| column[row] * multiplier).sum();
-        let mut excess =
-            side * newcomer.error(problem, point.y[row] + (swept - self.members.push_on(column)));
-        if excess <= self.negligible[signal] {
-            return None;
-        }
-        newcomer.variance = column[row] + problem.bounds.give[signal];
-        loop {
-            let pivot = self.members.pivot(&newcomer, column);
-            let (mut length, mut blocker) = (excess / pivot, None);
-            for (index, (member, x)) in
-                self.members.list.iter().zip(&mut self.members.solved).enumerate()
-            {
-                if pivot == 0.0 && *x * *x * member.variance <= 1e-20 * newcomer.variance {
-                    *x = 0.0;
-                }
-                let (rate, size) = (side * member.side * *x, member.multiplier.abs());
-                if rate > 0.0 && size < length * rate {
-                    (length, blocker) = (size / rate, Some(index));
-                }
-            }
-            if !length.is_finite() {
-                return Some(self.refute(&newcomer, problem, point));
-            }
-            self.members.shift(-side * length);
-            newcomer.multiplier += side * length;
-            excess = (excess - length * pivot).max(f64::MIN_POSITIVE);
-            match blocker {
-                Some(index) if self.patience > 0 => {
-                    self.patience -= 1;
-                    self.sides[self.members.swap_remove(index).row] = 0;
-                }
-                None if self.members.list.len() < self.members.capacity => {
-                    self.members.push(newcomer, pivot);
-                    self.sides[row] = side as i8;
-                    return None;
-                }
-                _ => return Some(Outcome::Stuck),
-            }
-        }
-    }
-
-    /// Checks the ray along which the newcomer's multiplier grows without end.
-    fn refute(&self, newcomer: &Member, problem: &Problem, point: &mut Point) -> Outcome {
-        let Point { multipliers: ray, sweep, .. } = point;
-        ray.fill(0.0);
-        ray[newcomer.row] = newcomer.side;
-        for (member, x) in self.members.list.iter().zip(&self.members.solved) {
-            ray[member.row] = -newcomer.side * x;
-        }
-        let shortfall =
-            within_inputs(problem, ray, sweep).max(within_reason(problem, ray, 0.0, sweep));
-        shortfall.map_or(Outcome::Stuck, Outcome::Refuted)
     }
 
     /// Computes the plan of the multipliers, and lists the bounds that it violates.
@@ -300,7 +137,8 @@ impl ActiveSet {
         let force: f64 =
             self.members.list.iter().map(|m| m.multiplier.abs() * spread[m.signal]).sum();
         for (i, negligible) in self.negligible.iter_mut().enumerate() {
-            *negligible = share * problem.extent.scale[i] + 1e-15 * force * spread[i];
+            *negligible =
+                share * problem.extent.scale[i] + 1e-15 * force * spread[i] + self.waived[i];
         }
         self.find_violations(problem, &point.y);
         let is_loose = |member: &Member| {
