@@ -74,7 +74,7 @@ def main() -> None:
     parser.add_argument("--rows", nargs="+", choices=PLANTS, default=list(PLANTS))
     parser.add_argument("--horizons", nargs="+", type=int, default=[10, 30, 100])
     parser.add_argument("--peers", nargs="+", choices=["DAQP", "OSQP"], default=["DAQP", "OSQP"])
-    parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--runs", type=int, default=5)
     arguments, lines = parser.parse_args(), []
     for title, make in map(PLANTS.__getitem__, arguments.rows):
         plant = make()
