@@ -260,4 +260,5 @@ def test_a_loop_along_the_edge_of_feasibility_stays_hard(seed):
     assert program.solve(1.001 * outside * direction) is None
     plan = mpc.step(inside * direction, u_prev=[0, 0])
     for _ in range(20):
-        assert (plan := mpc.step(plan.x[0])).success
+        plan = mpc.step(plan.x[0])
+        assert plan.success
