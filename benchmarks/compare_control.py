@@ -31,7 +31,8 @@ class Timing(NamedTuple):
 
 
 def measure(name: str, plant: Plant, horizon: int, states: list[Any], runs: int) -> Timing:
-    times, began = [], time.perf_counter()
+    times: list[list[float]] = []
+    began = time.perf_counter()
     for _ in range(runs):
         step, inputs, seconds = CONTROLLERS[name](plant, horizon), [], []
         for x in states:
