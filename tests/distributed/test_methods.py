@@ -285,3 +285,17 @@ def test_sharing_follows_the_textbook():
     settings = {"options": {"rho": rho}, "tol": 0, "max_iter": 5}
     result = simulate_sharing(blocks, fc.SquaredL2(), loss=fc.SquaredL2(b), **settings)
     assert_allclose(result.x, x.ravel(), rtol=1e-10)
+
+
+@pytest.mark.parametrize("method", ["auto", "consensus-admm", "extra", "proxskip"])
+def test_columns_of_very_different_sizes(method):
+    wild = X * np.logspace(-5, 5, 8)
+    result = run([fc.LeastSquares(wild[rows], b[rows]) for rows in SHARDS], method, max_iter=5000)
+    assert_optimal(result, fc.LeastSquares(X, b), has_gap=False)
+
+
+def test_gradient_steps_need_a_start_inside_the_domain():
+    locals = [fc.Poisson([counts, 2.0]) for counts in (1.0, 2.0, 6.0)]
+    with pytest.raises(ValueError, match=r"x0: .* is not finite there"):
+        run(locals, "extra")
+    assert_allclose(run(locals, "extra", x0=[1.0, 1.0]).x, [3, 2], rtol=1e-3)

@@ -37,13 +37,16 @@ impl<'p> ConsensusAdmm<'p> {
             guess = if holds_terms { [-scales.step(1.0).ln(), 1.0] } else { guess };
             agent.team.sum(&mut guess)?;
         }
+        // The guess is a mean curvature, which the metric brings down to a typical one.
+        let mean = |f: &[f64]| array::sum([f], |[f]| 1.0 / f) / f.len() as f64;
+        let guess = (guess[0] / guess[1]).exp() / metric.factors().map_or(1.0, mean);
         let [u, target, previous] = [(); 3].map(|()| agent.local.zeros());
         Ok(Self {
             agent,
             local: Resolvent::new(agent.local, None, &metric, (x, is_textbook))?,
             shared: Resolvent::new(agent.shared, None, &metric, (x, is_textbook))?,
             metric,
-            penalty: Penalty::new(agent.options, (guess[0] / guess[1]).exp()),
+            penalty: Penalty::new(agent.options, guess),
             u,
             target,
             previous,

@@ -49,7 +49,7 @@ impl<'p> Gossip<'p> {
             check_fixed(graph, if chebyshev { "chebyshev" } else { "extra" })?;
         }
         let (mut f, mixer) =
-            (Stepper::new(agent)?, Mixer::for_methods(agent.team, graph, chebyshev));
+            (Stepper::new(agent, x)?, Mixer::for_methods(agent.team, graph, chebyshev));
         let reach = agent.options.step.unwrap_or_else(|| reach(agent.method, mixer.spectrum()));
         let steps = f.steps(x, boldness * reach, Reduction::Max)?;
         let message = x.repeat(if agent.method == Method::GradientTracking { 2 } else { 1 });

@@ -44,7 +44,7 @@ impl<'p> LocalSteps<'p> {
         let cohort = cohort.max(fewest).min(agent.team.size());
         // Control variates that are rounds old must not carry a cohort far.
         let reach = if is_scaffold { cohort as f64 / agent.count() } else { 1.0 };
-        let mut f = Stepper::new(agent)?;
+        let mut f = Stepper::new(agent, x)?;
         let [y, gradient, control, mean_control] = [(); 4].map(|()| agent.own.zeros());
         Ok(Self {
             agent,

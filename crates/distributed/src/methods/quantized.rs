@@ -84,7 +84,7 @@ impl<'p> Descent<'p> {
         {
             return Err(agent.unfit(&format!("shared {} is not smooth", agent.shared.label(part))));
         }
-        let mut f = Stepper::new(agent)?;
+        let mut f = Stepper::new(agent, x)?;
         let quantizer = agent.options.compression.map(|_| Quantizer::new(agent));
         let fidelity = quantizer.as_ref().map_or(1.0, |q| q.levels / (q.levels + 1.0));
         let learns = quantizer.is_some() && agent.options.step.is_none();

@@ -1,6 +1,6 @@
 //! fᵢ = hᵢ + gᵢ, for methods that step on the gradient of hᵢ and take the prox of gᵢ.
 
-use fenchel_core::{Communicator, Reduction, Result};
+use fenchel_core::{Communicator, Error, Reduction, Result};
 use fenchel_solvers::Schedule;
 use fenchel_solvers::iteration::Candidate;
 use fenchel_solvers::parts::{Chain, Metric};
@@ -23,7 +23,8 @@ pub struct Stepper<'p> {
 }
 
 impl<'p> Stepper<'p> {
-    pub fn new(agent: &'p Agent<'p>) -> Result<Self> {
+    /// Refuses a start `x` at which hᵢ has no gradient.
+    pub fn new(agent: &'p Agent<'p>, x: &[f64]) -> Result<Self> {
         let (own, options, method) = (agent.own, agent.options, agent.method);
         let takes_kinks = matches!(method, Method::Dgd | Method::Fedavg | Method::Sgd);
         // The others have the right fixed points only if all agents take the same prox.
@@ -47,6 +48,12 @@ impl<'p> Stepper<'p> {
                 return Err(
                     agent.unfit(&format!("{name} is not smooth, and has no prox with the rest"))
                 );
+            }
+        }
+        for &part in sloped.iter().filter(|part| part.has_domain()) {
+            if part.function.value(part.image(x, &mut vec![0.0; part.length])?)?.is_infinite() {
+                let reason = format!("{} is not finite there; start where it is", own.label(part));
+                return Err(Error::invalid("x0", reason));
             }
         }
         let is_tuned = options.step.or(options.rho).is_none();

@@ -48,7 +48,7 @@ impl<'p> WakeUps<'p> {
     pub fn new(agent: &'p Agent<'p>, x: &[f64], boldness: f64) -> Result<Self> {
         let (graph, options, rank) = (graph_of(agent)?, agent.options, agent.team.rank());
         check_fixed(graph, agent.method.name())?;
-        let (mut f, neighbours) = (Stepper::new(agent)?, graph.neighbours(rank, 0));
+        let (mut f, neighbours) = (Stepper::new(agent, x)?, graph.neighbours(rank, 0));
         let degree = neighbours.len() as f64;
         let is_fixed = options.step.and(options.rho).is_some();
         let curvature = if is_fixed { 0.0 } else { f.h.curvature(x, &f.metric)? / boldness };
