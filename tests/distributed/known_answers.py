@@ -109,7 +109,7 @@ def on_ten_ranks():
     ]
     for change, kind, text in faults:
         settings = {"local": locals[1], "shared": 200 * fc.L1(), "method": "extra", "graph": ring}
-        with TestCase().assertRaisesRegex(kind, text):
+        with TestCase().assertRaisesRegex(kind, text):  # noqa: PT027 (ten ranks import less)
             distributed.minimize(**settings | (change if rank == 7 else {}), tol=0, max_iter=10**9)
     print("checked")
 
