@@ -80,7 +80,7 @@ impl Input {
         comm: &dyn Communicator,
         job: impl FnOnce() -> R + Send,
     ) -> R {
-        threads::install(self.threads().or(comm.cores()), usize::MAX, job)
+        on_pool(self.threads().or(comm.cores()), job)
     }
 
     /// Reads this rank's share of the files, and shows what was assumed about them.
@@ -91,6 +91,11 @@ impl Input {
         data.notes.iter().for_each(|note| console::say("note", note));
         Ok(data)
     }
+}
+
+/// Runs `job` on a pool even of one thread, since outside of any the readers would use all cores.
+pub fn on_pool<R: Send>(threads: Option<usize>, job: impl FnOnce() -> R + Send) -> R {
+    threads::supervise(threads, job, || {})
 }
 
 /// Parses one of a few words, which the help lists.

@@ -7,7 +7,7 @@ mod report;
 use std::path::Path;
 
 use fenchel::imaging::{self, Options, Psf, Restored};
-use fenchel::{Precision, Progress, threads};
+use fenchel::{Precision, Progress};
 use fenchel_io::Place;
 use fenchel_io::image::{Destination, Layout, Plan, Samples};
 
@@ -15,6 +15,7 @@ pub use args::Args;
 use report::Report;
 
 use crate::failure::{Failure, Result};
+use crate::input::on_pool;
 use crate::numbers::counted;
 use crate::{Exit, console};
 
@@ -47,7 +48,7 @@ pub fn run(task: Task, args: &Args) -> Result<Exit> {
     args.check()?;
     let files: Vec<_> = [args.input.as_path()].into_iter().chain(task.file()).collect();
     let destination = Destination::new(&args.output, &files, args.float)?;
-    threads::install(args.threads(), usize::MAX, || {
+    on_pool(args.threads(), || {
         let (samples, layout) = inputs::image(args)?;
         let plan = destination.plan(&layout)?;
         let damage = match task {
