@@ -152,7 +152,10 @@ fn search(
     let chosen: Vec<&Fit> = fold_fits.iter().map(|fits| &fits[selected]).collect();
     let start: Vec<_> = chosen[0].outputs().cloned().collect();
     let refit = Options { start: Some(&start), ..*options };
-    let fit = follow(&objectives[selected..=selected], prepared, &refit, job)?.remove(0);
+    // A checkpoint keeps it where a path of the same candidates would.
+    let mut last = job.within("", selected);
+    last.is_shared = job.is_shared;
+    let fit = follow(&objectives[selected..=selected], prepared, &refit, &last)?.remove(0);
     job.confirm(&fit)?;
     let predictions = out_of_fold(data, folds, &chosen, &job.watch)?;
     Ok(CrossValidation {
