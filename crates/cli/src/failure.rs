@@ -52,6 +52,7 @@ impl From<fenchel::Error> for Failure {
         let subject = match argument.as_str() {
             INPUT | "comm" | "checkpoint" => return Self::Input(reason),
             USAGE => return Self::Usage(reason),
+            "solver" => return Self::Usage(format!("--method: {reason}")),
             "X" => "the features",
             "y" => "the target",
             "sample_weight" => "the weights",

@@ -154,7 +154,9 @@ impl<'a> Solver<'a> {
 
     fn path(&self, alphas: &[f64]) -> Result<Vec<Fit>> {
         self.counting("tracing the path", alphas.len(), |options| {
-            linear::path(&self.objectives(alphas), self.data, options)
+            // A checkpoint belongs to one list of strengths, which with --alpha is not the grid.
+            let checkpoint = options.checkpoint.filter(|_| self.args.alpha.is_none());
+            linear::path(&self.objectives(alphas), self.data, &Options { checkpoint, ..*options })
         })
     }
 

@@ -28,6 +28,9 @@ fn a_failure_has_its_status_and_cause_and_changes_no_file() {
         (2, "square.csv --target y --plot plot.png", ".svg"),
         (2, "square.csv --target y --predictions ./square.csv", "is an input"),
         (2, "square.csv --target y --predictions model.json", "different files"),
+        (2, "square.csv --target y --checkpoint ./square.csv", "is an input"),
+        (2, "square.csv --target y --checkpoint ./model.json", "different files"),
+        (1, "square.csv --target y --checkpoint votes.csv", "votes.csv"),
     ];
     let files = || std::fs::read_dir(&folder.0).unwrap().count();
     let before = files();

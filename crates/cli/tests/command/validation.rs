@@ -68,3 +68,20 @@ fn the_grid_reaches_a_good_fit_in_any_units_of_the_target() {
         }
     }
 }
+
+#[test]
+fn a_checkpoint_changes_neither_the_fit_nor_its_plot() {
+    let folder = Folder::new();
+    for (options, file) in [("--folds 2", "grid"), ("--alpha 0.5", "one")] {
+        let fit = |more: &str| {
+            let report = folder.fit(&format!("{FIT} {options} --plot path.svg {more}"));
+            (parameters(&report), folder.read("path.svg"))
+        };
+        let (expected, plot) = fit("");
+        for _ in 0..2 {
+            let (found, drawn) = fit(&format!("--checkpoint {file}"));
+            assert_close(&found, &expected);
+            assert!(drawn == plot, "{options}");
+        }
+    }
+}
