@@ -7,6 +7,7 @@ mod large;
 mod libsvm;
 mod model;
 mod output;
+mod programs;
 mod shares;
 mod table_errors;
 mod tables;
