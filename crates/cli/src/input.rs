@@ -115,7 +115,7 @@ fn delimiter(text: &str) -> std::result::Result<u8, &'static str> {
     }
 }
 
-fn encoding(label: &str) -> std::result::Result<&'static Encoding, &'static str> {
+pub fn encoding(label: &str) -> std::result::Result<&'static Encoding, &'static str> {
     Encoding::for_label_no_replacement(label.as_bytes())
         .ok_or("expected a name such as utf-8, utf-16le, windows-1252 or shift_jis")
 }

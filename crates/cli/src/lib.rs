@@ -9,6 +9,7 @@ mod names;
 mod numbers;
 mod predict;
 mod predictions;
+mod qp;
 mod ranks;
 mod restore;
 
@@ -31,6 +32,7 @@ Examples:
   fenchel denoise noisy.tif -o clean.tif
   fenchel deblur blurred.png --psf gaussian:2 -o sharp.png
   fenchel inpaint scratched.png --mask scratches.png -o mended.png
+  fenchel qp problem.qps
 
 Exit status: 0 converged, 1 bad input, 2 bad usage, 3 not converged.";
 
@@ -65,6 +67,8 @@ enum Command {
         #[command(flatten)]
         args: restore::Args,
     },
+    /// Solve a quadratic or linear program from a QPS or MPS file
+    Qp(qp::Args),
 }
 
 /// How a command ended.
@@ -98,6 +102,7 @@ fn dispatch(args: &[OsString], comm: &dyn Communicator) -> Result<Exit> {
         Ok(Command::Denoise(args)) => restore::run(Task::Denoise, &args),
         Ok(Command::Deblur { psf, args }) => restore::run(Task::Deblur(&psf), &args),
         Ok(Command::Inpaint { mask, args }) => restore::run(Task::Inpaint(mask.as_deref()), &args),
+        Ok(Command::Qp(args)) => qp::run(&args),
         // Help and the version arrive as errors too.
         Err(message) => {
             if comm.rank() == 0 {

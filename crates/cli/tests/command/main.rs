@@ -7,6 +7,7 @@ mod fit;
 mod models;
 mod plot;
 mod predict;
+mod qp;
 mod restore;
 mod validation;
 
