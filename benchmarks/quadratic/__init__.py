@@ -1,0 +1,1 @@
+"""Quadratic programs, their solvers, and the check of an answer."""
