@@ -187,6 +187,27 @@ class Agenda:
     ) -> tuple[list[Vector], tuple[int, int]]: ...
 
 def allreduce_time(bytes: float, agents: int, bandwidth: float, latency: float) -> float: ...
+
+@final
+class QpSolver:
+    def __new__(
+        cls,
+        data: tuple[Matrix, Vector, Matrix, Vector, Vector],
+        options: tuple[float | None, str, int | None],
+        control: tuple[float, float | None, int | None],
+    ) -> QpSolver: ...
+    def update(
+        self, data: tuple[Matrix | None, Vector | None, Matrix | None, Vector | None, Vector | None]
+    ) -> None: ...
+    def solve(
+        self, control: tuple[float, int | None, float | None, bool]
+    ) -> tuple[
+        tuple[Vector, float, int, float | None, float, float],
+        tuple[Vector, str, str, str, str],
+        Floats | None,
+        Vector | None,
+    ]: ...
+
 def minimize(
     terms: Sequence[Lowered], length: int, request: Request, checkpoint: str | None
 ) -> Solution: ...

@@ -120,7 +120,7 @@ class Run:
         finally:
             if bar:
                 bar.close(None if result is None else result.status)
-        self._warn_unless_converged(result)
+        warn_unless_converged(result, self.request.tol, self.depth)
         return result
 
     def _phase(self, solve: Solve, request: Request) -> Result:
@@ -130,9 +130,7 @@ class Run:
         solution, dual_shapes = solve(request)
         trace = None
         if request.trace:
-            iteration, *figures, seconds = solution.trace.T.copy()
-            iteration = iteration.astype(np.int64) + self._iterations
-            trace = Trace(iteration, *figures, time=seconds + self._seconds)  # type: ignore[misc]
+            trace = read_trace(solution.trace, self._iterations, self._seconds)
         return Result(
             self._shaped(solution.x, self._shape),
             solution.objective,
@@ -177,15 +175,21 @@ class Run:
         assert self._bar is not None
         self._bar.update(self._iterations + nit, fun, gap, residual, self._seconds + seconds)
 
-    def _warn_unless_converged(self, result: Result) -> None:
-        # With tol=0, running out of iterations is what was asked for.
-        was_asked = result.status == "max_iter" and self.request.tol == 0
-        if result.status not in ("converged", "stopped") and not was_asked:
-            from sklearn.exceptions import ConvergenceWarning  # slow to import
 
-            warnings.warn(
-                f"Did not converge: {result.message}", ConvergenceWarning, stacklevel=self.depth
-            )
+def read_trace(rows: Floats, iterations: int = 0, seconds: float = 0.0) -> Trace:
+    """The extension's history of a run that began after so many iterations and seconds."""
+    iteration, *figures, elapsed = rows.T.copy()
+    iteration = iteration.astype(np.int64) + iterations
+    return Trace(iteration, *figures, time=elapsed + seconds)  # type: ignore[misc]
+
+
+def warn_unless_converged(result: Result, tol: float, depth: int) -> None:
+    # With tol=0, running out of iterations is what was asked for.
+    was_asked = result.status == "max_iter" and tol == 0
+    if result.status not in ("converged", "stopped") and not was_asked:
+        from sklearn.exceptions import ConvergenceWarning  # slow to import
+
+        warnings.warn(f"Did not converge: {result.message}", ConvergenceWarning, stacklevel=depth)
 
 
 def _joined(first: Result, second: Result) -> Result:

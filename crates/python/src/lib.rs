@@ -11,6 +11,7 @@ mod control;
 mod imaging;
 mod linear;
 mod objective;
+mod qp;
 mod relay;
 mod request;
 mod results;
@@ -41,6 +42,8 @@ mod _native {
     use crate::imaging::restore;
     #[pymodule_export]
     use crate::linear::{alpha_grid, cross_validate, default_grid, fit, means, path, predict};
+    #[pymodule_export]
+    use crate::qp::QpSolver;
     #[pymodule_export]
     use crate::results::{CrossValidation, Fit};
     #[pymodule_export]

@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 use crate::call::to_python;
 use crate::terms::{Callable, Float, Function, Load, Operator, in_precision};
 pub use request::{Request, observe, read_options};
-pub use solution::Solution;
+pub use solution::{Solution, trace_array};
 
 /// The tuple `fenchel._functions.lowering.Lowered`.
 #[derive(FromPyObject)]

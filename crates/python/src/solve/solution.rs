@@ -29,7 +29,6 @@ impl Solution {
         let array = |entries: Vec<T>| entries.into_pyarray(py).into_any().unbind();
         let (method, reason) = (solution.method, &solution.reason);
         let why = if reason.is_empty() { String::new() } else { format!(" ({reason})") };
-        let rows: Vec<_> = solution.trace.iter().map(row).collect();
         Self {
             message: format!("{}. Method: {method}{why}.", solution.message()),
             x: array(solution.x),
@@ -42,9 +41,13 @@ impl Solution {
             iterations: solution.iterations,
             method,
             reason: solution.reason,
-            trace: Array2::from(rows).into_pyarray(py).unbind(),
+            trace: trace_array(py, &solution.trace).unbind(),
         }
     }
+}
+
+pub fn trace_array<'py>(py: Python<'py>, trace: &[Progress]) -> Bound<'py, PyArray2<f64>> {
+    Array2::from(trace.iter().map(row).collect::<Vec<_>>()).into_pyarray(py)
 }
 
 fn row(progress: &Progress) -> [f64; 6] {
