@@ -120,7 +120,7 @@ class Run:
         finally:
             if bar:
                 bar.close(None if result is None else result.status)
-        warn_unless_converged(result, self.request.tol, self.depth)
+        self._warn_unless_converged(result)
         return result
 
     def _phase(self, solve: Solve, request: Request) -> Result:
@@ -174,6 +174,9 @@ class Run:
     ) -> None:
         assert self._bar is not None
         self._bar.update(self._iterations + nit, fun, gap, residual, self._seconds + seconds)
+
+    def _warn_unless_converged(self, result: Result) -> None:
+        warn_unless_converged(result, self.request.tol, self.depth + 1)
 
 
 def read_trace(rows: Floats, iterations: int = 0, seconds: float = 0.0) -> Trace:
