@@ -55,7 +55,9 @@ def documents(rows: int, columns: int, rng: np.random.Generator, words: int = 50
     rarity = np.log(rows / np.maximum(np.bincount(places.ravel(), minlength=columns), 1))
     values = rarity[places] * (1 + rng.exponential(0.5, places.shape))
     values /= np.linalg.norm(values, axis=1, keepdims=True)
-    return sp.csr_matrix((values.ravel(), places.ravel(), np.arange(rows + 1) * words), (rows, columns))
+    return sp.csr_matrix(
+        (values.ravel(), places.ravel(), np.arange(rows + 1) * words), (rows, columns)
+    )
 
 
 class Workload:

@@ -5,4 +5,5 @@ mod family;
 mod known_answers;
 mod selection;
 mod shapes;
+mod shards;
 mod synthetic;

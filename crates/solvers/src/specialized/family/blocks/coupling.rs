@@ -9,9 +9,10 @@ use fenchel_core::{Result, Watch};
 use fenchel_kernels::vector::{below, gather};
 
 use super::data::Data;
-use super::diagonal::Diagonal;
+
 use super::gram::Gram;
 use super::secant::{Pair, Secant};
+use super::uncorrelated::Uncorrelated;
 use crate::specialized::family::Family;
 use crate::specialized::family::curvature::Curvature;
 use crate::specialized::linear::gram_bytes;
@@ -45,6 +46,11 @@ pub trait Form {
 
     /// Makes a guess agree with what the last steps have shown.
     fn correct(&mut self, _pairs: &[Pair]) {}
+
+    /// yᵀH⁻¹y for a pair's change y, on the variables that its step moved, if that is cheap.
+    fn inverse_energy(&self, _pair: &Pair) -> Option<f64> {
+        None
+    }
 
     /// The relative error of its products.
     fn precision(&self) -> f64;
@@ -207,8 +213,8 @@ impl<'a> Coupling<'a> {
         let weights = curvature.typical();
         let base: Box<dyn Form> = match wants_gram {
             true => Box::new(Gram::new(family, &weights, factors[0])),
-            false => Box::new(Diagonal::new(family, weights, factors[0])),
+            false => Box::new(Uncorrelated::new(family, weights, factors[0])),
         };
-        Ok(Box::new(Secant::new(base, !wants_gram, family.outputs())))
+        Ok(Box::new(Secant::new(base, family.outputs())))
     }
 }

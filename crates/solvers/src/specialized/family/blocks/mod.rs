@@ -6,7 +6,7 @@
 
 mod coupling;
 mod data;
-mod diagonal;
+
 mod extrapolation;
 mod face;
 mod gram;
@@ -17,6 +17,7 @@ mod steps;
 mod subproblem;
 mod sweeps;
 mod together;
+mod uncorrelated;
 
 use coupling::Coupling;
 use fenchel_core::{Bend, Certificate, Pace, Proof, Result, Solver, Status, Step, Watch};

@@ -21,7 +21,6 @@ pub type Pair = [Vec<f64>; 2];
 
 pub struct Secant<'a> {
     base: Box<dyn Form + 'a>,
-    is_diagonal: bool,
     outputs: usize,
     /// γ
     scale: f64,
@@ -43,8 +42,8 @@ fn short_dot(a: &[f64; TERMS], b: &[f64; TERMS]) -> f64 {
 }
 
 impl<'a> Secant<'a> {
-    pub fn new(base: Box<dyn Form + 'a>, is_diagonal: bool, outputs: usize) -> Self {
-        Self { base, is_diagonal, outputs, scale: 1.0, terms: Vec::new(), products: [0.0; TERMS] }
+    pub fn new(base: Box<dyn Form + 'a>, outputs: usize) -> Self {
+        Self { base, outputs, scale: 1.0, terms: Vec::new(), products: [0.0; TERMS] }
     }
 
     fn base_product(&mut self, step: &[f64]) -> Vec<f64> {
@@ -58,14 +57,10 @@ impl<'a> Secant<'a> {
     }
 
     /// The curvature along the newest pair, beside the base's.
-    fn rescale(&mut self, [step, change]: &Pair) {
-        let square = |at: usize| change[at].powi(2) / self.base.diagonal(at / self.outputs, 0);
-        let scale = match self.is_diagonal {
-            true => {
-                (0..step.len()).filter(|&at| step[at] != 0.0).map(square).sum::<f64>()
-                    / dot(step, change)
-            }
-            false => dot(step, change) / dot(step, &self.base_product(step)),
+    fn rescale(&mut self, pair @ [step, change]: &Pair) {
+        let scale = match self.base.inverse_energy(pair) {
+            Some(energy) => energy / dot(step, change),
+            None => dot(step, change) / dot(step, &self.base_product(step)),
         };
         if scale > 0.0 && scale.is_finite() {
             self.scale = scale;
