@@ -1,7 +1,7 @@
 """Times logistic regression on two MPI ranks beside mpi4py with SciPy's L-BFGS, and projects it.
 
-Every contender gets the loosest setting that comes within 1e-6 of the optimum, one thread a rank, and
-its rows in memory. The program starts its own ranks.
+Every contender gets the loosest setting that comes within 1e-6 of the optimum, one thread a rank,
+and its rows in memory. The program starts its own ranks.
 """
 
 import argparse

@@ -18,7 +18,9 @@ cores = max(os.cpu_count() or 1, 2)
 counts = [2**k for k in range(cores.bit_length())]
 tables = {
     "dense, 200,000×100": rng.standard_normal((200_000, 100)),
-    "sparse, 50,000×100,000": sp.random_array((50_000, 100_000), density=3e-4, format="csr", rng=rng),
+    "sparse, 50,000×100,000": sp.random_array(
+        (50_000, 100_000), density=3e-4, format="csr", rng=rng
+    ),
 }
 
 

@@ -16,7 +16,7 @@ def on_ranks(count, work):
 
 
 def uneven(y, count):
-    """The rows of each shard: sorted by target, of all sizes, and none for the second of several."""
+    """The rows of each shard: sorted by target, of all sizes, and none for the second of three."""
     order = np.argsort(y if np.ndim(y) == 1 else y[:, 0], kind="stable")
     shares = np.arange(1.0, count + 1) ** 2 * (np.arange(count) != (1 if count > 2 else -1))
     return np.split(order, np.round(len(y) * shares.cumsum() / shares.sum()).astype(int)[:-1])

@@ -1,4 +1,4 @@
-"""A run continues from its checkpoint, on any number of ranks, and refuses that of another problem."""
+"""A run continues from its checkpoint, on any number of ranks, and refuses another problem's."""
 
 import json
 

@@ -9,6 +9,7 @@ import sys
 
 import numpy as np
 import pytest
+
 from launch import MPIEXEC, finish, launch, start
 
 # Each rank adds its own exit status, which a launcher would merge with the others'.

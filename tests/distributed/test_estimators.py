@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GroupKFold, KFold
 
+import fenchel as fc
 from families import COLUMNS, FAMILIES, Case, assert_solved, targets
 from fenchel import linear_model as lm
 from reference import MODELS, Problem, data
@@ -227,3 +228,20 @@ def test_separable_classes_are_not_converged():
     with pytest.warns(ConvergenceWarning):
         fitted = fit_shards(lm.LogisticRegression(C=np.inf), X, X[:, 0] > 0, uneven(X[:, 0], 3))
     assert fitted.status_ != "converged"
+
+
+@pytest.mark.parametrize("shape", [(9000, 12), (150, 700)], ids=["tall", "wide"])
+@pytest.mark.parametrize("name", MODELS)
+def test_a_linear_model_typed_as_terms_gets_the_same_solvers(name, shape):
+    problem = Problem.of(name, *shape, fit_intercept=False)
+    X, y, ridge = problem.X, problem.y, problem.alpha * (1 - problem.l1_ratio)
+    best = problem.objective_of(problem.fit(tol=1e-12))
+
+    def local(rows):
+        loss = fc.Logistic(2 * y[rows] - 1) if problem.logistic else fc.SquaredL2(y[rows])
+        return loss @ X[rows] / len(y) + ridge / 2 * fc.SquaredL2()
+
+    locals = [local(rows) if len(rows) else None for rows in uneven(y, 3)]
+    result = fc.distributed.simulate(locals, shared=problem.alpha * problem.l1_ratio * fc.L1())
+    assert (result.method, result.status) == ("newton", "converged")
+    assert -1e-11 * best <= problem.objective(result.x, 0) - best <= result.gap + 1e-13 * best

@@ -1,15 +1,15 @@
 """Fixed steps give the textbook's iterates, on threads and on MPI ranks."""
 
-import known_answers
 import networkx as nx
 import numpy as np
 import pytest
-from launch import launch
 from numpy.testing import assert_allclose
 
 import fenchel as fc
+import known_answers
 from fenchel import analysis
 from fenchel.distributed import Graph, average, complete, ring, simulate, torus
+from launch import launch
 
 
 @pytest.mark.parametrize("name", ["ring_of_ten", "biased_descent", "client_drift"])

@@ -10,7 +10,7 @@ use fenchel_solvers::certificate::{Effort, ratio};
 use crate::agent::{Agent, Protocol};
 use crate::census::{Census, Diagonal};
 use crate::judge::{Finding, Judge};
-use crate::methods::{self, Pooled};
+use crate::methods::{self, LinearModel, Pooled};
 use crate::referee::{Ailment, Contest, POINT, Trouble, Venue};
 use crate::roll::Roll;
 use crate::simulation::simulated;
@@ -128,9 +128,26 @@ fn solve<'a>(
         };
         let checkpoint = checkpoint.as_ref();
         let venue = Venue { team, settings, method, roll, watch: &watch, trouble, checkpoint };
-        let mut outcome = venue.run(&mut Consensus::new(&agent, &start)?)?;
-        outcome.solution.reason = reason.into();
-        Ok(outcome)
+        let may_be_linear = matches!(settings.method, Method::Auto | Method::Newton)
+            && census.is_smooth
+            && settings.options.compression.is_none();
+        if may_be_linear && let Some(model) = LinearModel::recognize(team, &local, &common)? {
+            let (agent, venue) = (
+                Agent { method: Method::Newton, ..agent },
+                Venue { method: Method::Newton, ..venue },
+            );
+            let run = |protocol: Box<dyn Protocol + '_>| {
+                venue.run(
+                    &mut Consensus::new(&agent, protocol, &start)?,
+                    "the problem is a linear model",
+                )
+            };
+            if let Some(outcome) = model.solve(team, &start, &patient, run)? {
+                return Ok(outcome);
+            }
+        }
+        venue
+            .run(&mut Consensus::new(&agent, methods::start(&agent, &start, 1.0)?, &start)?, reason)
     })
 }
 
@@ -143,9 +160,9 @@ fn identity(team: &Team, local: &Terms, shared: &Terms) -> Result<Identity> {
 }
 
 /// A method in which all agents seek one x, and its judge.
-struct Consensus<'p> {
+struct Consensus<'p, 'm> {
     agent: &'p Agent<'p>,
-    protocol: Box<dyn Protocol + 'p>,
+    protocol: Box<dyn Protocol + 'm>,
     judge: Judge<'p>,
     /// The factor on steps that the method has chosen itself.
     boldness: f64,
@@ -154,9 +171,9 @@ struct Consensus<'p> {
     largest: f64,
 }
 
-impl<'p> Consensus<'p> {
-    fn new(agent: &'p Agent<'p>, start: &[f64]) -> Result<Self> {
-        let (protocol, judge) = (methods::start(agent, start, 1.0)?, Judge::new(agent)?);
+impl<'p, 'm> Consensus<'p, 'm> {
+    fn new(agent: &'p Agent<'p>, protocol: Box<dyn Protocol + 'm>, start: &[f64]) -> Result<Self> {
+        let judge = Judge::new(agent)?;
         Ok(Self { agent, protocol, judge, boldness: 1.0, own: start.to_vec(), largest: 0.0 })
     }
 
@@ -173,7 +190,7 @@ impl<'p> Consensus<'p> {
     }
 }
 
-impl Contest for Consensus<'_> {
+impl<'p: 'm, 'm> Contest for Consensus<'p, 'm> {
     fn step(&mut self) -> Result<Step> {
         self.protocol.step()
     }
@@ -203,6 +220,10 @@ impl Contest for Consensus<'_> {
             self.protocol = methods::start(self.agent, x, self.boldness)?;
         }
         Ok(retreats)
+    }
+
+    fn wants_check(&self) -> Option<bool> {
+        self.protocol.wants_check()
     }
 
     fn own(&self) -> Option<&[f64]> {

@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use fenchel_core::{
-    Certificate, Communicator, Error, Pace, Progress, Reduction, Result, Solver, Status, Step,
-    Traffic, Watch, drive,
+    Certificate, Communicator, Error, Pace, Progress, Reduction, Result, Solution, Solver, Status,
+    Step, Traffic, Watch, drive,
 };
 use fenchel_solvers::certificate::{Effort, is_better};
 
@@ -34,6 +34,11 @@ pub trait Contest {
     /// the `ailment`. Says whether it did.
     fn retreat(&mut self, _x: &[f64], _ailment: Ailment) -> Result<bool> {
         Ok(false)
+    }
+
+    /// Whether the point is now worth a check, if the method can tell.
+    fn wants_check(&self) -> Option<bool> {
+        None
     }
 
     /// This agent's own point, when last judged.
@@ -95,8 +100,8 @@ struct Referee<'r> {
 }
 
 impl Venue<'_> {
-    /// Runs a contest to its end. The outcome's traffic is left to the team.
-    pub fn run(&self, contest: &mut dyn Contest) -> Result<Outcome> {
+    /// Runs a contest, which was chosen for this `reason`, to its end. The outcome's traffic is left to the team.
+    pub fn run(&self, contest: &mut dyn Contest, reason: &str) -> Result<Outcome> {
         let before = self.team.spent().rounds;
         let first = contest.judge(Effort::Routine)?.ok_or_else(|| {
             Error::invalid("local", "the objective gives NaN, or overflows, at the starting point")
@@ -127,7 +132,7 @@ impl Venue<'_> {
         agreed.control.cancel = None;
         agreed.control.callback = Some(&heed);
         agreed.control.time_limit = self.roll.is_timed.then_some(std::time::Duration::MAX);
-        let solution = drive(&mut referee, &agreed)?;
+        let solution = Solution { reason: reason.into(), ..drive(&mut referee, &agreed)? };
         if let Some(checkpoint) = self.checkpoint {
             checkpoint.keep(POINT, &solution.x).and_then(|()| checkpoint.write())?;
         }
@@ -250,7 +255,9 @@ impl Solver<f64> for Referee<'_> {
         self.timetable.note_step(team.spent().rounds - before);
 
         let has_ended = step != Step::Continue && !watch.control.runs_to_limit();
-        if self.timetable.is_check_due(self.count) || has_ended {
+        if self.contest.wants_check().unwrap_or_else(|| self.timetable.is_check_due(self.count))
+            || has_ended
+        {
             self.review()?;
             self.poll(true)?;
         } else if roll.has_callback || roll.is_traced {

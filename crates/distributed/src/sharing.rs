@@ -93,7 +93,7 @@ fn solve(block: &Block, loss: &[Term<f64>], team: &Team, settings: &Settings) ->
         let mut contest = Sharing::new((team, &census, patient), block, sums, settings, &start)?;
         let trouble = &Trouble::default();
         Venue { team, settings, method, roll, watch: &watch, trouble, checkpoint: None }
-            .run(&mut contest)
+            .run(&mut contest, "")
     })
 }
 

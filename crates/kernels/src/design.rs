@@ -28,7 +28,7 @@ pub type SumParts<'s> = &'s dyn Fn(&mut [&mut [f64]]);
 /// How one agent's rows stand to the whole matrix.
 #[derive(Clone, Copy)]
 pub struct Shard<'s> {
-    /// Whether this is the one agent with the most weight, whose entries the sums are taken about.
+    /// Whether this is the one agent with the most weight, whose means the sums are taken about.
     pub is_heaviest: bool,
     /// Whether any agent's rows are sparse.
     pub is_sparse: bool,
@@ -77,7 +77,7 @@ impl<'a> Design<'a> {
                 .iter_mut()
                 .zip(&moments)
                 .filter(|_| shard.is_heaviest)
-                .for_each(|(pivot, sums)| *pivot = sums.pivot);
+                .for_each(|(pivot, sums)| *pivot = sums.pivot + sums.first);
             (shard.sum)(&mut [&mut pivots]);
         }
         let part = |(sums, &pivot): (Moments, &f64)| match sums.about(pivot, probe_sum[0]) {

@@ -74,7 +74,7 @@ def as_communicator(comm: object) -> Communicator:
 
 @contextmanager
 def together(comm: Communicator) -> Iterator[None]:
-    """Makes an exception on one agent the exception of all. The block must end with a collective."""
+    """Raises one agent's exception on all. The block must end with a collective."""
     comm._link.begin()
     try:
         yield

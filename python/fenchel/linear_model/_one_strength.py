@@ -46,9 +46,9 @@ class AtOneStrength(LinearModel):
     ) -> Self:
         """Fits the model.
 
-        With `comm`, from `fenchel.distributed` or mpi4py, each rank passes its own rows and gets the
-        fit of all of them. With `checkpoint`, the fit saves its progress in that file, and continues
-        from the file if it exists.
+        With `comm`, from `fenchel.distributed` or mpi4py, each rank passes its own rows and gets
+        the fit of all of them. With `checkpoint`, the fit saves its progress in that file, and
+        continues from it if it exists.
         """
         with running(comm, checkpoint) as site:
             return self._fit(X, self._task(X, y, sample_weight, site))
@@ -131,6 +131,6 @@ class WithOffset(AtOneStrength):
         comm: object = None,
         checkpoint: File = None,
     ) -> Self:
-        """Fits the model, with `offset` added to Xw + b. `comm` and `checkpoint` are as in `Lasso`."""
+        """Fits the model, with `offset` added to Xw + b. The rest is as in `Lasso`."""
         with running(comm, checkpoint) as site:
             return self._fit(X, self._task(X, y, sample_weight, site).with_offset(offset))

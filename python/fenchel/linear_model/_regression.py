@@ -61,9 +61,9 @@ class _EachTarget(MultiOutputMixin, LeastSquares, AtOneStrength):
     ) -> Self:
         """Fits each column of y on its own. Input is checked whatever `check_input` says.
 
-        With `comm`, from `fenchel.distributed` or mpi4py, each rank passes its own rows and gets the
-        fit of all of them. With `checkpoint`, the fit saves its progress in that file, and continues
-        from the file if it exists. Column k of several has the file ``f"{checkpoint}.{k}"``.
+        With `comm`, from `fenchel.distributed` or mpi4py, each rank passes its own rows and gets
+        the fit of all of them. With `checkpoint`, the fit saves its progress in that file, and
+        continues from it if it exists. Column k of several has the file ``f"{checkpoint}.{k}"``.
         """
         with running(comm, checkpoint) as site:
             return self._fit(X, self._task(X, y, sample_weight, site))

@@ -92,7 +92,7 @@ def _with_all_classes(own: Labels | None, shards: list[Any]) -> Labels:
 def consecutive_folds(
     site: Site, strata: NDArray[Any], count: int | None
 ) -> list[tuple[Indices, Indices]]:
-    """This rank's part of the folds that `StratifiedKFold` makes of all ranks' rows, in their order.
+    """This rank's part of the folds that `StratifiedKFold` makes of all ranks' rows.
 
     With one stratum those are `KFold`'s. The default `count` is five, if some stratum is as large.
     """

@@ -66,8 +66,8 @@ class CrossValidated(LinearModel):
         """Fits a path on each fold, then all rows at the chosen strength. `groups` go to `cv`.
 
         `comm` and `checkpoint` are as in `Lasso`. Among ranks, a number of folds, or an unshuffled
-        `KFold` or `StratifiedKFold`, splits all rows in the order of the ranks. Any other `cv` splits
-        each rank's rows on their own.
+        `KFold` or `StratifiedKFold`, splits all rows in the order of the ranks. Any other `cv`
+        splits each rank's rows on their own.
         """
         with running(comm, checkpoint) as site:
             return self._fit(X, self._task(X, y, sample_weight, site), groups)
@@ -170,7 +170,7 @@ class CrossValidated(LinearModel):
 
 
 def _mean_scorer(scoring: Any, task: Task) -> Any:
-    """A scorer that is a mean over the rows, so that the ranks' scores add up to that of all rows."""
+    """A scorer that is a mean over the rows, so that the ranks' scores can be averaged."""
     if scoring == "neg_log_loss":  # a rank may lack a class
         return make_scorer(
             log_loss, response_method="predict_proba", greater_is_better=False, labels=task.classes

@@ -1,4 +1,4 @@
-"""A long run of gradient descent, in which rank 1 meets the mishap that the first argument names."""
+"""A long run of gradient descent, in which rank 1 meets the mishap that is named."""
 
 import json
 import os

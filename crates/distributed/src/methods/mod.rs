@@ -3,6 +3,7 @@
 mod consensus_admm;
 mod gossip;
 mod landscape;
+mod linear;
 mod local_steps;
 mod mixer;
 mod penalty;
@@ -17,6 +18,7 @@ use fenchel_core::{Error, Result};
 use fenchel_solvers::iteration::Refusal;
 use fenchel_solvers::parts::{Chain, Structure};
 
+pub use self::linear::LinearModel;
 pub use self::mixer::{Mixer, check_fixed};
 pub use self::penalty::Penalty;
 pub use self::pooled::Pooled;
@@ -57,6 +59,9 @@ pub fn choose(
 pub fn start<'p>(agent: &'p Agent<'p>, x: &[f64], boldness: f64) -> Result<Box<dyn Protocol + 'p>> {
     Ok(match agent.method {
         _ if is_inexact(agent) => Box::new(quantized::Descent::new(agent, x, boldness)?),
+        Method::Newton => {
+            return Err(agent.unfit("it takes a squared or a logistic loss of each agent's matrix, with l1, l2 and sign terms"));
+        }
         Method::ProximalLbfgs => Box::new(quasi_newton::QuasiNewton::new(agent, x)?),
         Method::ConsensusAdmm => Box::new(consensus_admm::ConsensusAdmm::new(agent, x)?),
         Method::Dgd | Method::GradientTracking | Method::Extra => {

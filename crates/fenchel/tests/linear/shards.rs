@@ -10,13 +10,24 @@ use crate::synthetic::Synthetic;
 
 const ENDS: [usize; 5] = [0, 1, 1, 90, 300];
 
-fn fit_rows(problem: &Synthetic, l1_ratio: f64, (start, end): (usize, usize), options: &Options) -> Result<Fit> {
-    let values: Vec<f64> = problem.columns.iter().flat_map(|column| &column[start..end]).copied().collect();
+fn fit_rows(
+    problem: &Synthetic,
+    l1_ratio: f64,
+    (start, end): (usize, usize),
+    options: &Options,
+) -> Result<Fit> {
+    let values: Vec<f64> =
+        problem.columns.iter().flat_map(|column| &column[start..end]).copied().collect();
     let x = Matrix::dense(&values, end - start, problem.columns.len(), Order::ColumnMajor)?;
     problem.objective(0.01, l1_ratio).fit_with(&Dataset::new(x, &problem.y[start..end]), options)
 }
 
-fn fit_share(problem: &Synthetic, l1_ratio: f64, comm: &dyn Communicator, control: Control) -> Result<Fit> {
+fn fit_share(
+    problem: &Synthetic,
+    l1_ratio: f64,
+    comm: &dyn Communicator,
+    control: Control,
+) -> Result<Fit> {
     let options = Options { comm: Some(comm), control, ..Options::default() };
     fit_rows(problem, l1_ratio, (ENDS[comm.rank()], ENDS[comm.rank() + 1]), &options)
 }
@@ -24,16 +35,24 @@ fn fit_share(problem: &Synthetic, l1_ratio: f64, comm: &dyn Communicator, contro
 #[test]
 fn the_gap_on_shards_bounds_the_excess_over_the_pooled_optimum() -> Result<()> {
     for (seed, columns) in (0..).zip([8, 40, 600]) {
-        for (loss, l1_ratio) in [(Loss::Squared, 1.0), (Loss::Logistic, 0.5), (Loss::Logistic, 0.0)] {
+        for (loss, l1_ratio) in [(Loss::Squared, 1.0), (Loss::Logistic, 0.5), (Loss::Logistic, 0.0)]
+        {
             let problem = Synthetic::new(loss, 300, columns, 0.5, 1.0, seed);
-            let exact = Options { control: Control { tol: 1e-12, ..Control::default() }, ..Options::default() };
+            let exact = Options {
+                control: Control { tol: 1e-12, ..Control::default() },
+                ..Options::default()
+            };
             let best = fit_rows(&problem, l1_ratio, (0, 300), &exact)?.objective;
-            let fits = on_threads(4, |comm| fit_share(&problem, l1_ratio, comm, Control::default()))?;
+            let fits =
+                on_threads(4, |comm| fit_share(&problem, l1_ratio, comm, Control::default()))?;
             let fits = fits.into_iter().collect::<Result<Vec<_>>>()?;
             let fit = &fits[0];
             assert!(fits.iter().all(|other| other == fit));
             assert_eq!(fit.status, Status::Converged);
-            assert!((-1e-11 * best..=fit.gap).contains(&(fit.objective - best)), "{columns} {loss:?}");
+            assert!(
+                (-1e-11 * best..=fit.gap).contains(&(fit.objective - best)),
+                "{columns} {loss:?}"
+            );
             assert!(fit.traffic.rounds > 0 && fit.traffic.bytes_sent > 0);
         }
     }
@@ -59,7 +78,8 @@ fn an_agent_that_is_cancelled_at_any_moment_cancels_all() -> Result<()> {
 fn an_agent_that_leaves_is_named_by_the_others() -> Result<()> {
     let problem = Synthetic::new(Loss::Squared, 300, 5, 0.5, 1.0, 0);
     let fit = |comm: &dyn Communicator| fit_share(&problem, 1.0, comm, Control::default());
-    let errors = on_threads(4, |comm| (comm.rank() != 3).then(|| fit(comm).unwrap_err().to_string()))?;
+    let errors =
+        on_threads(4, |comm| (comm.rank() != 3).then(|| fit(comm).unwrap_err().to_string()))?;
     assert_eq!(Vec::from_iter(errors.into_iter().flatten()), ["rank 3 has left the job"; 3]);
     Ok(())
 }
