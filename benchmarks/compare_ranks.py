@@ -24,6 +24,7 @@ from fenchel.analysis import allreduce_time
 from fenchel.linear_model import LogisticRegression
 
 ACCURACY = 1e-6
+MOST_ITERATIONS = 100  # SciPy is cut off there
 TOLERANCES = [10.0 ** (-k / 2) for k in range(1, 17)]
 ROWS = {
     "dense-l2": ("dense 200,000×100, l2", 4),
@@ -119,7 +120,8 @@ class Workload:
         from liblinear.liblinearutil import train
 
         model = train(self.y, self.X, f"-s 6 -c {1 / (self.strength * self.rows)} -e {tol} -q")
-        return np.array(model.get_decfun()[0]) * model.get_labels()[0], {}
+        w = np.ctypeslib.as_array(model.w, (model.nr_feature,)) * model.get_labels()[0]
+        return np.pad(w, (0, self.X.shape[1] - len(w))), {}
 
     def timed(self, fit: Fit, settings: Iterable[Any], goal: float) -> dict[str, float]:
         """The best time of the first setting that reaches the goal."""
@@ -151,8 +153,9 @@ def measure(name: str) -> None:
             if values[-1] <= goal:
                 raise StopIteration
 
-        work.with_scipy(2000, seen)
-        figures["mpi4py with SciPy"] = work.timed(work.with_scipy, [len(values)], goal)
+        work.with_scipy(MOST_ITERATIONS, seen)
+        if values[-1] <= goal:
+            figures["mpi4py with SciPy"] = work.timed(work.with_scipy, [len(values)], goal)
     elif name == "sparse-l1":
         figures["liblinear on one core"] = work.timed(work.with_liblinear, TOLERANCES, goal)
     if work.comm.rank == 0:
@@ -189,7 +192,7 @@ def compare(names: list[str]) -> None:
             f"{target}×" if target else "",
             milliseconds(default["seconds"]),
             f"{own['rounds']} ({default['rounds']})",
-            two.get("mpi4py with SciPy", {}).get("rounds", ""),
+            two.get("mpi4py with SciPy", {}).get("rounds", "cut off" if target else ""),
             milliseconds(alone),
             f"{alone / default['seconds']:.2f}×",
         )

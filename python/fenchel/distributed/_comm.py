@@ -49,7 +49,7 @@ def world() -> Communicator:
     """All ranks of the MPI job, or this process alone if no launcher started it."""
     bindings = sys.modules.get("mpi4py.MPI")
     _leave_at_exit()
-    return Communicator(Link.mpi(sys.prefix, bindings and bindings.__file__, None))
+    return Communicator(Link.mpi(sys.prefix, getattr(bindings, "__file__", None), None))
 
 
 def threads(agents: int) -> list[Communicator]:

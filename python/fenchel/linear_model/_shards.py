@@ -80,7 +80,7 @@ def _with_all_classes(own: Labels | None, shards: list[Any]) -> Labels:
         raise ValueError("y: the labels are text on some ranks, and numbers on others")
     named = np.concatenate([np.array(classes, dtype) for classes, dtype, _ in shards])
     classes, places = np.unique(named, return_inverse=True)
-    totals = np.bincount(places, np.concatenate([totals for _, _, totals in shards]))
+    totals: Any = np.bincount(places, np.concatenate([totals for _, _, totals in shards]))
     if own is None:
         return Labels(classes[:0], classes, places[:0], totals)
     numbers = own.numbers
