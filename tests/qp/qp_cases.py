@@ -81,7 +81,7 @@ def assert_infeasible(program, result):
     assert result.status == "infeasible"
     y = result.certificate
     assert np.abs(y).max() == 1
-    assert np.all(np.abs(program.A.T @ y) <= 2e-9 * np.abs(program.A.T) @ np.abs(y))
+    assert np.all(np.abs(program.A.T @ y) <= 1e-13 * np.abs(program.A.T) @ np.abs(y))
     assert program.support(y) < 0
 
 
@@ -89,7 +89,7 @@ def assert_unbounded(program, result):
     assert result.status == "unbounded"
     (P, q, A, lower, upper), d = program, result.certificate
     assert q @ d < 0
-    assert np.all(np.abs(P @ d) <= 2e-9 * np.abs(P) @ np.abs(d))
-    noise = 2e-9 * np.abs(A) @ np.abs(d)
+    assert np.all(np.abs(P @ d) <= 1e-13 * np.abs(P) @ np.abs(d))
+    noise = 1e-13 * np.abs(A) @ np.abs(d)
     assert np.all(((A @ d <= noise) | np.isinf(upper)) & ((A @ d >= -noise) | np.isinf(lower)))
     assert program.violation(result.x) <= 1e-6 * max(1, np.abs(A @ result.x).max())

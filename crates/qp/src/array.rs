@@ -69,3 +69,9 @@ pub fn max_norm(values: &[f64]) -> f64 {
 pub fn larger(a: f64, b: f64) -> f64 {
     if b > a { b } else { a }
 }
+
+/// The same for `f64::min`.
+#[inline(always)]
+pub fn smaller(a: f64, b: f64) -> f64 {
+    if b < a { b } else { a }
+}

@@ -45,15 +45,28 @@ impl Inquiry<'_> {
                 Status::Infeasible => Solution { x: Vec::new(), ..nearest },
                 _ => self.least_violation()?,
             };
-            let proof = rays::check_infeasibility(program, &dual);
+            let proof = rays::check_infeasibility(program, &dual, &|| self.watch.should_stop());
             return Ok(proof.map_or(Verdict::Open(status), Verdict::Infeasible));
         }
-        if let Some(ray) = found {
-            return Ok(Verdict::Unbounded(point, ray));
+        let ray = match found {
+            Some(ray) => Ok(ray),
+            None => self.find_ray()?,
+        };
+        Ok(ray.map_or_else(Verdict::Open, |ray| Verdict::Unbounded(point, ray)))
+    }
+
+    /// The same for a problem that seems to be solved, and so most likely has no ray.
+    pub fn confirm(&mut self) -> Result<Verdict> {
+        match self.find_ray()? {
+            Ok(ray) => self.settle(Some(ray)),
+            Err(status) => Ok(Verdict::Open(status)),
         }
+    }
+
+    /// A ray of descent, or how the search for one ended.
+    fn find_ray(&mut self) -> Result<std::result::Result<Vec<f64>, Status>> {
         let Solution { x, status, .. } = self.steepest_ray()?;
-        let ray = rays::check_descent(program, &x);
-        Ok(ray.map_or(Verdict::Open(status), |ray| Verdict::Unbounded(point, ray)))
+        Ok(rays::check_descent(self.program, &x, &|| self.watch.should_stop()).ok_or(status))
     }
 
     /// Minimizes ‖x‖ under the constraints.

@@ -2,11 +2,11 @@
 
 use fenchel_core::Certificate;
 
-use crate::array::{self, larger};
-use crate::program::{Point, Program};
+use crate::array::{self, larger, smaller};
+use crate::program::{HUGE, Point, Program};
 
-/// Data of a size that is this much above one keep a tolerance in proportion.
-const HUGE: f64 = 1e6;
+/// A point that runs off must not loosen its own test, so x counts up to this many times the reach.
+const FAR: f64 = 1e3;
 /// A gap of this share of the objective's own scale cannot be told from zero.
 const GAP_FLOOR: f64 = 2e-13;
 
@@ -32,6 +32,16 @@ impl Tolerance {
     fn units(&self, largest: f64, least: f64) -> (f64, f64) {
         if self.is_scale_free { (largest / HUGE, least) } else { (0.0, f64::INFINITY) }
     }
+
+    /// An error whose floors follow each line's own terms. These take a product, so `exact` is left
+    /// for when the error `with` terms of any one size does not decide.
+    fn decide(&self, with: impl Fn(f64) -> f64, exact: impl FnOnce() -> f64) -> f64 {
+        let least = with(f64::INFINITY);
+        if !self.is_scale_free || least > self.level {
+            return least;
+        }
+        Some(with(0.0)).filter(|&most| most <= self.level).unwrap_or_else(exact)
+    }
 }
 
 /// How far a point is from optimal.
@@ -53,27 +63,48 @@ impl Errors {
     pub fn at(point: &Point, program: &Program, tolerance: &Tolerance) -> Self {
         let (Point { x, y, px, ax, aty }, Program { q, l, u, units, .. }) = (point, program);
         let Tolerance { absolute, relative, .. } = *tolerance;
-        let allowed = move |one: f64, (least, most): (f64, f64), own: f64| {
-            absolute * larger(least, -larger(-one, -most)) + relative * own + f64::MIN_POSITIVE
+        let Program { row_scales, column_scales, .. } = program;
+        let allowed =
+            move |floor: f64, own: f64| absolute * floor + relative * own + f64::MIN_POSITIVE;
+
+        let (size, far) = (array::max_norm(x).max(units.primal), FAR * units.reach);
+        let (least, most) = tolerance.units(size.min(far), size.min(units.reach));
+        let row = move |[ax, l, u, one, terms]: [f64; 5]| {
+            let floor = larger(smaller(least, terms / HUGE), smaller(one, most));
+            (larger(l - ax, ax - u) + f64::EPSILON * ax.abs()) / allowed(floor, ax.abs())
         };
+        let primal = tolerance.decide(
+            |terms| {
+                array::largest([ax, l, u, row_scales], move |[ax, l, u, one]| {
+                    row([ax, l, u, one, terms])
+                })
+            },
+            || array::largest([ax, l, u, row_scales, &program.row_terms(x)], row),
+        );
 
-        // A point that runs off must not loosen its own test.
-        let size = array::max_norm(x).max(units.primal);
-        let range = tolerance.units(size.min(1e3 * units.reach), size.min(units.reach));
-        let primal = array::largest([ax, l, u, &program.row_scales], move |[ax, l, u, one]| {
-            let excess = larger(l - ax, ax - u) + f64::EPSILON * ax.abs();
-            excess / allowed(one, range, ax.abs())
-        });
         let size = array::max_norm(px).max(units.dual);
-        let range = tolerance.units(size, size);
-        let dual =
-            array::largest([px, q, aty, &program.column_scales], move |[px, q, aty, one]| {
-                let size = larger(px.abs(), q.abs());
-                ((px + q + aty).abs() + f64::EPSILON * size) / allowed(one, range, size)
-            });
+        let (least, most) = tolerance.units(size, size);
+        let column = move |[px, q, aty, one, terms]: [f64; 5]| {
+            // No floor may hide a variable's own cost, unless that is a rounded zero.
+            let one = smaller(one, most);
+            let cost = if q == 0.0 { one } else { larger(q.abs(), one / HUGE) };
+            let floor = smaller(larger(least, one), larger(cost, terms));
+            let size = larger(px.abs(), q.abs());
+            ((px + q + aty).abs() + f64::EPSILON * size) / allowed(floor, size)
+        };
+        let dual = tolerance.decide(
+            |terms| {
+                array::largest([px, q, aty, column_scales], move |[px, q, aty, one]| {
+                    column([px, q, aty, one, terms])
+                })
+            },
+            || array::largest([px, q, aty, column_scales, &program.column_terms(x, y)], column),
+        );
 
-        let [quadratic, linear, spread] =
-            array::sums([x, px, q], |[x, px, q]| [x * px, x * q, (x * px).abs() + (x * q).abs()]);
+        let [quadratic, linear, spread, explained] = array::sums([x, px, q], move |[x, px, q]| {
+            let slope = px.abs() + q.abs();
+            [x * px, x * q, x.abs() * slope, smaller(x.abs(), far) * slope]
+        });
         let [support, slack, reach] = array::sums([y, ax, l, u], |[y, ax, l, u]| {
             let bound = if y == 0.0 { 0.0 } else { pressed(y, l, u) };
             [y * bound, y * (bound - ax), (y * bound).abs()]
@@ -85,7 +116,7 @@ impl Errors {
         let rounding = 0.5 * f64::EPSILON * (spread + reach);
         let unit = match tolerance.is_scale_free {
             true => {
-                let floor = GAP_FLOOR * (spread + reach + units.primal * units.dual);
+                let floor = GAP_FLOOR * (explained + reach + units.objective);
                 objective.abs().max(floor / tolerance.level.max(f64::EPSILON))
             }
             false => absolute + relative * objective.abs(),

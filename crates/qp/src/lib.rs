@@ -30,6 +30,7 @@ mod kkt;
 mod ldl;
 mod phases;
 mod plan;
+mod polish;
 mod program;
 mod rays;
 mod run;

@@ -10,6 +10,11 @@ use crate::sparse::Sparse;
 /// Smaller bounds are mostly rounded zeros, and larger ones mostly stand for infinity.
 const ORDINARY: std::ops::Range<f64> = 1e-11..1e9;
 
+/// Data of a size that is this much above one keep a tolerance in proportion.
+pub const HUGE: f64 = 1e6;
+/// The least share of the objective's typical size that its unit may be.
+const FINEST: f64 = 1e-16;
+
 /// A row with one entry, or with none and a zero here.
 #[derive(Clone, Copy)]
 pub struct Single {
@@ -44,6 +49,8 @@ pub struct Units {
     /// Sizes of x and of the objective's gradient that do not count as zero.
     pub primal: f64,
     pub dual: f64,
+    /// The same for the objective.
+    pub objective: f64,
     /// The largest x that the data would explain.
     pub reach: f64,
     /// A typical bound.
@@ -132,7 +139,12 @@ impl Program {
             stiffness = self.units.stiffness;
         }
         let reach = forced.max(length).max(if mean > 0.0 { slope / mean } else { 0.0 });
-        self.units = Units { primal, dual, reach, length, stiffness };
+        // What the cheapest variable costs over the shortest distance must still count.
+        let cheapest =
+            self.q.iter().filter(|&&q| q != 0.0).fold(dual, |least, q| least.min(q.abs()));
+        let finest = HUGE * (cheapest / dual) * (nearest / primal).min(1.0);
+        let objective = primal * dual * finest.clamp(FINEST, 1.0);
+        self.units = Units { primal, dual, objective, reach, length, stiffness };
     }
 
     /// The caller's P.
@@ -184,6 +196,21 @@ impl Program {
         let single = i.checked_sub(self.general.rows()).map(|k| self.singles[k]);
         let general = single.is_none().then(|| self.general.entries(i));
         general.into_iter().flatten().chain(single.map(|single| (single.column, single.value)))
+    }
+
+    /// For each row, the sum of the sizes of the terms of Ax.
+    pub fn row_terms(&self, x: &[f64]) -> Vec<f64> {
+        (0..self.rows()).map(|i| self.row(i).map(|(j, a)| (a * x[j]).abs()).sum()).collect()
+    }
+
+    /// For each variable, the same for Px + Aᵀy.
+    pub fn column_terms(&self, x: &[f64], y: &[f64]) -> Vec<f64> {
+        let curvature = |j| self.p.entries(j).map(|(k, p)| (p * x[k]).abs()).sum();
+        let mut terms: Vec<f64> = (0..self.variables()).map(curvature).collect();
+        for (i, y) in y.iter().enumerate() {
+            self.row(i).for_each(|(j, a)| terms[j] += (a * y).abs());
+        }
+        terms
     }
 
     /// out ← Ax

@@ -113,11 +113,12 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn search_for_ray(&mut self) -> Option<Status> {
+    fn search_for_ray(&mut self, watch: &Watch) -> Option<Status> {
         let (Points { now, searched, .. }, program) = (&*self.points, self.program);
         let [primal, dual, _] = self.errors.relative.map(|error| error > self.tolerance.level);
-        let infeasibility = || rays::infeasibility(program, now, searched);
-        let descent = || rays::descent(program, now, searched);
+        let stop = || watch.should_stop();
+        let infeasibility = || rays::infeasibility(program, now, searched, &stop);
+        let descent = || rays::descent(program, now, searched, &stop);
         let (status, ray) = (primal.then(infeasibility).flatten().map(|y| (Status::Infeasible, y)))
             .or_else(|| dual.then(descent).flatten().map(|d| (Status::Unbounded, d)))?;
         self.ray = Some(ray);
@@ -151,7 +152,8 @@ impl fenchel_core::Solver<f64> for Run<'_> {
             best.assign(now);
             (self.best, self.name) = (self.errors, stage.name());
         }
-        let status = self.steps.is_multiple_of(period).then(|| self.search_for_ray()).flatten();
+        let status =
+            self.steps.is_multiple_of(period).then(|| self.search_for_ray(watch)).flatten();
         status.inspect(|_| self.name = stage.name());
         Ok(status.map_or(Step::Continue, Step::Finish))
     }

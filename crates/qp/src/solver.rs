@@ -8,10 +8,10 @@ use crate::inquiry::{Inquiry, Verdict};
 use crate::judge::{Errors, Tolerance};
 use crate::kkt::Kkt;
 use crate::phases::Side;
-use crate::plan::Plan;
+use crate::plan::{Plan, Stage};
 use crate::program::{Point, Program};
 use crate::run::{Points, Run};
-use crate::{INFINITE_BOUND, Method, Options, Problem, Solution, Update, convexity, input};
+use crate::{INFINITE_BOUND, Method, Options, Problem, Solution, Update, convexity, input, rays};
 
 /// A run that stalls with residuals below this gives no reason to doubt that there is an optimum.
 const ROUNDING: f64 = 1e-9;
@@ -146,15 +146,30 @@ impl Solver {
             if solution.success() {
                 self.check_far_bounds()?;
             }
-            let is_in_doubt = match solution.status {
-                Status::Stalled => {
-                    let dual = if solution.gap.is_none() { solution.residual } else { 0.0 };
-                    dual.max(solution.infeasibility) > tolerance.level.max(ROUNDING)
-                }
-                status => status == Status::Unbounded,
-            };
-            if is_in_doubt { self.inquire(solution, ray, tolerance, &watch) } else { Ok(solution) }
+            if self.is_in_doubt(&solution, tolerance) {
+                self.inquire(solution, ray, tolerance, &watch)
+            } else {
+                Ok(solution)
+            }
         })
+    }
+
+    /// Whether the run leaves it open that there is an optimum at all.
+    fn is_in_doubt(&mut self, solution: &Solution, tolerance: Tolerance) -> bool {
+        let is_local = [Stage::Newton, Stage::Interior { is_warm: false }]
+            .map(Stage::name)
+            .contains(&solution.method);
+        let mut may_descend =
+            || rays::may_descend(&self.program, &self.points.now, self.kkt.as_mut(), is_local);
+        match solution.status {
+            Status::Converged => self.options.tol_rel.is_none() && may_descend(),
+            Status::Stalled => {
+                let is_explained = solution.gap.is_some() && solution.is_beyond_precision;
+                let dual = if is_explained { 0.0 } else { solution.residual };
+                dual.max(solution.infeasibility) > tolerance.level.max(ROUNDING) || may_descend()
+            }
+            status => status == Status::Unbounded,
+        }
     }
 
     /// Also returns a ray of descent, if one was found. That does not yet prove anything.
@@ -210,7 +225,7 @@ impl Solver {
     }
 
     fn inquire(
-        &self,
+        &mut self,
         mut solution: Solution,
         ray: Option<Vec<f64>>,
         tolerance: Tolerance,
@@ -219,9 +234,12 @@ impl Solver {
         let (program, iterations) = (&self.program, solution.iterations);
         let mut inquiry =
             Inquiry { program, options: self.options, tolerance, watch: *watch, iterations };
-        let verdict = inquiry.settle(ray)?;
+        let verdict = if solution.success() { inquiry.confirm()? } else { inquiry.settle(ray)? };
         solution.iterations = inquiry.iterations;
+        self.is_warm &= matches!(verdict, Verdict::Open(_));
+        self.sides.take_if(|_| !self.is_warm);
         Ok(match verdict {
+            Verdict::Open(_) | Verdict::Infeasible(_) if solution.success() => solution,
             Verdict::Open(status @ (Status::MaxIter | Status::TimeLimit)) => {
                 Solution { status, ..solution }
             }

@@ -27,9 +27,15 @@ _INACCURATE = 1e-3
 class CvxpySolver(QpSolver):
     """For `problem.solve(solver=CvxpySolver(), tol=1e-8)`, with the keywords of `solve`.
 
+    cvxpy keeps the keyword `method` for itself, so write `CvxpySolver(method="admm")`.
+
     With cvxpy's `warm_start`, a problem whose parameters have changed is updated, not set up again.
     `problem.solver_stats.extra_stats` is the `Result`.
     """
+
+    def __init__(self, *, method: str = "auto") -> None:
+        super().__init__()
+        self._method = method
 
     def name(self) -> str:
         return "FENCHEL"
@@ -50,6 +56,7 @@ class CvxpySolver(QpSolver):
     ) -> tuple[Result, float]:
         began, cache = time.perf_counter(), {} if solver_cache is None else solver_cache
         options = {name: value for name, value in solver_opts.items() if name != "use_quad_obj"}
+        options["method"] = self._method
         equal, below = data[settings.B], data[settings.G]
         matrices = {"P": data[settings.P], "A": sp.vstack([data[settings.A], data[settings.F]])}
         lower, upper = np.r_[equal, np.full(len(below), -np.inf)], np.r_[equal, below]

@@ -91,6 +91,10 @@ impl Kkt {
         (products / 12 + 3 * read, read + 8 * (n + m))
     }
 
+    pub fn is_factored(&self) -> bool {
+        !self.shift.is_nan()
+    }
+
     /// Factors the system, unless it is the one that was factored last.
     pub fn factor(
         &mut self,

@@ -15,6 +15,10 @@ use crate::program::{Point, Program};
 /// The proximal terms, in units of the stiffness.
 const SHIFT: f64 = 1e-9;
 const HELD: f64 = 1e9;
+/// A step is the shift's doing if it is this many times longer than the data explain, and the shift
+/// bears this share of the residual.
+const FAR: f64 = 100.0;
+const BORNE: f64 = 1e-4;
 /// The steps that may pass without a gain, and the most in all.
 const PATIENCE: usize = 3;
 const MOST_STEPS: usize = 15;
@@ -100,7 +104,14 @@ impl Phase for Newton {
             program.multiply_transposed(&point.y, &mut point.aty);
         }
         array::assign(&mut self.dx, [&point.px, q, &point.aty], |[px, q, aty]| -(px + q + aty));
+        let residual = array::max_norm(&self.dx);
         kkt.solve(program, &mut self.dx, &mut self.dy, None);
+        // The held rows leave a slope with no curvature, and no later step would undo a run down it.
+        let length = array::max_norm(&self.dx);
+        if length > FAR * units.reach && SHIFT * units.stiffness * length > BORNE * residual {
+            self.idle = PATIENCE;
+            return Ok(());
+        }
         array::update(&mut point.x, [&self.dx], |x, [dx]| x + dx);
         for i in (0..l.len()).filter(|&i| !is_dropped(i)) {
             let y = point.y[i] + self.dy[i];

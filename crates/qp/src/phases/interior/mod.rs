@@ -31,6 +31,8 @@ const INEXACTNESS: f64 = 0.05;
 const GROWTH: f64 = 30.0;
 /// A residual of this share of the point is rounding.
 const ROUNDING: f64 = 1e-13;
+/// A warm start has misled if x grows to this many times its least size and the reach.
+const LEASH: f64 = 100.0;
 
 pub struct Interior {
     sides: Sides,
@@ -46,6 +48,8 @@ pub struct Interior {
     /// The error of the last solve as a multiple of its goal, measured or foreseen.
     error: f64,
     is_warm: bool,
+    /// The largest x that is worth going on from.
+    leash: f64,
     steps: usize,
     short_steps: usize,
     restarts: usize,
@@ -83,6 +87,7 @@ impl Interior {
             correctors: (ratio / 3).min(3),
             error: 1.0,
             is_warm,
+            leash: f64::INFINITY,
             steps: 0,
             short_steps: 0,
             restarts: 0,
@@ -255,9 +260,16 @@ impl Interior {
 }
 
 impl Phase for Interior {
-    fn goes_on(&mut self, _: &Program, _: &Point, errors: &Errors, level: f64) -> bool {
+    fn goes_on(&mut self, program: &Program, point: &Point, errors: &Errors, level: f64) -> bool {
         if self.steps == 0 {
             return true;
+        }
+        if self.is_warm {
+            let size = array::max_norm(&point.x);
+            self.leash = self.leash.min(LEASH * size.max(program.units.reach));
+            if size > self.leash {
+                return false;
+            }
         }
         let [primal, dual, gap] = errors.relative;
         let measures = [(primal, primal), (dual, dual), (gap, gap), (gap, errors.gap)];
