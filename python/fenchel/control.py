@@ -142,7 +142,7 @@ class MPC:
     @property
     def soft_weights(self) -> Vector:
         """The weights in use. By default a violation costs a million times the cheapest move of its
-        state by as much."""
+        state by as much, or more after a softened step towards a very distant target."""
         return np.array(self._controller.soft_weights())
 
     def _plant(self, a: Vector, b: Vector) -> tuple[Vector, Vector]:

@@ -262,3 +262,20 @@ def test_a_loop_along_the_edge_of_feasibility_stays_hard(seed):
     for _ in range(20):
         plan = mpc.step(plan.x[0])
         assert plan.success
+
+
+@pytest.mark.parametrize("distance", [1e3, 1e5, 1e7, 1e10])
+def test_a_distant_target_loosens_no_bound(distance):
+    A, B = [[1, 0.1], [0, 1]], [[0.005], [0.1]]
+    mpc = MPC(A, B, 1, 0.1, 20, x_bounds=([-INF, -1], [INF, 1]), u_bounds=(-1, 1))
+    plan = mpc.step([-distance, 1.5])
+    assert plan.status == "infeasible"
+    assert plan.u == pytest.approx(-1, abs=1e-3)
+    assert plan.x[5:, 1].max() < 1.01
+    plan = mpc.step([-distance, 0.95])
+    assert plan.success
+    assert plan.x[:, 1].max() <= 1 + 1e-4
+
+    mpc = MPC(A, B, 1, 0.1, 20, x_bounds=([0, -INF], None), u_bounds=(-1, 1))
+    assert mpc.step([-0.05, 0], x_ref=[distance, 0]).status == "infeasible"
+    assert mpc.step([0, 0]).success

@@ -9,9 +9,6 @@ use crate::problem::{Factored, Problem};
 use crate::search::Search;
 use crate::{Design, Plan, Signal};
 
-/// By default a violation costs this many times the cheapest move of its state by as much.
-const SOFT_PRICE: f64 = 1e6;
-
 /// What a step is told besides the state.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Changes<'a> {
@@ -47,7 +44,6 @@ pub struct Changes<'a> {
 /// ```
 pub struct Mpc {
     costs: Costs,
-    has_own_soft_weights: bool,
     search: Search,
 }
 
@@ -62,10 +58,7 @@ impl Mpc {
         let bounds = Bounds::new(design, layout)?;
         let own = design.soft_weights.map(|given| check_soft_weights(given, layout)).transpose()?;
         let system = Factored::new(Model::new(layout, design.a, design.b, &costs)?, &bounds)?;
-        let has_own_soft_weights = own.is_some();
-        let soft_weights = own.unwrap_or_else(|| default_soft_weights(&system));
-        let search = Search::new(Problem::new(system, bounds), soft_weights);
-        let mut mpc = Self { costs, has_own_soft_weights, search };
+        let mut mpc = Self { costs, search: Search::new(Problem::new(system, bounds), own) };
         mpc.rehearse()?;
         Ok(mpc)
     }
@@ -145,9 +138,6 @@ impl Mpc {
         search.problem.system = Factored::new(model, &search.problem.bounds)?;
         search.problem.steer(&mut search.point.sweep);
         search.forget_model();
-        if !self.has_own_soft_weights {
-            search.soft_weights = default_soft_weights(&search.problem.system);
-        }
         Ok(())
     }
 
@@ -171,15 +161,11 @@ impl Mpc {
     }
 
     /// The weight of each state's softened bounds. By default a violation costs a million times the
-    /// cheapest move of that state by as much, so the weights follow the units.
+    /// cheapest move of that state by as much, so the weights follow the units. A softened step
+    /// towards a very distant target raises them.
     pub fn soft_weights(&self) -> &[f64] {
         &self.search.soft_weights
     }
-}
-
-fn default_soft_weights(system: &Factored) -> Vec<f64> {
-    let units = &system.units.unit[..system.model.layout.states];
-    units.iter().map(|unit| SOFT_PRICE / (unit * unit)).collect()
 }
 
 fn check_soft_weights(given: &[f64], layout: Layout) -> Result<Vec<f64>> {

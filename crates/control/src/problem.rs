@@ -37,6 +37,8 @@ pub struct Problem {
     pub bounds: Bounds,
     /// y₋₁: the state, and the input before it.
     pub start: Vec<f64>,
+    /// The part of it that counts towards the size of a plan.
+    pub least: Vec<f64>,
     pub reference: Vec<f64>,
     /// The efforts that follow the reference where nothing is bounded.
     pub steering: Vec<f64>,
@@ -56,6 +58,7 @@ impl Problem {
             system,
             bounds,
             start: vec![0.0; layout.width],
+            least: vec![0.0; layout.width],
             reference: vec![0.0; layout.rows()],
             steering: Sweep::new(layout).effort,
             free: vec![0.0; layout.rows()],
@@ -80,12 +83,42 @@ impl Problem {
         flush(&mut self.start);
         self.system.factor.forward(&self.start, &self.steering, &mut self.free);
         // Without bounds on its change, the last input says nothing of this problem's size.
-        self.allowance.copy_from_slice(&self.start);
-        self.allowance[self.layout.carried..].fill(0.0);
-        self.system.units.measure(&self.free, &self.allowance, &self.bounds, &mut self.extent);
+        self.least.copy_from_slice(&self.start);
+        self.least[self.layout.carried..].fill(0.0);
+        self.system.units.measure(&self.free, &self.least, &self.bounds, tol, &mut self.extent);
+        self.set_allowance();
+    }
+
+    fn set_allowance(&mut self) {
         for (allowance, scale) in self.allowance.iter_mut().zip(&self.extent.scale) {
-            *allowance = 0.5 * tol * scale;
+            *allowance = 0.5 * self.tol * scale;
         }
+    }
+
+    /// The free plan stands in for the answer's size until there is a `plan`. If that is on a finer
+    /// scale, poses the hard problem again on it, and says so.
+    pub fn refine(&mut self, plan: &Extent) -> bool {
+        let scales = &mut self.extent.scale;
+        let is_finer = scales.iter().zip(&plan.scale).any(|(own, plan)| *plan < 0.6 * own);
+        if is_finer {
+            scales.iter_mut().zip(&plan.scale).for_each(|(own, plan)| *own = own.min(*plan));
+            self.set_allowance();
+            self.bounds.restore();
+        }
+        is_finer
+    }
+
+    /// The pull of the target that penalties must outweigh: how far the free plan lies outside the
+    /// bounds, against how far the start does, or the smallest bound if that is more.
+    pub fn pull(&self) -> f64 {
+        let (Bounds { low, high, .. }, Units { unit, bound, .. }) =
+            (&self.bounds, &self.system.units);
+        let Layout { states, inputs, signals, .. } = self.layout;
+        let outside = |i: usize| (self.start[i] - high[i]).max(low[i] - self.start[i]) / unit[i];
+        let smallest =
+            (0..states + inputs).map(|i| bound[i] / unit[i]).fold(f64::INFINITY, f64::min);
+        let free = (0..signals).map(|i| self.extent.excess[i] / unit[i]);
+        free.fold(0.0, f64::max) / (0..states).map(outside).fold(smallest, f64::max)
     }
 }
 

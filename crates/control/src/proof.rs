@@ -26,7 +26,8 @@ pub enum States {
 pub struct Judge {
     /// The errors in the model's equations.
     defects: Vec<f64>,
-    extent: Extent,
+    /// That of the last plan.
+    pub extent: Extent,
 }
 
 impl Judge {
@@ -41,7 +42,14 @@ impl Judge {
         plan.multipliers.copy_from_slice(&point.multipliers);
         confine_inputs(problem, &mut plan.y);
         self.follow_model(problem, states, &mut plan.y);
-        system.units.measure(&plan.y, &problem.extent.size, &problem.bounds, &mut self.extent);
+        system.units.measure(
+            &plan.y,
+            &problem.least,
+            &problem.bounds,
+            problem.tol,
+            &mut self.extent,
+        );
+        system.units.allow_for_rounding(&problem.extent, problem.tol, &mut self.extent);
 
         let cost =
             system.model.evaluate(&plan.y, &problem.reference, &mut sweep.errors, &mut sweep.pull);

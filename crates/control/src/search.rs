@@ -21,6 +21,11 @@ const MOST_IDLE: usize = 3;
 /// A violation below this may be rounding alone.
 const ROUNDING: f64 = 1e-9;
 
+/// By default a violation costs this many times the cheapest move of its state by as much, and at
+/// least this many times the target's pull.
+const SOFT_PRICE: f64 = 1e6;
+const OVER_PULL: f64 = 1e3;
+
 /// What a method's move came to.
 pub enum Outcome {
     /// The point is not worth judging yet.
@@ -38,6 +43,7 @@ pub enum Outcome {
 pub struct Search {
     pub problem: Problem,
     pub soft_weights: Vec<f64>,
+    has_own_soft_weights: bool,
     pub point: Point,
     pub best: Plan,
     trial: Plan,
@@ -56,16 +62,17 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(problem: Problem, soft_weights: Vec<f64>) -> Self {
+    pub fn new(problem: Problem, soft_weights: Option<Vec<f64>>) -> Self {
         let (layout, bounds) = (problem.layout, &problem.bounds);
         let bounded = (0..layout.signals).filter(|&i| bounds.is_bounded(i)).count();
         let soft = if bounds.has_state_bounds() { bounded } else { 0 };
         let most = [bounded.min(layout.inputs), soft].map(|each| each * layout.horizon);
         let mut point = Point::new(layout);
         let columns = Columns::new(&problem, &mut point.sweep);
-        Self {
+        let mut search = Self {
             problem,
-            soft_weights,
+            has_own_soft_weights: soft_weights.is_some(),
+            soft_weights: soft_weights.unwrap_or_else(|| vec![0.0; layout.states]),
             point,
             best: Plan::new(layout),
             trial: Plan::new(layout),
@@ -79,11 +86,22 @@ impl Search {
             has_best: false,
             is_offered: false,
             idle: 0,
+        };
+        search.set_soft_weights(0.0);
+        search
+    }
+
+    fn set_soft_weights(&mut self, pull: f64) {
+        if !self.has_own_soft_weights {
+            let price = SOFT_PRICE.max(OVER_PULL * pull);
+            let weights = self.soft_weights.iter_mut().zip(&self.problem.system.units.unit);
+            weights.for_each(|(weight, unit)| *weight = price / (unit * unit));
         }
     }
 
     /// Must follow any change to the model.
     pub fn forget_model(&mut self) {
+        self.set_soft_weights(0.0);
         self.columns.clear();
         self.sets.iter_mut().for_each(ActiveSet::forget_factor);
     }
@@ -137,6 +155,7 @@ impl Search {
     fn soften(&mut self, watch: &Watch) -> Outcome {
         self.leave_interior();
         self.is_soft = true;
+        self.set_soft_weights(self.problem.pull());
         self.problem.bounds.soften(&self.soft_weights);
         self.restart(watch)
     }
@@ -187,6 +206,11 @@ impl Search {
     fn last_resort(&mut self, watch: &Watch) -> Option<Outcome> {
         self.keep_if_better(States::Kept);
         self.is_offered = true;
+        let is_outside = !self.is_soft && self.best.infeasibility > self.problem.tol;
+        if is_outside && self.problem.refine(&self.judge.extent) {
+            self.leave_interior();
+            return Some(self.restart(watch));
+        }
         let Problem { bounds, allowance, tol, .. } = &mut self.problem;
         if self.best.certificate.meets(*tol) || self.is_soft || !bounds.has_state_bounds() {
             return None;

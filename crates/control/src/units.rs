@@ -11,6 +11,9 @@ use crate::model::Model;
 /// Below this, numbers lose their precision.
 pub const TINY: f64 = 1e-290;
 
+/// The share of a signal's size that its rounding may come to.
+const ROUNDING: f64 = 1e-13;
+
 /// What the model and the bounds say of each signal's size.
 pub struct Units {
     /// How far the inputs can move the signal in one stage, at a cost of ½.
@@ -20,7 +23,7 @@ pub struct Units {
     /// The signal's cost over the horizon, were it alone and of size one.
     weight: Vec<f64>,
     /// The least of its bounds' sizes and their distance that is not zero.
-    bound: Vec<f64>,
+    pub bound: Vec<f64>,
 }
 
 /// How far the signals of a plan range, and what follows from that.
@@ -73,7 +76,14 @@ impl Units {
     }
 
     /// Measures `y`, whose signals count as no smaller than `least`.
-    pub fn measure(&self, y: &[f64], least: &[f64], bounds: &Bounds, extent: &mut Extent) {
+    pub fn measure(
+        &self,
+        y: &[f64],
+        least: &[f64],
+        bounds: &Bounds,
+        tol: f64,
+        extent: &mut Extent,
+    ) {
         let (y, count) = (y.as_chunks::<LANES>().0, self.spread.len() / LANES);
         vectorized!(simd => {
             let mut energy = f64x4::splat(simd, 0.0);
@@ -96,10 +106,20 @@ impl Units {
             extent.energy = energy.reduce_sum();
         });
         // A signal that is zero by cancellation still carries the rounding of the others.
-        let noise = 1e-6 * extent.energy.sqrt();
+        let (noise, share) = (1e-6 * extent.energy.sqrt(), (ROUNDING / tol).min(1e-5));
         for (i, (size, scale)) in extent.size.iter_mut().zip(&mut extent.scale).enumerate() {
             *size = size.max(noise * self.spread[i]) + TINY;
-            *scale = self.bound[i].min(*size).max(1e-5 * *size);
+            *scale = self.bound[i].min(*size).max(share * *size);
         }
+    }
+
+    /// A plan is computed from the `free` one, and so carries its rounding, but not its size.
+    pub fn allow_for_rounding(&self, free: &Extent, tol: f64, extent: &mut Extent) {
+        let (effort, share) = (free.energy.sqrt(), (ROUNDING / tol).min(1.0));
+        for (i, (size, scale)) in extent.size.iter_mut().zip(&mut extent.scale).enumerate() {
+            *size = size.max(free.size[i].min(share * free.size[i].max(effort * self.spread[i])));
+            *scale = scale.max(self.bound[i].min(*size));
+        }
+        extent.energy = extent.energy.max(free.energy);
     }
 }
