@@ -103,8 +103,16 @@ fn solve(program: &mut QuadraticProgram, args: &Args) -> Result<Solution> {
             "l" | "u" => "the bounds",
             _ => return error.into(),
         };
+        let reason = with_name(program, reason).unwrap_or_else(|| reason.clone());
         Failure::from(Place::file(&args.file).error(format!("{subject}: {reason}")))
     })
+}
+
+/// A `reason` about a bound, with the file's name for its row in place of the number.
+fn with_name(program: &QuadraticProgram, reason: &str) -> Option<String> {
+    let (row, rest) = reason.strip_prefix("entry ")?.split_once(',')?;
+    let name = program.constraints.iter().chain(&program.variables).nth(row.parse().ok()?)?;
+    Some(format!("that of {},{rest}", printable(name)))
 }
 
 struct Report<'a> {

@@ -51,6 +51,8 @@ fn faults_have_their_exit_status() {
     let fault = |text: &str, status, line| folder_with(text).ends(status, line).1;
     assert!(fault(&HILL.replace("x gain", "x gian"), 1, "qp hill.qps").contains("line 7"));
     let saddle = fault(&HILL.replace("x x -2", "x x 2"), 1, "qp hill.qps");
+    assert!(saddle.contains("line 12: the weight of \"x\" squared is positive"), "{saddle}");
+    let saddle = fault(&HILL.replace("x x -2", "x x -2\n x =y 5"), 1, "qp hill.qps");
     assert!(saddle.contains("hill.qps: minus the quadratic part: is not positive"), "{saddle}");
     assert!(fault(HILL, 1, "qp missing.qps").contains("missing.qps"));
     assert!(fault(HILL, 2, "qp hill.qps -o hill.qps").contains("is an input"));

@@ -8,6 +8,8 @@ use crate::text::line_length;
 
 /// The columns of the fixed form's fields. A number may run on into the gap behind it.
 const FIXED: [Range<usize>; 6] = [1..3, 4..12, 14..22, 24..39, 39..47, 49..usize::MAX];
+/// The largest coefficient that can be solved with.
+const LARGEST: f64 = 1e100;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
@@ -49,5 +51,9 @@ pub fn bound(field: &[u8]) -> Result<f64, String> {
 
 pub fn finite(field: &[u8]) -> Result<f64, String> {
     let value = bound(field)?;
-    if value.is_finite() { Ok(value) } else { Err(format!("{} is not finite", quote(field))) }
+    match value.abs() {
+        ..=LARGEST => Ok(value),
+        f64::INFINITY => Err(format!("{} is not finite", quote(field))),
+        _ => Err(format!("{} is beyond ±{LARGEST:e}; rescale the problem", quote(field))),
+    }
 }

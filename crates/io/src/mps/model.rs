@@ -6,6 +6,11 @@ use super::{Fault, QuadraticProgram};
 use crate::error::quote;
 use crate::sparse::Sparse;
 
+/// A bound of this size or more stands for infinity.
+const INFINITE: f64 = 1e19;
+/// An entry of P below this share of the largest may be a rounded zero.
+const NOISE: f64 = 1e-15;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Objective,
@@ -153,6 +158,7 @@ impl<'t> Model<'t> {
     }
 
     fn hessian(&mut self, sign: f64) -> Result<Sparse, Fault> {
+        self.check_diagonal(sign)?;
         self.quadratic.sort_by_key(Entry::upper);
         let mut runs = self.quadratic.chunk_by(|a, b| a.upper() == b.upper()).peekable();
         let mut p = Sparse { columns: self.columns.len(), ..Sparse::default() };
@@ -164,6 +170,21 @@ impl<'t> Model<'t> {
             p.offsets.push(p.values.len());
         }
         Ok(p)
+    }
+
+    /// The one failure of convexity that a single line is to blame for.
+    fn check_diagonal(&self, sign: f64) -> Result<(), Fault> {
+        let noise =
+            NOISE * self.quadratic.iter().map(|entry| entry.value.abs()).fold(0.0, f64::max);
+        let is_concave =
+            |entry: &&Entry| entry.place.0 == entry.place.1 && sign * entry.value < -noise;
+        self.quadratic.iter().find(is_concave).map_or(Ok(()), |entry| {
+            let name = quote(self.columns[entry.place.0 as usize].name);
+            let wrong = if self.maximizes { "positive in a maximization" } else { "negative" };
+            let reason =
+                format!("the weight of {name} squared is {wrong}, so the problem is not convex");
+            Err(Fault { line: entry.line, reason })
+        })
     }
 
     /// The value that a `run` of entries at one place and its mirror image agree on.
@@ -206,6 +227,14 @@ fn constrain(
 ) -> Result<(), Fault> {
     if !(lower <= upper && lower < f64::INFINITY && upper > f64::NEG_INFINITY) {
         let reason = format!("no value of {} lies between {lower} and {upper}", quote(name));
+        return Err(Fault { line, reason });
+    }
+    if lower >= INFINITE || upper <= -INFINITE {
+        let (side, bound) = if lower >= INFINITE { ("lower", lower) } else { ("upper", upper) };
+        let reason = format!(
+            "no value of {} meets its {side} bound of {bound:e}, which counts as infinite",
+            quote(name)
+        );
         return Err(Fault { line, reason });
     }
     let QuadraticProgram { a, l, u, .. } = program;

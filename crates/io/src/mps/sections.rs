@@ -84,13 +84,19 @@ impl<'t> Reader<'t> {
             SECTIONS.iter().find(|(name, _)| name.as_bytes().eq_ignore_ascii_case(fields[0]));
         let is_flush = !line[0].is_ascii_whitespace();
         // Data may start in the first column too, and a name may spell a section's.
-        let is_header = |section| match fields.len() {
+        let is_header = match fields.len() {
             1 => true,
-            2 => is_flush,
-            _ => section == Section::Name && self.section.is_none(),
+            _ if matches!(
+                self.section,
+                None | Some(Section::Name | Section::Sense | Section::ObjectiveName)
+            ) =>
+            {
+                true
+            }
+            count => count == 2 && is_flush,
         };
         match known {
-            Some(&(name, section)) if is_header(section) => {
+            Some(&(name, section)) if is_header => {
                 self.begin(name, section, line.trim_ascii()[name.len()..].trim_ascii())
             }
             _ if line.trim_ascii().starts_with(b"* ") => Ok(()),
@@ -130,6 +136,9 @@ impl<'t> Reader<'t> {
         let section = match self.section {
             None => return Err(format!("expected NAME or ROWS, not {}", quote(text))),
             Some(Section::End) => return Err(format!("{} follows ENDATA", quote(text))),
+            Some(Section::Name) if fields.len() > 1 => {
+                return Err(expected("a section such as ROWS", text));
+            }
             Some(section @ (Section::Name | Section::Sense | Section::ObjectiveName)) => {
                 return self.setting(section, text);
             }

@@ -120,10 +120,16 @@ fn other_spellings_give_the_same_program() {
 
 #[test]
 fn a_maximum_is_the_minimum_of_the_negative() {
-    for sense in ["OBJSENSE\n    MAX\nROWS", "OBJSENSE MAXIMIZE\nROWS", "*SENSE:Maximize\nROWS"] {
-        let program = read(&FREE.replace("ROWS", sense)).unwrap();
+    let concave = FREE.replace("x x 2", "x x -2").replace("y y 1", "y y -1");
+    for head in [
+        "NAME small\nOBJSENSE\n    MAX",
+        "NAME small\nOBJSENSE MAXIMIZE",
+        "NAME small\n*SENSE:Maximize",
+        "NAME\n OBJSENSE MAX",
+    ] {
+        let program = read(&concave.replace("NAME small", head)).unwrap();
         assert!(program.maximizes);
-        assert_eq!((program.q[0], program.p.values[0], program.constant), (-1.0, -2.0, -7.0));
+        assert_eq!((program.q[0], program.p.values[0], program.constant), (-1.0, 2.0, -7.0));
     }
     let other = read(&FREE.replace("ROWS", "OBJNAME ignored\nROWS")).unwrap();
     assert_eq!(other.q, [9.0, 0.0, 0.0, 0.0]);
@@ -144,6 +150,10 @@ fn a_fault_names_its_line() {
         ("RANGES", "RANGS", 20, "not a known section"),
         ("MI bnd y", "BV bnd y", 25, "integer"),
         ("MI bnd y", "LO bnd x 5", 25, "no value of \"x\" lies between 5 and 4"),
+        ("MI bnd y", "LO bnd y 1e30", 25, "\"y\" meets its lower bound of 1e30"),
+        ("x cost 1 ", "x cost 1e200 ", 11, "beyond ±1e100"),
+        ("y y 1", "y y -1", 31, "\"y\" squared is negative"),
+        ("NAME small", "NAME\n OBJSENCE MAX", 3, "expected a section"),
         ("MI bnd y", "MI bnd v", 25, "no column \"v\""),
         ("QUADOBJ", "QCMATRIX up", 28, "linear constraints"),
         ("QUADOBJ", "QSECTION up", 28, "\"up\" is quadratic"),
