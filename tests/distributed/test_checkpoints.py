@@ -19,7 +19,15 @@ VERSION_1 = {
     "format": "fenchel-checkpoint",
     "format_version": 1,
     "description": "a sum of terms in 3 unknowns",
-    "measures": [5.0, 5.0001972491136675, 4.97452068429781, 7.494685881749621, 10358.968662258692],
+    "measures": [
+        5.0,
+        5.0001972491136675,
+        4.97452068429781,
+        7.494685881749621,
+        10358.968662258692,
+        0.0,
+        0.0,
+    ],
     "points": {"x": {"length": 3, "support": "BQ==", "values": "AAAAAAAA+D8AAAAAAADgvw=="}},
 }
 
@@ -142,3 +150,28 @@ def test_all_ranks_refuse_the_file_of_another_fit(file, change):
     for error in on_ranks(2, lambda comm: fit(comm, change)):
         assert isinstance(error, ValueError)
         assert "belongs to another problem" in str(error)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        [{"penalty": fc.L1Ball(radius)} for radius in (50, 100)],
+        [{"penalty": fc.L1() + fc.Box(-bound, bound)} for bound in (500, 5000)],
+        [{"penalty_weights": np.r_[1, weight, np.ones(6), 1e12]} for weight in (1, 100)],
+    ],
+)
+def test_a_path_refuses_the_file_of_a_penalty_that_differs_only_at_another_scale(file, settings):
+    (X, y), (first, second) = data(), (lm.GeneralizedLinearModel(**own) for own in settings)
+    first.fit_path(X, 300 * y, [1, 0.1], checkpoint=file)
+    with pytest.raises(ValueError, match="belongs to another problem"):
+        second.fit_path(X, 300 * y, [1, 0.1], checkpoint=file)
+
+
+@pytest.mark.parametrize("penalty", ["l1", "l2"])
+def test_a_grid_that_shifts_with_the_sharding_still_continues(file, penalty):
+    X, y = data(90)
+    model = lm.GeneralizedLinearModelCV("huber", penalty, alphas=4, cv=2, tol=1e-10)
+    fit_shards(model, X, y, np.array_split(np.arange(90), 2), checkpoint=file)
+    shards = np.array_split(np.arange(90), 3)
+    resumed = fit_shards(model, X, y, shards, checkpoint=file)
+    assert_allclose(resumed.score_path_, fit_shards(model, X, y, shards).score_path_, rtol=1e-5)

@@ -245,3 +245,36 @@ def test_a_linear_model_typed_as_terms_gets_the_same_solvers(name, shape):
     result = fc.distributed.simulate(locals, shared=problem.alpha * problem.l1_ratio * fc.L1())
     assert (result.method, result.status) == ("newton", "converged")
     assert -1e-11 * best <= problem.objective(result.x, 0) - best <= result.gap + 1e-13 * best
+
+
+def test_a_support_vector_machine_on_wide_columns_of_many_scales():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((60, 300))
+    y = X[:, 0] > 0
+    X *= 10 ** rng.uniform(-3, 3, 300)
+    fitted = fit_shards(lm.LinearSVC(), X, y, [np.arange(k, 60, 2) for k in range(2)])
+    assert_allclose(
+        fitted.decision_function(X), lm.LinearSVC().fit(X, y).decision_function(X), atol=1e-2
+    )
+
+
+def test_class_weights_that_differ_between_ranks_are_refused():
+    def fit(comm):
+        model = lm.LogisticRegression(class_weight={0: 20, 1: 1} if comm.rank else None)
+        model.fit(*data(logistic=True), comm=comm)
+
+    for error in on_ranks(2, fit):
+        assert str(error).startswith("class_weight: must be the same on all ranks")
+
+
+def test_an_exception_of_ones_own_function_has_its_class_on_all_ranks():
+    def solve(comm):
+        def gradient(x):
+            if comm.rank == 1:
+                raise np.linalg.LinAlgError("singular")
+            return x - 1
+
+        local = fc.Function(value=lambda x: (x - 1) @ (x - 1) / 2, gradient=gradient)
+        fc.distributed.minimize(local, x0=np.zeros(2), comm=comm)
+
+    assert [type(error) for error in on_ranks(3, solve)] == [np.linalg.LinAlgError] * 3

@@ -14,10 +14,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from jobs import fits
 from launch import MPIEXEC, launch
-from programs import fits
 
-PROGRAMS = Path(fits.__file__).parent
+JOBS = Path(fits.__file__).parent
 OPEN_MPI = os.environ.get("FENCHEL_TEST_OPEN_MPI")
 CONNECT = "import fenchel; fenchel.distributed.world()"
 
@@ -39,7 +39,7 @@ def test_a_communicator_of_mpi4py():
 
 
 def test_a_killed_rank_ends_the_job_and_another_job_finishes_it(tmp_path):
-    program, file = PROGRAMS / "mishap.py", tmp_path / "run.json"
+    program, file = JOBS / "mishap.py", tmp_path / "run.json"
     assert launch(3, program, "kill", file, check=False).returncode != 0
     status, error, start = json.loads(launch(2, program, "none", file).stdout)
     assert status == "converged"
@@ -51,9 +51,15 @@ def test_a_killed_rank_ends_the_job_and_another_job_finishes_it(tmp_path):
     ("mishap", "message"), [("exit", "rank 1 has left the job"), ("raise", "a fault of the caller")]
 )
 def test_a_rank_that_drops_out_ends_the_job(tmp_path, mishap, message):
-    done = launch(2, PROGRAMS / "mishap.py", mishap, tmp_path / "run.json", check=False)
+    done = launch(2, JOBS / "mishap.py", mishap, tmp_path / "run.json", check=False)
     assert done.returncode != 0
     assert message in done.stderr
+
+
+def test_an_exception_before_the_first_fit_ends_a_job_of_mpi4py():
+    program = "import fenchel.distributed; from mpi4py.MPI import COMM_WORLD as c\n"
+    program += "1 / (c.rank - 1); c.Barrier()"
+    assert "ZeroDivisionError" in launch(2, "-c", program, check=False).stderr
 
 
 def connect_alone(**environment):
@@ -71,7 +77,7 @@ def test_a_launcher_that_the_library_does_not_know_is_refused():
 
 def test_the_library_of_the_standard_abi(tmp_path):
     library = {"FENCHEL_MPI": str(Path(MPIEXEC).parents[1] / "lib" / "libmpi_abi.so.1")}
-    done = launch(2, PROGRAMS / "mishap.py", "none", tmp_path / "run.json", env=library)
+    done = launch(2, JOBS / "mishap.py", "none", tmp_path / "run.json", env=library)
     assert json.loads(done.stdout)[:2] == ["converged", pytest.approx(0, abs=1e-2)]
 
 
@@ -81,7 +87,7 @@ def test_open_mpi(tmp_path):
     assert_pooled(launch(3, fits.__file__, mpiexec=mpiexec), 3)
     assert_pooled(launch(2, fits.__file__, "mpi4py", mpiexec=mpiexec, env=_for_mpi4py()), 2)
     for mishap in ("kill", "exit", "raise"):
-        arguments = PROGRAMS / "mishap.py", mishap, tmp_path / "run.json"
+        arguments = JOBS / "mishap.py", mishap, tmp_path / "run.json"
         assert launch(2, *arguments, mpiexec=mpiexec, check=False).returncode != 0
     foreign = {"FENCHEL_MPI": str(Path(MPIEXEC).parents[1] / "lib" / "libmpi.so.12")}
     assert launch(2, "-c", CONNECT, mpiexec=mpiexec, env=foreign, check=False).returncode != 0
@@ -123,9 +129,7 @@ def test_the_bytes_that_it_counts_are_those_on_the_link(two_hosts, tmp_path):
     mpiexec = ["ip", "netns", "exec", two_hosts[0], MPIEXEC, "-launcher", "rsh"]
     mpiexec += ["-launcher-exec", str(enter), "-iface", "wire", "-hosts", ",".join(two_hosts)]
     over_tcp = {"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "wire", "MPIR_CVAR_NOLOCAL": "1"}
-    status, counted = json.loads(
-        launch(2, PROGRAMS / "wide.py", mpiexec=mpiexec, env=over_tcp).stdout
-    )
+    status, counted = json.loads(launch(2, JOBS / "wide.py", mpiexec=mpiexec, env=over_tcp).stdout)
 
     shown = subprocess.check_output(["ip", "-n", two_hosts[0], "-s", "-j", "link", "show", "wire"])
     seen = np.sum([json.loads(shown)[0]["stats64"][way]["bytes"] for way in ("rx", "tx")])

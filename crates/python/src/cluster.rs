@@ -1,12 +1,14 @@
 //! Communicators, as Python objects.
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use fenchel::distributed::{Failure, Mpi, Thread, mpi, reduction_bytes};
 use fenchel::{Communicator, Error, Reduction, Result, Traffic};
+use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyType};
 
 use crate::call::to_python;
 
@@ -183,19 +185,20 @@ impl Communicator for Link {
     }
 }
 
-/// Another rank's exception, as a built-in one of the same name.
+/// Another rank's exception, as one of the class of that name. All ranks run one program, so it is loaded.
 pub fn exception_of(failure: &Failure) -> Option<PyErr> {
     let text = failure.to_string();
     let (name, message) = text.split_once(": ")?;
     Python::attach(|py| {
-        let class = py
-            .import("builtins")
-            .ok()?
-            .getattr(name)
-            .ok()?
-            .cast_into::<pyo3::types::PyType>()
-            .ok()?;
-        class.is_subclass_of::<pyo3::exceptions::PyBaseException>().ok()?.then_some(())?;
-        Some(PyErr::from_value(class.call1((message,)).ok()?))
+        let mut classes = VecDeque::from([py.get_type::<PyBaseException>()]);
+        while let Some(class) = classes.pop_front() {
+            if class.qualname().ok()? == name {
+                return class.call1((message,)).ok().map(PyErr::from_value);
+            }
+            classes.extend(
+                class.call_method0("__subclasses__").ok()?.extract::<Vec<Bound<PyType>>>().ok()?,
+            );
+        }
+        None
     })
 }

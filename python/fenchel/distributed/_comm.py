@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import functools
 import json
 import operator
 import sys
@@ -39,16 +38,18 @@ class Communicator:
     def __deepcopy__(self, memo: object) -> Communicator:
         return self
 
-    def _gather(self, own: Any) -> list[Any]:
-        """Every agent's `own`, which must be fit for JSON."""
-        messages = self._link.gather(json.dumps(own).encode())
-        return [json.loads(message) for message in messages]
+    def _gather(self, own: Any, topic: str = "") -> list[Any]:
+        """Every agent's `own`, which must be fit for JSON. They must name the same `topic`."""
+        mark = f"{topic}\n".encode()
+        messages = self._link.gather(mark + json.dumps(own).encode())
+        if not all(message.startswith(mark) for message in messages):
+            raise ValueError("comm: the ranks are out of step; each must make the same calls")
+        return [json.loads(message[len(mark) :]) for message in messages]
 
 
 def world() -> Communicator:
     """All ranks of the MPI job, or this process alone if no launcher started it."""
     bindings = sys.modules.get("mpi4py.MPI")
-    _leave_at_exit()
     return Communicator(Link.mpi(sys.prefix, getattr(bindings, "__file__", None), None))
 
 
@@ -68,7 +69,6 @@ def as_communicator(comm: object) -> Communicator:
         )
     if Link.world_handle(bindings.__file__) != bindings.COMM_WORLD.handle:
         raise ValueError("comm: mpi4py uses another MPI library; import it before calling world()")
-    _leave_at_exit()
     return Communicator(Link.mpi(sys.prefix, bindings.__file__, comm.handle))
 
 
@@ -86,7 +86,13 @@ def together(comm: Communicator) -> Iterator[None]:
         raise agreed from error
 
 
-@functools.cache
-def _leave_at_exit() -> None:
+@atexit.register
+def _leave() -> None:
+    """No rank may wait for this one, not even if it fails before its first use of `comm`."""
     # Python sets `last_value` when an exception ends the program.
-    atexit.register(lambda: Link.leave(hasattr(sys, "last_value") and not hasattr(sys, "ps1")))
+    has_failed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
+    bindings: Any = sys.modules.get("mpi4py.MPI")
+    is_running = bindings is not None and bindings.Is_initialized() and not bindings.Is_finalized()
+    if has_failed and is_running and bindings.COMM_WORLD.size > 1:
+        Link.world_handle(bindings.__file__)  # opens the library
+    Link.leave(has_failed)

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
@@ -89,7 +89,7 @@ class LinearModel(Fitted, BaseEstimator, ABC):
             x = as_matrix(X)
             weights = per_row("sample_weight", sample_weight, x.shape[0])
         else:
-            x, y, weights = align(site, X, y, sample_weight, is_classifier(self))
+            x, y, weights = align(site, self, X, y, sample_weight)
         return self._targets(x, y, weights)._replace(site=site)
 
     def _pose(self, task: Task, l1_ratio: float) -> Problem:

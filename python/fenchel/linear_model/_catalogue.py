@@ -91,7 +91,7 @@ def residual_loss(loss: Any, rows: int, may_scale: bool) -> tuple[Loss, float]:
         factor = named[1] * terms[0].scale
         if factor == 1 or (may_scale and factor > 0):
             return named[0], factor
-    return Loss("catalogue", function=_function("loss", terms, (rows,))), 1.0
+    return Loss("catalogue", function=_function("loss", terms, (max(rows, 1),))), 1.0
 
 
 def _named_loss(atom: Any) -> tuple[Loss, float] | None:

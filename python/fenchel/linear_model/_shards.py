@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import is_classifier
 
 from fenchel._arrays import Compressed, Indices, Matrix, Vector
 from fenchel.linear_model._data import as_matrix
@@ -14,9 +15,10 @@ from fenchel.linear_model._task import per_row, require_target
 
 
 def align(
-    site: Site, X: Any, y: Any, sample_weight: Any, classifies: bool
+    site: Site, model: Any, X: Any, y: Any, sample_weight: Any
 ) -> tuple[Matrix, Any, Vector | None]:
     """X, y and the weights of this rank. For a classifier, y comes back as `Labels`."""
+    classifies = is_classifier(model)
     rows = X.shape[0] if hasattr(X, "shape") and X.shape else len(X)
     x = as_matrix(X) if rows else None
     weights = per_row("sample_weight", sample_weight, rows) if rows else None
@@ -37,7 +39,9 @@ def align(
     elif y is not None and len(y):
         raise ValueError(f"y: has {len(y)} entries, but X has 0 rows")
 
-    shards = {rank: shard for rank, shard in enumerate(site.gather(own)) if shard}
+    settings, all_rows = zip(*site.gather([_settings(model), own]), strict=True)
+    _check_alike(settings)
+    shards = {rank: shard for rank, shard in enumerate(all_rows) if shard}
     if not shards:
         raise ValueError("X: has no rows on any rank")
     columns = _common_width(shards)
@@ -49,6 +53,27 @@ def align(
     elif not rows:
         y = np.empty((0, *next(iter(shards.values()))["targets"]))
     return _widened(x, columns), y, weights
+
+
+def _settings(model: Any) -> dict[str, str]:
+    """Those that the extension, which compares the others, does not see."""
+    given = {name: getattr(model, name, None) for name in ("class_weight", "scoring", "rule")}
+    if isinstance(given["class_weight"], dict):
+        given["class_weight"] = sorted((str(k), float(v)) for k, v in given["class_weight"].items())
+    if callable(given["scoring"]):
+        given["scoring"] = "a function"
+    kind = type(model).__name__ + (" for labels" if is_classifier(model) else "")
+    return {"model": kind, **{name: repr(value) for name, value in given.items()}}
+
+
+def _check_alike(settings: tuple[dict[str, str], ...]) -> None:
+    for rank, own in enumerate(settings):
+        for name, value in own.items():
+            if value != settings[0][name]:
+                raise ValueError(
+                    f"{name}: must be the same on all ranks, "
+                    f"but rank 0 has {settings[0][name]} and rank {rank} has {value}"
+                )
 
 
 def _common_width(shards: dict[int, dict[str, Any]]) -> int:

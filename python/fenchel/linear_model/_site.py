@@ -22,7 +22,7 @@ class Site:
 
     def gather(self, own: Any) -> list[Any]:
         """Every rank's `own`."""
-        return [own] if self.comm is None else self.comm._gather(own)
+        return [own] if self.comm is None else self.comm._gather(own, "fit")
 
     def close(self) -> tuple[int, int]:
         """After the last collective. Returns the rounds and the bytes of the whole fit."""

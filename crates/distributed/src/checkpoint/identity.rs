@@ -5,6 +5,9 @@ use fenchel_kernels::{Real, array};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
+/// Further out only the bounds are probed, since values would overflow or drown them.
+const FARTHEST_VALUE: f64 = 1e2;
+
 /// What a checkpoint records of its problem.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Identity {
@@ -23,11 +26,15 @@ impl Identity {
         let measure = |size: f64| {
             let draw = |_| T::from_f64(size * rng.random_range(-1.0..1.0));
             let x: Vec<T> = (0..problem.dimension()).map(draw).collect();
-            problem.terms().iter().map(|term| response(term, &x)).sum::<Result<f64>>()
+            problem
+                .terms()
+                .iter()
+                .map(|term| response(term, &x, size <= FARTHEST_VALUE))
+                .sum::<Result<f64>>()
         };
         Ok(Self {
             description: format!("a sum of terms in {} unknowns", problem.dimension()),
-            measures: [0.0, 1e-4, 1e-2, 1.0, 1e2]
+            measures: [0.0, 1e-4, 1e-2, 1.0, 1e2, 1e4, 1e8]
                 .into_iter()
                 .map(measure)
                 .collect::<Result<_>>()?,
@@ -45,8 +52,15 @@ impl Identity {
 }
 
 /// A term's value, with the distance to its domain where it is infinite, and the size of its
-/// gradient where it is unknown.
-fn response<T: Real>(Term { function, operator }: &Term<T>, x: &[T]) -> Result<f64> {
+/// gradient where it is unknown. Unless it `has_value`, only that distance.
+fn response<T: Real>(
+    Term { function, operator }: &Term<T>,
+    x: &[T],
+    has_value: bool,
+) -> Result<f64> {
+    if !has_value && function.as_domain().is_none() {
+        return Ok(0.0);
+    }
     let mut image = x.to_vec();
     if let Some(operator) = operator {
         image = vec![T::default(); operator.shape().0];
@@ -54,7 +68,8 @@ fn response<T: Real>(Term { function, operator }: &Term<T>, x: &[T]) -> Result<f
     }
     let mut nearest = image.clone();
     function.as_domain().map(|domain| domain.project(&mut nearest)).transpose()?;
-    let (distance, mut value) = (array::distance(&image, &nearest), function.value(&nearest)?);
+    let distance = array::distance(&image, &nearest);
+    let mut value = if has_value { function.value(&nearest)? } else { 0.0 };
     if let Some(smooth) = function.as_smooth().filter(|_| value.is_nan()) {
         smooth.gradient(&nearest, &mut image)?;
         value = array::norm(&image);

@@ -5,23 +5,30 @@ use std::path::Path;
 use fenchel_core::{Communicator, Result, Status};
 use fenchel_distributed::{Checkpoint, Identity};
 
-use super::signature::{factor, mix, of_models, row_digests};
-use super::{Coefficients, Dataset, Fit, Objective, Options};
+use super::signature::{Signature, factor, mix, row_digests};
+use super::{Coefficients, Dataset, Fit, Loss, Objective, Options, Penalty};
 
-/// The numbers after the coefficients: objective, gap, residual, iterations, and the tolerance met.
+/// The numbers after the coefficients: α, objective, gap, residual, iterations, and the tolerance met.
 /// An infinite gap, and the tolerance of a fit that is not done, are negative.
-const FIGURES: usize = 5;
+const FIGURES: usize = 6;
+/// Sums round differently on another number of ranks. A grid of strengths may differ much more, if it
+/// starts from the shards' medians or from a dual solution that is not unique.
+const PRECISION: f64 = 1e-9;
+const GRID_PRECISION: f64 = 0.2;
 
 pub(super) struct Archive<'a> {
     checkpoint: Checkpoint,
     comm: &'a dyn Communicator,
     rows: Vec<u64>,
+    /// Whether the problem is identified so exactly that a finished fit need not be proven again.
+    is_sure: bool,
 }
 
 /// One fit's place in it.
 pub(super) struct Entry<'a> {
     checkpoint: &'a Checkpoint,
     name: String,
+    is_sure: bool,
 }
 
 /// The sum of all agents' `digests`, which therefore is that of the same rows in any order.
@@ -38,8 +45,17 @@ impl<'a> Archive<'a> {
         (objectives, data, options): (&[Objective], &Dataset, &Options),
         comm: &'a dyn Communicator,
     ) -> Result<Self> {
-        let ((model, mut measures), rows) =
-            (of_models(objectives, options, data.x.columns())?, row_digests(data));
+        let Signature { words, probes: mut measures, strengths } =
+            Signature::of(objectives, options, data.x.columns())?;
+        let roughly = |strength: &f64| {
+            1.0 + PRECISION / GRID_PRECISION * strength.max(f64::MIN_POSITIVE).ln()
+        };
+        measures.extend(
+            strengths
+                .iter()
+                .map(|strength| if strengths.len() > 1 { roughly(strength) } else { *strength }),
+        );
+        let rows = row_digests(data);
         let counted = || {
             (0..rows.len()).filter(|&row| data.weights_of(row).iter().any(|&weight| weight > 0.0))
         };
@@ -54,10 +70,16 @@ impl<'a> Archive<'a> {
         comm.all_reduce(&mut weights, fenchel_core::Reduction::Sum)?;
         measures.push(weights[0].min(f64::MAX));
         let description =
-            format!("{model}, data {:016x}", pool(counted().map(|row| rows[row]), comm)?);
-        let checkpoint =
-            Checkpoint::open(path, &Identity { description, measures, precision: 1e-9 }, comm)?;
-        Ok(Self { checkpoint, comm, rows })
+            format!("{words}, data {:016x}", pool(counted().map(|row| rows[row]), comm)?);
+        let checkpoint = Checkpoint::open(
+            path,
+            &Identity { description, measures, precision: PRECISION },
+            comm,
+        )?;
+        let Objective { loss, penalty, .. } = objectives[0];
+        let is_sure =
+            !(matches!(loss, Loss::Catalogue(_)) || matches!(penalty, Penalty::Catalogue(_)));
+        Ok(Self { checkpoint, comm, rows, is_sure })
     }
 
     /// What to call the fits on these rows of this agent, together with those of the others.
@@ -66,7 +88,7 @@ impl<'a> Archive<'a> {
     }
 
     pub fn entry(&self, name: String) -> Entry<'_> {
-        Entry { checkpoint: &self.checkpoint, name }
+        Entry { checkpoint: &self.checkpoint, name, is_sure: self.is_sure }
     }
 
     /// Writes what has been kept since the file was last written.
@@ -84,13 +106,14 @@ impl Entry<'_> {
         tol: f64,
     ) -> Option<(Vec<Coefficients>, Option<Fit>)> {
         let numbers = self.checkpoint.point(&self.name, (features + 1) * outputs + FIGURES)?;
-        let (rows, &[objective, gap, residual, iterations, met]) =
+        let (rows, &[strength, objective, gap, residual, iterations, met]) =
             numbers.split_last_chunk::<FIGURES>()?;
         let all: Vec<_> = rows
             .chunks(features + 1)
             .map(|row| Coefficients::from_dense(&row[..features], row[features]))
             .collect();
-        let fit = (0.0..=tol).contains(&met).then(|| {
+        let is_same = self.is_sure && (strength - alpha).abs() <= 1e-13 * alpha;
+        let fit = (is_same && (0.0..=tol).contains(&met)).then(|| {
             let figures = (objective, if gap < 0.0 { f64::INFINITY } else { gap }, residual);
             Fit::new(
                 all.clone(),
@@ -113,6 +136,7 @@ impl Entry<'_> {
         self.keep(
             fit.outputs(),
             [
+                fit.alpha,
                 fit.objective,
                 fit.proven_gap().unwrap_or(-1.0),
                 fit.residual,

@@ -5,7 +5,7 @@ use fenchel_distributed::Team;
 use fenchel_solvers::Extent;
 use serde::{Deserialize, Serialize};
 
-use super::signature::{digest, of_models};
+use super::signature::{Signature, digest};
 use super::{Coefficients, Dataset, Objective, Options};
 
 #[derive(Deserialize, Serialize)]
@@ -33,8 +33,8 @@ impl Agreement {
         (objectives, data, options): (&[Objective], &Dataset, &Options),
         folds: usize,
     ) -> Result<Self> {
-        let (control, (model, numbers)) =
-            (&options.control, of_models(objectives, options, data.x.columns())?);
+        let (control, Signature { words, probes, strengths }) =
+            (&options.control, Signature::of(objectives, options, data.x.columns())?);
         let numbers_of = |own: &Coefficients| own.to_dense().into_iter().chain([own.intercept]);
         let start = options
             .start
@@ -45,8 +45,16 @@ impl Agreement {
             start.map(|()| digest(options.start.into_iter().flatten().flat_map(numbers_of)))?;
         let settings = [
             ("X", format!("{} columns", data.x.columns())),
-            ("model", model),
-            ("model", format!("strengths and weights of digest {:x}", digest(numbers))),
+            ("model", words),
+            ("model", format!("functions of digest {:x}", digest(probes))),
+            (
+                "model",
+                format!(
+                    "the strength {} (digest {:x})",
+                    strengths[0],
+                    digest(strengths.iter().copied())
+                ),
+            ),
             ("start", format!("coefficients of digest {start:x}")),
             ("cv", format!("{folds} folds")),
             ("tol", control.tol.to_string()),

@@ -44,32 +44,54 @@ pub(super) fn row_digests(data: &Dataset) -> Vec<u64> {
     digests
 }
 
-/// The models of a call, in words and in numbers.
-pub(super) fn of_models(
-    objectives: &[Objective],
-    options: &Options,
-    columns: usize,
-) -> Result<(String, Vec<f64>)> {
-    let Options { fit_intercept, standardize, positive, .. } = *options;
-    let Objective { loss, penalty, strength } = objectives[0];
-    let (loss_numbers, penalty_numbers) = (numbers_of(loss)?, structure_of(penalty, columns)?);
-    let mut numbers = vec![
-        loss_numbers,
-        penalty_numbers,
-        blend(options.penalty_weights.into_iter().flatten().copied()),
-    ];
-    for Objective { penalty, strength, .. } in objectives {
-        numbers.extend(
-            [named(*strength).1, parameter_of(*penalty).1].map(|number| number.min(f64::MAX)),
+/// The models of a call.
+pub(super) struct Signature {
+    /// All but the strengths, and the numbers below.
+    pub words: String,
+    /// What a function of the catalogue makes of some points.
+    pub probes: Vec<f64>,
+    pub strengths: Vec<f64>,
+}
+
+impl Signature {
+    pub fn of(objectives: &[Objective], options: &Options, columns: usize) -> Result<Self> {
+        let Options { fit_intercept, standardize, positive, .. } = *options;
+        let Objective { loss, penalty, strength } = objectives[0];
+        let (mut numbers, mut probes) = (Vec::new(), Vec::new());
+        match loss {
+            Loss::Multinomial { classes } | Loss::CrammerSinger { classes } => {
+                numbers.push(classes as f64)
+            }
+            Loss::Huber { delta: parameter } | Loss::Quantile { quantile: parameter } => {
+                numbers.push(parameter)
+            }
+            // One that has data for each row differs between agents.
+            Loss::Catalogue(function) if function.0.dimension().is_none() => {
+                probes = probe(function, 1)?
+            }
+            _ => {}
+        }
+        match penalty {
+            Penalty::Groups { groups, .. } => {
+                numbers.extend(groups.iter().map(|group| group.map_or(-1.0, |group| group as f64)))
+            }
+            Penalty::SortedL1 { weights } => numbers.extend(weights),
+            Penalty::Catalogue(function) => probes.extend(probe(function, columns)?),
+            _ => {}
+        }
+        numbers.extend(options.penalty_weights.into_iter().flatten());
+        numbers.extend(objectives.iter().map(|objective| parameter_of(objective.penalty).1));
+        let words = format!(
+            "{} loss, {} penalty, {} strength, {columns} columns, intercept {fit_intercept}, standardize {standardize}, positive {positive}, parameters {:016x}",
+            loss.name(),
+            parameter_of(penalty).0,
+            named(strength).0,
+            digest(numbers),
         );
+        let strengths =
+            objectives.iter().map(|objective| named(objective.strength).1.min(f64::MAX)).collect();
+        Ok(Self { words, probes, strengths })
     }
-    let words = format!(
-        "{} loss, {} penalty, {} strength, {columns} columns, intercept {fit_intercept}, standardize {standardize}, positive {positive}",
-        loss.name(),
-        parameter_of(penalty).0,
-        named(strength).0,
-    );
-    Ok((words, numbers))
 }
 
 fn named(strength: Strength) -> (&'static str, f64) {
@@ -93,36 +115,18 @@ fn parameter_of(penalty: Penalty) -> (&'static str, f64) {
     }
 }
 
-fn numbers_of(loss: Loss) -> Result<f64> {
-    Ok(match loss {
-        Loss::Multinomial { classes } | Loss::CrammerSinger { classes } => classes as f64,
-        Loss::Huber { delta: parameter } | Loss::Quantile { quantile: parameter } => parameter,
-        Loss::Catalogue(function) => probe(function, 1)?,
-        _ => 0.0,
-    })
-}
-
-fn structure_of(penalty: Penalty, columns: usize) -> Result<f64> {
-    Ok(match penalty {
-        Penalty::Groups { groups, .. } => {
-            blend(groups.iter().map(|group| group.map_or(-1.0, |group| group as f64)))
-        }
-        Penalty::SortedL1 { weights } => blend(weights.iter().copied()),
-        Penalty::Catalogue(function) => probe(function, columns)?,
-        _ => 0.0,
-    })
-}
-
-/// Of a function's values at some fixed points, of its own length or else of this one.
-fn probe(Catalogue(function): Catalogue, length: usize) -> Result<f64> {
+/// Of a function at fixed points of many sizes, of its own length or else of this one.
+fn probe(Catalogue(function): Catalogue, length: usize) -> Result<Vec<f64>> {
     let length = function.dimension().unwrap_or(length);
     if function.check_length(length).is_err() {
-        return Ok(0.0);
+        return Ok(Vec::new());
     }
-    let value = |size: f64| {
+    let response = |size: f64| {
         let mut x: Vec<f64> = (0..length as u64).map(|k| size * (factor(k) - 1.4)).collect();
         function.as_domain().map(|domain| domain.project(&mut x)).transpose()?;
-        Ok(blend(x.iter().copied().chain([function.value(&x)?])))
+        let value = if size.abs() < 1e3 { function.value(&x)? } else { 0.0 };
+        Ok([blend(x), blend([value])])
     };
-    [0.1, -0.1, 10.0, -10.0].into_iter().map(value).collect::<Result<Vec<_>>>().map(blend)
+    let sizes = [1e-4, 1e-2, 1.0, 1e2, 1e5, 1e9].into_iter().flat_map(|size| [size, -size]);
+    Ok(sizes.map(response).collect::<Result<Vec<_>>>()?.concat())
 }

@@ -1,6 +1,6 @@
 //! Which solver runs, judged by the work that each would do.
 
-use fenchel_core::{Error, Operator, Result, Solution, Watch};
+use fenchel_core::{Bend, Error, Operator, Result, Solution, Watch};
 use fenchel_kernels::threads;
 
 use super::{
@@ -16,6 +16,9 @@ const MOST_NEWTON_COLUMNS: usize = 16_384;
 /// it takes at most this many passes.
 const FEW_COLUMNS: usize = 256;
 const PASSES_FOR_ROUNDS: usize = 24;
+/// Under a loss with straight stretches, inexact steps crawl. This much work is then worth an exact one.
+const PATCHY_WORK: usize = 1 << 28;
+const MOST_PATCHY_COLUMNS: usize = 2048;
 
 /// Where a solver begins.
 #[derive(Clone, Copy, Debug)]
@@ -91,14 +94,18 @@ pub fn gram_solver<'a>(
 ) -> Option<Box<dyn LinearSolver<'a> + 'a>> {
     let (columns, is_quadratic) = (model.design.columns(), model.loss.is_quadratic());
     let (rows, count) = (model.peers.extent(columns.matrix()).rows, columns.count());
+    let is_patchy = model.loss.bend() == Bend::Patchy
+        && count <= MOST_PATCHY_COLUMNS
+        && !model.has_kink(count - 1);
     let pays = || {
         let own = columns.matrix().rows();
         let drawn = if is_quadratic { own } else { (own * sample_size(&model)).div_ceil(rows) };
         let [price, work] = model.peers.mean([columns.gram_work(drawn, 0), columns.work()]);
         price <= (PASSES_FOR_ROUNDS + if is_quadratic { 2 * fits } else { 0 }) * work
+            || is_patchy && price <= PATCHY_WORK
     };
     (count <= FEW_COLUMNS
-        || rows > count && gram_bytes(count, count) <= model.spare_bytes && pays())
+        || (rows > count || is_patchy) && gram_bytes(count, count) <= model.spare_bytes && pays())
     .then(|| {
         let iterate = Iterate::new(model, start.x, start.gradient);
         match is_quadratic {
