@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import sklearn.exceptions  # noqa: F401  (else the first solve with a limit would be charged for it)
 
 import report
 from measure import best_time
