@@ -15,10 +15,24 @@ use crate::failure::Result;
 pub struct Input {
     /// CSV or LIBSVM files, perhaps .gz, .bz2 or .xz, or one .npy array; - is standard input
     #[arg(required = true, value_name = "FILE", help_heading = None)]
-    files: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
     /// Leave a column out, by name or position; may be repeated
     #[arg(long, value_name = "COLUMN")]
     ignore: Vec<String>,
+    #[command(flatten)]
+    pub dialect: DialectOptions,
+    /// The index of a LIBSVM file's first feature [default: detected, or the model's]
+    #[arg(long, value_name = "BASE", value_parser = choice([("0", 0_u8), ("1", 1)]))]
+    index_base: Option<u8>,
+    /// The number of threads, which changes the result only of lock-free methods [default: all cores, or a rank's share of them]
+    #[arg(long, value_name = "N", help_heading = None)]
+    threads: Option<NonZeroUsize>,
+}
+
+// How files are written, for every command that reads a table.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading")]
+pub struct DialectOptions {
     /// The kind of file [default: from its name or its contents]
     #[arg(long, value_parser = choice([("table", Format::Table), ("libsvm", Format::Libsvm), ("npy", Format::Npy)]))]
     format: Option<Format>,
@@ -41,12 +55,20 @@ pub struct Input {
     /// The encoding of a file with no byte-order mark, such as windows-1252 [default: utf-8]
     #[arg(long, value_name = "NAME", value_parser = encoding)]
     encoding: Option<&'static Encoding>,
-    /// The index of a LIBSVM file's first feature [default: detected, or the model's]
-    #[arg(long, value_name = "BASE", value_parser = choice([("0", 0_u8), ("1", 1)]))]
-    index_base: Option<u8>,
-    /// The number of threads, which changes the result only of lock-free methods [default: all cores, or a rank's share of them]
-    #[arg(long, value_name = "N", help_heading = None)]
-    threads: Option<NonZeroUsize>,
+}
+
+impl DialectOptions {
+    pub fn dialect(&self) -> Dialect {
+        Dialect {
+            format: self.format,
+            encoding: self.encoding,
+            delimiter: self.delimiter,
+            decimal: self.decimal,
+            header: (self.header || self.no_header).then_some(self.header),
+            skip_lines: self.skip_lines,
+            index_base: None,
+        }
+    }
 }
 
 impl Input {
@@ -62,15 +84,7 @@ impl Input {
 
     /// What these options ask for, which a command adds to.
     pub fn request(&self) -> Request {
-        let dialect = Dialect {
-            format: self.format,
-            encoding: self.encoding,
-            delimiter: self.delimiter,
-            decimal: self.decimal,
-            header: (self.header || self.no_header).then_some(self.header),
-            skip_lines: self.skip_lines,
-            index_base: self.index_base,
-        };
+        let dialect = Dialect { index_base: self.index_base, ..self.dialect.dialect() };
         Request { dialect, ignore: self.ignore.clone(), ..Request::default() }
     }
 
@@ -110,6 +124,7 @@ fn delimiter(text: &str) -> std::result::Result<u8, &'static str> {
     match text.as_bytes() {
         b"tab" | b"\\t" | b"\t" => Ok(b'\t'),
         b"space" | b" " => Ok(b' '),
+        b"::" => Ok(b':'),
         &[byte] if byte.is_ascii_punctuation() && !b"\".+-".contains(&byte) => Ok(byte),
         _ => Err("expected tab, space, or one mark of punctuation that numbers do not use"),
     }

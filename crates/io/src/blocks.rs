@@ -7,7 +7,7 @@ use fenchel_kernels::memory::prefer_huge_pages;
 use memchr::{memchr_iter, memrchr};
 use rayon::prelude::*;
 
-use crate::error::{Place, Result};
+use crate::error::{Error, Place, Result};
 use crate::text::{LONGEST_LINE, Text, count_lines, is_line_end, whole_lines};
 
 const UNCLOSED: &str = "a quote opens here and is never closed";
@@ -152,11 +152,15 @@ fn unclosed_quote(bytes: &[u8], delimiter: u8) -> Option<Unclosed> {
 pub(crate) fn extend<T>(whole: &mut Vec<T>, part: &mut Vec<T>, path: &Path) -> Result<()> {
     let capacity = whole.capacity();
     if whole.try_reserve(part.len()).is_err() && whole.try_reserve_exact(part.len()).is_err() {
-        return Err(Place::file(path).error("the data do not fit in memory"));
+        return Err(out_of_memory(path));
     }
     if whole.capacity() != capacity {
         prefer_huge_pages(whole);
     }
     whole.append(part);
     Ok(())
+}
+
+pub(crate) fn out_of_memory(path: &Path) -> Error {
+    Place::file(path).error("the data do not fit in memory")
 }

@@ -28,6 +28,7 @@ pub(crate) struct Text {
     /// Whether `pending` reaches the end of the file.
     pub ended: bool,
     encoding: Option<&'static Encoding>,
+    has_double_colons: bool,
     stream: Stream,
 }
 
@@ -48,6 +49,7 @@ impl Text {
             pending: Vec::new(),
             ended: false,
             encoding,
+            has_double_colons: false,
             stream: Box::new(decoded),
         };
         text.read_more()?;
@@ -76,10 +78,20 @@ impl Text {
     /// Adds to `pending`, at least doubling it so that rescanning a long line stays linear.
     pub fn read_more(&mut self) -> Result<()> {
         let wanted = STEP.max(self.pending.len());
+        let seen = self.pending.len();
         self.pending.reserve(wanted);
         let read = (&mut self.stream).take(wanted as u64).read_to_end(&mut self.pending);
         self.ended = read.map_err(|e| cannot_read(&self.path, e))? < wanted;
+        if self.has_double_colons {
+            double_colons_to_tabs(&mut self.pending[seen.saturating_sub(1)..]);
+        }
         Ok(())
+    }
+
+    /// From here on, gives a tab for each `::`, which is what MovieLens puts between fields.
+    pub fn split_at_double_colons(&mut self) {
+        self.has_double_colons = true;
+        double_colons_to_tabs(&mut self.pending);
     }
 
     /// Reads on because the first row of `pending` is not yet whole.
@@ -138,6 +150,15 @@ impl Text {
 
     pub fn error(&self, offset: usize, reason: impl ToString) -> Error {
         self.place(offset).error(reason)
+    }
+}
+
+/// A space, which is trimmed from the field before, keeps the length.
+pub(crate) fn double_colons_to_tabs(bytes: &mut [u8]) {
+    for at in 1..bytes.len() {
+        if bytes[at - 1..=at] == *b"::" {
+            bytes[at - 1..=at].copy_from_slice(b" \t");
+        }
     }
 }
 

@@ -16,6 +16,10 @@ pub(crate) enum Role {
     /// The target at this position.
     Target(usize),
     Class,
+    /// A user or an item, in the column of labels at this position.
+    Id(usize),
+    /// A number that may be missing.
+    Rating,
     Weight,
     Offset,
     Ignored,
@@ -27,7 +31,10 @@ pub(crate) enum Role {
 
 impl Role {
     pub fn is_number(self) -> bool {
-        matches!(self, Self::Feature(_) | Self::Target(_) | Self::Weight | Self::Offset)
+        matches!(
+            self,
+            Self::Feature(_) | Self::Target(_) | Self::Rating | Self::Weight | Self::Offset
+        )
     }
 }
 
@@ -91,16 +98,8 @@ pub(super) fn assign(
         }
         (None, None) => columns.claim_rest()?,
     };
-    let role = |(column, role): (usize, &Option<Role>)| match role {
-        Some(role) => *role,
-        None if request.features.is_some() => Role::Ignored,
-        None if is_index(column, &header.names[column]) => Role::RowName,
-        None => Role::Blank,
-    };
-    Ok((
-        columns.roles.iter().enumerate().map(role).collect(),
-        Selection { features, targets, weights, offset },
-    ))
+    let roles = columns.finish(request.features.is_some());
+    Ok((roles, Selection { features, targets, weights, offset }))
 }
 
 /// pandas calls an index column "Unnamed: 0" once it has read and saved it again.
@@ -121,7 +120,7 @@ fn by_name<Name: std::hash::Hash + Eq>(
     columns
 }
 
-struct Columns<'a> {
+pub(crate) struct Columns<'a> {
     header: &'a Header,
     exact: HashMap<&'a str, Namesakes>,
     folded: OnceCell<HashMap<String, Namesakes>>,
@@ -129,9 +128,20 @@ struct Columns<'a> {
 }
 
 impl<'a> Columns<'a> {
-    fn new(header: &'a Header) -> Self {
+    pub fn new(header: &'a Header) -> Self {
         let exact = by_name(header.names.iter().map(String::as_str));
         Self { header, exact, folded: OnceCell::new(), roles: vec![None; header.names.len()] }
+    }
+
+    /// The roles. The columns that have none are ignored if they are `spare`, and else have no name.
+    pub fn finish(self, spare: bool) -> Vec<Role> {
+        let role = |(column, role): (usize, &Option<Role>)| match role {
+            Some(role) => *role,
+            None if spare => Role::Ignored,
+            None if is_index(column, &self.header.names[column]) => Role::RowName,
+            None => Role::Blank,
+        };
+        self.roles.iter().enumerate().map(role).collect()
     }
 
     /// The column of exactly this name or, failing that, of this name but for case and spaces.
@@ -155,7 +165,7 @@ impl<'a> Columns<'a> {
         Ok(self.find(name)?.or(position.map(|position: usize| position - 1)))
     }
 
-    fn set(&mut self, column: usize, role: Role) -> Result<()> {
+    pub fn set(&mut self, column: usize, role: Role) -> Result<()> {
         match self.roles[column].replace(role) {
             Some(_) => Err(self.error(column, "this column is asked for twice")),
             None => Ok(()),
@@ -163,7 +173,7 @@ impl<'a> Columns<'a> {
     }
 
     /// Gives a role to the column that the user named, and returns its name in the file.
-    fn claim(&mut self, name: &str, role: Role) -> Result<String> {
+    pub fn claim(&mut self, name: &str, role: Role) -> Result<String> {
         let column = self.find_or_count(name)?.ok_or_else(|| self.absent(name))?;
         self.set(column, role)?;
         Ok(self.header.names[column].clone())
@@ -202,7 +212,7 @@ impl<'a> Columns<'a> {
     }
 
     /// The named columns that have no role yet.
-    fn unclaimed(&self) -> Vec<usize> {
+    pub fn unclaimed(&self) -> Vec<usize> {
         let is_free = |&column: &usize| {
             let name = &self.header.names[column];
             self.roles[column].is_none() && !name.is_empty() && !is_index(column, name)
@@ -210,7 +220,7 @@ impl<'a> Columns<'a> {
         (0..self.roles.len()).filter(is_free).collect()
     }
 
-    fn describe(&self) -> String {
+    pub fn describe(&self) -> String {
         match self.header.named {
             true => format!("the columns are {}", quote_all(&self.header.names)),
             false if self.is_array() => {

@@ -1,14 +1,13 @@
 //! Works out a table's delimiter and decimal mark.
 
-use memchr::{memchr, memchr_iter};
+use memchr::{memchr, memchr_iter, memmem};
 
 use super::columns::Role;
 use super::header::{Header, TOP_ROWS};
 use super::record::{self, Record};
 use crate::error::{Result, quote};
 use crate::number::{DecimalMark, Notation, is_number};
-use crate::request::Request;
-use crate::text::{Text, line_length};
+use crate::text::{Text, double_colons_to_tabs, line_length};
 
 const MOST_COLUMNS: usize = 5_000_000;
 /// The last wins a tie: commas may be decimal marks, and the others may not.
@@ -35,28 +34,51 @@ pub(super) fn check_width(text: &Text, given: Option<u8>) -> Result<()> {
 
 /// The delimiter under which the most of `sample` reads as numbers.
 pub(super) fn delimiter(sample: &[u8]) -> u8 {
-    // Fields count only to break a tie at no numbers, in a table of text or a lone header.
-    let score = |delimiter: u8| {
-        if memchr(delimiter, sample).is_none() {
-            return (0, 0);
-        }
-        let records = record::sample(sample, delimiter, TOP_ROWS);
-        let split: Vec<_> = records.iter().filter(|row| row.fields().nth(1).is_some()).collect();
-        if 2 * split.len() < records.len() {
-            return (0, 0);
-        }
-        let fields = || split.iter().flat_map(|row| row.fields());
-        match fields().filter(|field| is_number(field)).map(<[u8]>::len).sum() {
-            0 => (0, fields().count()),
-            numbers => (numbers, 0),
-        }
-    };
-    let scores = DELIMITERS.map(|delimiter| (score(delimiter), delimiter));
-    match scores.into_iter().max_by_key(|&(score, _)| score) {
+    let scores = DELIMITERS.map(|delimiter| (score(sample, delimiter), delimiter));
+    let (best, delimiter) = scores.into_iter().max_by_key(|&(score, _)| score).unwrap_or_default();
+    match best {
         // Text is full of spaces, so they are the last resort.
-        Some(((0, _), _)) if score(b' ').0 > 0 => b' ',
-        Some((score, delimiter)) if score != (0, 0) => delimiter,
-        _ => b',',
+        Score { numbers: 0, is_even: false, .. } if score(sample, b' ').numbers > 0 => b' ',
+        Score { numbers: 0, fields: 0, .. } => b',',
+        _ => delimiter,
+    }
+}
+
+/// Whether `::` does better between the fields than the `given` delimiter, or than any.
+pub(crate) fn has_double_colons(sample: &[u8], given: Option<u8>) -> bool {
+    if given.is_some_and(|given| given != b':') || memmem::find(sample, b"::").is_none() {
+        return false;
+    }
+    let mut tabbed = sample.to_vec();
+    double_colons_to_tabs(&mut tabbed);
+    given.is_some() || score(&tabbed, b'\t') > score(sample, delimiter(sample))
+}
+
+/// How well a delimiter splits the top of a table.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Score {
+    /// The bytes that read as numbers. The rest only break a tie at none, in a table of text.
+    numbers: usize,
+    /// Whether the rows below any title are equally wide.
+    is_even: bool,
+    fields: usize,
+}
+
+fn score(sample: &[u8], delimiter: u8) -> Score {
+    if memchr(delimiter, sample).is_none() {
+        return Score::default();
+    }
+    let records = record::sample(sample, delimiter, TOP_ROWS);
+    let split: Vec<_> = records.iter().filter(|row| row.fields().nth(1).is_some()).collect();
+    if split.is_empty() || 2 * split.len() < records.len() {
+        return Score::default();
+    }
+    let fields = || split.iter().flat_map(|row| row.fields());
+    let widths = records[records.len() / 2..].iter().map(|row| row.fields().count());
+    let is_even = widths.clone().min() == widths.max();
+    match fields().filter(|field| is_number(field)).map(<[u8]>::len).sum() {
+        0 => Score { numbers: 0, is_even, fields: fields().count() },
+        numbers => Score { numbers, ..Score::default() },
     }
 }
 
@@ -66,10 +88,10 @@ pub(super) fn notation(
     header: &Header,
     roles: &[Role],
     delimiter: u8,
-    request: &Request,
+    given: Option<DecimalMark>,
     text: &Text,
 ) -> Result<Notation> {
-    if let Some(mark) = request.dialect.decimal {
+    if let Some(mark) = given {
         return Ok(Notation::grouped(mark));
     }
     let (mut points, mut commas, mut doubtful) = (0_usize, 0_usize, None);

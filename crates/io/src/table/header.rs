@@ -6,14 +6,15 @@ use super::columns::{Role, fold};
 use super::record::Record;
 use crate::error::{Place, Result};
 use crate::number::{is_missing, is_number};
-use crate::request::Request;
 use crate::text::{Text, to_name};
 
 /// The number of rows from which the shape of a table is judged.
 pub(super) const TOP_ROWS: usize = 200;
+/// So many rows in a run that repeat a level make it plain that the one above, which does not, is no data.
+const SAMPLE_OF_LEVELS: usize = 20;
 
 /// The top of a table.
-pub(super) struct Header {
+pub(crate) struct Header {
     /// A name for each column, perhaps empty. With no header, the positions from 1.
     pub names: Vec<String>,
     /// Whether the names come from the file.
@@ -27,14 +28,21 @@ pub(super) struct Header {
 }
 
 impl Header {
-    pub fn find(records: &[Record], request: &Request, text: &Text) -> Result<Self> {
+    /// Unless it is `given` whether there is one, a row with a name that `is_wanted`, once it is
+    /// folded, is the likeliest.
+    pub fn find(
+        records: &[Record],
+        given: Option<bool>,
+        is_wanted: &dyn Fn(&str) -> bool,
+        text: &Text,
+    ) -> Result<Self> {
         let records = &records[..records.len().min(TOP_ROWS)];
         if records.is_empty() {
             return Err(text.error(0, "the file starts with a long run of blank rows"));
         }
-        let row = match request.dialect.header {
+        let row = match given {
             Some(present) => present.then_some(0),
-            None => locate(records, request, text)?,
+            None => locate(records, is_wanted, text)?,
         };
         match row {
             Some(row) => Self::named(records, row, text),
@@ -93,7 +101,11 @@ impl Header {
 }
 
 /// The header is the likeliest row from the top down to the first that is plainly data.
-fn locate(records: &[Record], request: &Request, text: &Text) -> Result<Option<usize>> {
+fn locate(
+    records: &[Record],
+    is_wanted: &dyn Fn(&str) -> bool,
+    text: &Text,
+) -> Result<Option<usize>> {
     let numeric = numeric_columns(records);
     let numeric_count = numeric.iter().filter(|&&numeric| numeric).count();
     let count = |record: &Record, test: fn(&[u8]) -> bool| {
@@ -103,13 +115,18 @@ fn locate(records: &[Record], request: &Request, text: &Text) -> Result<Option<u
         |row: &Record| count(row, is_word) == 0 && 2 * count(row, is_number) > numeric_count;
     let first_data = records.iter().position(is_data).unwrap_or(records.len());
 
-    let wanted = request.features.iter().flatten().chain(request.named_columns());
-    let wanted: HashSet<_> =
-        wanted.filter(|name| is_word(name.as_bytes())).map(|name| fold(name)).collect();
+    // A level of a category comes again in its column, and a name does not.
+    let has_level = |row: usize| {
+        records[row + 1..].iter().any(|below| {
+            let pairs = || records[row].fields().zip(below.fields());
+            pairs().any(|(a, b)| a == b && is_word(a)) && (numeric_count == 0 || is_data(below))
+        })
+    };
     let likelihood = |row: usize| {
         let words = records[row].fields().filter(|field| is_word(field));
         let words: HashSet<_> = words.map(|word| fold(&String::from_utf8_lossy(word))).collect();
-        let has_wanted = !words.is_disjoint(&wanted);
+        let has_wanted =
+            words.iter().any(|word| is_wanted(word)) && !(row == first_data && has_level(row));
         (has_wanted || row < first_data).then_some((
             has_wanted,
             words.len(),
@@ -126,7 +143,26 @@ fn locate(records: &[Record], request: &Request, text: &Text) -> Result<Option<u
     };
     match best {
         Some((true, _, row)) => Ok(Some(row.0)),
-        Some((_, words, row)) if words > 0 && count(&records[row.0], is_number) == 0 => {
+        Some((_, words, row)) if numeric_count == 0 && words > 0 => {
+            // In a table of text, only a top row that stands apart from all the others is a header.
+            let top = records.iter().position(|r| r.width() >= records[row.0].width()).unwrap_or(0);
+            let lower = top + 1..records.len().div_ceil(2);
+            match has_level(top) {
+                true if top == 0 => Ok(None),
+                false if lower.len() >= SAMPLE_OF_LEVELS && lower.clone().all(has_level) => {
+                    Ok(Some(top))
+                }
+                _ => doubt(top),
+            }
+        }
+        Some((_, _, row)) if count(&records[0], is_word) == 0 && has_level(0) && row.0 == 0 => {
+            Ok(None)
+        }
+        Some((_, _, row))
+            if count(&records[row.0], is_word) > 0
+                && count(&records[row.0], is_number) == 0
+                && !has_level(row.0) =>
+        {
             Ok(Some(row.0))
         }
         _ if counts_from_zero(&records[0], 1) => Ok(Some(0)),

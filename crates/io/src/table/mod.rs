@@ -8,18 +8,21 @@ mod record;
 mod rows;
 mod runs;
 
+use std::collections::HashSet;
 use std::path::Path;
 
-use crate::blocks::{parse_blocks, skip_rows};
+use crate::blocks::skip_rows;
 use crate::data::{Data, Features};
 use crate::error::{Place, Result};
 use crate::ranks::Ranks;
-use crate::request::Request;
+use crate::request::{Dialect, Request};
 use crate::text::Text;
 use crate::texts::{Opened, Reader};
-pub(crate) use columns::{Role, Selection, fold};
-use header::Header;
-use rows::{Layout, Rows};
+pub(crate) use columns::{Columns, Role, Selection, fold};
+pub(crate) use dialect::has_double_colons;
+pub(crate) use header::Header;
+use record::Record;
+pub(crate) use rows::{Layout, Rows};
 
 /// The roles of the columns of an array, which go by position.
 pub(crate) fn assign_numbered(
@@ -28,6 +31,57 @@ pub(crate) fn assign_numbered(
     request: &Request,
 ) -> Result<(Vec<Role>, Selection)> {
     columns::assign(&Header::positions(width, Place::file(path)), request, None)
+}
+
+/// The first rows of a table, split into fields.
+pub(crate) struct Sample {
+    pub header: Header,
+    records: Vec<Record>,
+    delimiter: u8,
+}
+
+impl Sample {
+    /// `None` if `text` is blank. A name that `is_wanted`, once folded, marks the header.
+    pub fn read(
+        text: &mut Text,
+        dialect: &Dialect,
+        is_wanted: &dyn Fn(&str) -> bool,
+    ) -> Result<Option<Self>> {
+        let length = text.sample()?.len();
+        dialect::check_width(text, dialect.delimiter)?;
+        let sample = &text.pending[..length];
+        let delimiter = dialect.delimiter.unwrap_or_else(|| dialect::delimiter(sample));
+        let records = record::sample(sample, delimiter, usize::MAX);
+        if records.is_empty() && text.ended {
+            return Ok(None);
+        }
+        let header = Header::find(&records, dialect.header, is_wanted, text)?;
+        Ok(Some(Self { header, records, delimiter }))
+    }
+
+    /// The rows below the header.
+    pub fn body(&self) -> &[Record] {
+        &self.records[self.header.first_row..]
+    }
+
+    /// Settles how the rows are read, and passes over what stands above them.
+    pub fn into_layout(
+        self,
+        roles: Vec<Role>,
+        dialect: &Dialect,
+        text: &mut Text,
+    ) -> Result<Layout> {
+        let notation = dialect::notation(
+            self.body(),
+            &self.header,
+            &roles,
+            self.delimiter,
+            dialect.decimal,
+            text,
+        )?;
+        skip_rows(text, self.header.length, self.delimiter)?;
+        Ok(Layout::new(self.header, roles, self.delimiter, notation))
+    }
 }
 
 /// What the top of a table says of its rows.
@@ -44,20 +98,14 @@ impl Top {
         request: &Request,
         earlier: Option<&Selection>,
     ) -> Result<Option<Self>> {
-        let length = text.sample()?.len();
-        dialect::check_width(text, request.dialect.delimiter)?;
-        let sample = &text.pending[..length];
-        let delimiter = request.dialect.delimiter.unwrap_or_else(|| dialect::delimiter(sample));
-        let records = record::sample(sample, delimiter, usize::MAX);
-        if records.is_empty() && text.ended {
+        let wanted = request.features.iter().flatten().chain(request.named_columns());
+        let wanted: HashSet<_> = wanted.map(|name| fold(name)).collect();
+        let Some(sample) = Sample::read(text, &request.dialect, &|name| wanted.contains(name))?
+        else {
             return Ok(None);
-        }
-        let header = Header::find(&records, request, text)?;
-        let (roles, selection) = columns::assign(&header, request, earlier)?;
-        let body = &records[header.first_row..];
-        let notation = dialect::notation(body, &header, &roles, delimiter, request, text)?;
-        skip_rows(text, header.length, delimiter)?;
-        Ok(Some(Self { layout: Layout::new(header, roles, delimiter, notation), selection }))
+        };
+        let (roles, selection) = columns::assign(&sample.header, request, earlier)?;
+        Ok(Some(Self { layout: sample.into_layout(roles, &request.dialect, text)?, selection }))
     }
 
     pub fn delimiter(&self) -> u8 {
@@ -84,9 +132,7 @@ impl TableReader {
 impl Reader for TableReader {
     fn read(&mut self, file: Opened) -> Result<()> {
         let layout = file.top.expect("every file is of the first one's kind").layout;
-        parse_blocks(file.text, Some(layout.delimiter), &mut self.rows, |rows, block| {
-            rows.parse(block, &layout)
-        })
+        self.rows.read(file.text, &layout)
     }
 
     fn finish(self: Box<Self>, ranks: Ranks) -> Result<Data> {

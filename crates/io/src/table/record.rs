@@ -6,7 +6,7 @@ use crate::text::is_line_end;
 
 /// A row that is not blank.
 #[derive(Default)]
-pub(super) struct Record {
+pub(crate) struct Record {
     raw: ByteRecord,
     /// Whether fields are separated by runs of spaces, which leave empty fields in `raw`.
     aligned: bool,

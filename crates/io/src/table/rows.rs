@@ -3,23 +3,26 @@
 use std::path::Path;
 
 use memchr::{memchr, memchr3};
+use rayon::prelude::*;
 
 use super::columns::Role;
 use super::header::Header;
 use super::record::{Record, Records};
 use super::runs::Runs;
-use crate::blocks::{Block, Part, extend};
+use crate::blocks::{Block, Part, extend, parse_blocks};
 use crate::error::{Error, Place, Result, quote, quote_all};
+use crate::labels::Labels;
 use crate::number::{DecimalMark, Notation, is_missing, is_number, why_not};
 use crate::target::Targets;
-use crate::text::is_line_end;
+use crate::text::{Text, is_line_end, to_name};
 
 /// All that is known of a table before its rows are read.
-pub(super) struct Layout {
+pub(crate) struct Layout {
     pub header: Header,
     pub roles: Vec<Role>,
     pub features: usize,
     targets: usize,
+    labels: usize,
     pub delimiter: u8,
     pub notation: Notation,
     /// From each column on, how many hold consecutive features and are followed by a delimiter.
@@ -28,9 +31,10 @@ pub(super) struct Layout {
 
 /// The rows of a block, or of all the files so far.
 #[derive(Default)]
-pub(super) struct Rows {
+pub(crate) struct Rows {
     pub count: usize,
     pub values: Vec<f64>,
+    pub labels: Vec<Labels>,
     pub targets: Targets,
     pub weights: Vec<f64>,
     pub offsets: Vec<f64>,
@@ -63,7 +67,13 @@ impl Row {
 }
 
 impl Rows {
-    pub fn parse(&mut self, block: &Block, layout: &Layout) -> Result<()> {
+    /// Adds the rest of `text`.
+    pub fn read(&mut self, text: Text, layout: &Layout) -> Result<()> {
+        parse_blocks(text, Some(layout.delimiter), self, |rows, block| rows.parse(block, layout))
+    }
+
+    fn parse(&mut self, block: &Block, layout: &Layout) -> Result<()> {
+        self.labels.resize_with(layout.labels, Labels::default);
         let mut delimiters = std::mem::take(&mut self.delimiters);
         let runs =
             Runs::new(&block.bytes, layout.delimiter, layout.notation.mark.byte(), &mut delimiters);
@@ -90,6 +100,7 @@ impl Rows {
                 self.push(&row);
                 start += length;
             }
+            self.labels.iter_mut().for_each(|labels| labels.truncate(self.count));
             if start == block.bytes.len() {
                 return Ok(());
             }
@@ -109,7 +120,7 @@ impl Rows {
     /// The fast path: reads a regular row in one pass, and gives its length. Anything else, and
     /// every fault, is left to `parse_record`.
     fn parse_plain<'b>(
-        &self,
+        &mut self,
         bytes: &'b [u8],
         runs: &mut Runs<'b>,
         layout: &Layout,
@@ -134,7 +145,7 @@ impl Rows {
 
     /// Reads a field with no quote inside it, and gives its length.
     fn parse_field(
-        &self,
+        &mut self,
         bytes: &[u8],
         role: Role,
         layout: &Layout,
@@ -149,7 +160,10 @@ impl Rows {
             (Role::Ignored | Role::RowName, _) | (Role::Blank, []) => {}
             (Role::Blank, _) | (_, [b'"', ..]) => return None,
             (Role::Class, field) => row.set(role, self.targets.known_class(field)?)?,
-            (_, field) => row.set(role, layout.notation.parse_cell(field)?)?,
+            (Role::Id(_), []) => return None,
+            (Role::Id(at), field) if field.is_ascii() => self.labels[at].note(field),
+            (Role::Id(at), field) => self.labels[at].note(id(field).ok()?),
+            (_, field) => row.set(role, layout.number(role, field)?)?,
         }
         Some(length)
     }
@@ -171,7 +185,11 @@ impl Rows {
                 Role::Blank if field.is_empty() => continue,
                 Role::Blank => None,
                 Role::Class => Some(self.targets.class(field, layout.notation, place)?),
-                _ => layout.notation.parse_cell(field),
+                Role::Id(at) => {
+                    self.labels[at].note(id(field).map_err(|reason| place().error(reason))?);
+                    continue;
+                }
+                _ => layout.number(role, field),
             };
             value.and_then(|value| row.set(role, value)).ok_or_else(|| fault(field))?;
         }
@@ -190,12 +208,22 @@ impl Rows {
     }
 }
 
+fn id(field: &[u8]) -> std::result::Result<&[u8], String> {
+    match to_name(field)? {
+        "" => Err("the id is blank".into()),
+        id => Ok(id.as_bytes()),
+    }
+}
+
 impl Part for Rows {
     fn append(&mut self, part: &mut Self, path: &Path) -> Result<()> {
         self.count += std::mem::take(&mut part.count);
         extend(&mut self.values, &mut part.values, path)?;
         extend(&mut self.weights, &mut part.weights, path)?;
         extend(&mut self.offsets, &mut part.offsets, path)?;
+        self.labels.resize_with(self.labels.len().max(part.labels.len()), Labels::default);
+        let columns = self.labels.par_iter_mut().zip(&mut part.labels);
+        columns.try_for_each(|(whole, part)| whole.append(part, path))?;
         self.targets.append(&mut part.targets, path)
     }
 }
@@ -209,10 +237,18 @@ impl Layout {
                 runs[column - 1] = 1 + if continues { runs[column] } else { 0 };
             }
         }
-        let features = roles.iter().filter(|role| matches!(role, Role::Feature(_))).count();
-        let targets =
-            roles.iter().filter(|role| matches!(role, Role::Target(_) | Role::Class)).count();
-        Self { header, roles, features, targets, delimiter, notation, runs }
+        let count = |test: fn(&&Role) -> bool| roles.iter().filter(test).count();
+        let features = count(|role| matches!(role, Role::Feature(_)));
+        let targets = count(|role| matches!(role, Role::Target(_) | Role::Class | Role::Rating));
+        let labels = count(|role| matches!(role, Role::Id(_)));
+        Self { header, roles, features, targets, labels, delimiter, notation, runs }
+    }
+
+    /// The number in a field, or NaN if it is missing and may be.
+    #[inline]
+    fn number(&self, role: Role, field: &[u8]) -> Option<f64> {
+        let gap = || (role == Role::Rating && is_missing(field)).then_some(f64::NAN);
+        self.notation.parse_cell(field).or_else(gap)
     }
 
     fn wrong_width(&self, record: &Record, line: Place) -> Error {
@@ -250,7 +286,7 @@ impl Layout {
             format!(
                 "{text} is not written like the file's other numbers; correct it, or pass {option}"
             )
-        } else if self.roles.len() > 2 && !record.fields().any(is_number) {
+        } else if self.features + self.targets > 2 && !record.fields().any(is_number) {
             format!(
                 "{}, nor is any field of this row; remove a row of units or notes",
                 why_not(field)

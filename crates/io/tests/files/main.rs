@@ -8,6 +8,7 @@ mod libsvm;
 mod model;
 mod output;
 mod programs;
+mod ratings;
 mod shares;
 mod table_errors;
 mod tables;

@@ -1,0 +1,153 @@
+//! Finds the columns of users, items and ratings.
+
+use super::{RatingColumns, Ratings};
+use crate::error::{Result, quote_all};
+use crate::table::{Columns, Header, Role, Sample, fold};
+
+/// A table with more columns than this, and none of the usual names, may well have one for each item.
+const MOST_UNNAMED: usize = 6;
+/// So many rows that count up are no chance.
+const SHORTEST_INDEX: usize = 4;
+
+/// One of the three things that a row holds.
+struct Part {
+    role: Role,
+    option: &'static str,
+    /// Its usual names, as [`stem`] gives them.
+    names: &'static str,
+}
+
+const PARTS: [Part; 3] = [
+    Part {
+        role: Role::Id(0),
+        option: "user",
+        names: "USER USERNAME CUSTOMER CUST CLIENT MEMBER REVIEWER RATER VIEWER PERSON STUDENT U ROW",
+    },
+    Part {
+        role: Role::Id(1),
+        option: "item",
+        names: "ITEM MOVIE FILM PRODUCT BOOK ISBN ASIN SKU SONG TRACK ARTIST ANIME GAME JOKE \
+                BUSINESS I COLUMN COL",
+    },
+    Part {
+        role: Role::Rating,
+        option: "rating",
+        names: "RATING RATINGS BOOKRATING SCORE VALUE STARS OVERALL GRADE",
+    },
+];
+const TIMES: &str = "TIMESTAMP TIME DATE DATETIME TS UNIXTIME CREATEDAT";
+
+/// `userId`, `User-ID` and RecBole's `user_id:token` are all `USER`.
+fn stem(name: &str) -> String {
+    let mut stem = fold(name.split(':').next().unwrap_or_default());
+    stem.retain(char::is_alphanumeric);
+    stem.strip_suffix("ID").unwrap_or(&stem).to_owned()
+}
+
+fn is_among(name: &str, names: &str) -> bool {
+    let stem = stem(name);
+    names.split(' ').any(|usual| usual == stem)
+}
+
+fn given(wanted: &RatingColumns) -> [Option<&String>; 3] {
+    [&wanted.user, &wanted.item, &wanted.rating].map(Option::as_ref)
+}
+
+/// Whether a folded word marks the header. A single letter might as well be an id.
+pub(super) fn is_wanted(word: &str, wanted: &RatingColumns) -> bool {
+    given(wanted).into_iter().flatten().any(|name| fold(name) == word)
+        || (word.len() > 1 && PARTS.iter().any(|part| is_among(word, part.names)))
+}
+
+/// With no header, only its counting tells pandas's index from a column of users.
+pub(super) fn check_for_bare_index(sample: &Sample, wanted: &RatingColumns) -> Result<()> {
+    let (header, body) = (&sample.header, sample.body());
+    let counts_from = |first: usize| {
+        let mut rows = body.iter().zip(first..);
+        rows.all(|(row, number)| row.fields().next() == Some(number.to_string().as_bytes()))
+    };
+    let is_in_doubt = !header.named && wanted.user.is_none() && header.names.len() > 3;
+    if is_in_doubt && body.len() >= SHORTEST_INDEX && (counts_from(0) || counts_from(1)) {
+        return Err(header.place(header.line.clone(), 0).error(
+            "this column counts the rows, so it may be an index or the users; \
+             pass --user, --item and --rating with their positions",
+        ));
+    }
+    Ok(())
+}
+
+/// The role of each column. Their names, if these are the first, and any notes go to `ratings`.
+pub(super) fn assign(
+    header: &Header,
+    wanted: &RatingColumns,
+    ratings: &mut Ratings,
+) -> Result<Vec<Role>> {
+    let mut columns = Columns::new(header);
+    let names_of = |some: &[usize]| some.iter().map(|&at| &header.names[at]).collect::<Vec<_>>();
+    let mut open = Vec::new();
+    for (part, name) in PARTS.iter().zip(given(wanted)) {
+        match name {
+            Some(name) if wanted.needs_rating || part.role != Role::Rating => {
+                columns.claim(name, part.role).map(drop)?
+            }
+            _ => open.push(part),
+        }
+    }
+
+    let (mut unnamed, mut has_usual_name) = (Vec::new(), false);
+    for part in open {
+        let mut usual = columns.unclaimed();
+        usual.retain(|&column| is_among(&header.names[column], part.names));
+        match usual[..] {
+            _ if part.role == Role::Rating && !wanted.needs_rating => {
+                usual.iter().try_for_each(|&column| columns.set(column, Role::Ignored))?
+            }
+            [] => unnamed.push(part),
+            [column] => columns.set(column, part.role)?,
+            _ => {
+                let (names, option) = (quote_all(&names_of(&usual)), part.option);
+                let reason = format!("each of {names} may be the {option}; pass --{option}");
+                return Err(header.line.clone().error(reason));
+            }
+        }
+        has_usual_name |= !usual.is_empty();
+    }
+
+    let mut rest = columns.unclaimed();
+    rest.retain(|&column| !is_among(&header.names[column], TIMES));
+    let goes_by_position = !has_usual_name && rest.len() <= MOST_UNNAMED;
+    // When predicting, a last column may be the ratings under any name.
+    let most = unnamed.len() + usize::from(!wanted.needs_rating && unnamed.len() > 1);
+    if !unnamed.is_empty()
+        && (rest.len() < unnamed.len() || (rest.len() > most && !goes_by_position))
+    {
+        let options: Vec<_> = unnamed.iter().map(|part| format!("--{}", part.option)).collect();
+        return Err(header.line.clone().error(format!(
+            "each row needs {}; say which is which with {}; {}",
+            if wanted.needs_rating { "a user, an item and a rating" } else { "a user and an item" },
+            options.join(", "),
+            columns.describe()
+        )));
+    }
+    unnamed.iter().zip(rest).try_for_each(|(part, column)| columns.set(column, part.role))?;
+
+    let spare = columns.unclaimed();
+    spare.iter().try_for_each(|&column| columns.set(column, Role::Ignored))?;
+    let roles = columns.finish(false);
+    let column = |part: &Part| roles.iter().position(|&role| role == part.role);
+    let read = names_of(&PARTS.iter().filter_map(column).collect::<Vec<_>>());
+    ratings.notes.extend(header.notes(&roles));
+    if header.named && !unnamed.is_empty() {
+        let parts = ["the user and the item", "the user, the item and the rating"][read.len() - 2];
+        ratings.notes.push(format!("{}: {} are taken as {parts}", header.line, quote_all(&read)));
+    }
+    if !spare.is_empty() {
+        let (names, are) =
+            (quote_all(&names_of(&spare)), if spare.len() > 1 { "columns" } else { "column" });
+        ratings.notes.push(format!("{}: passing over the {are} {names}", header.line));
+    }
+    if ratings.names.is_empty() {
+        ratings.names = read.into_iter().cloned().collect();
+    }
+    Ok(roles)
+}

@@ -1,0 +1,101 @@
+//! Ratings: a user, an item and a number on each row.
+
+mod columns;
+
+use std::path::Path;
+
+use crate::error::{Error, Place, Result};
+use crate::request::{Dialect, Format};
+use crate::table::{Rows, Sample, has_double_colons};
+use crate::text::Text;
+
+/// Which columns to read, each by its name or its position from 1. One that is left out is found
+/// by its usual names, or else by its place among the first three.
+#[derive(Clone, Debug, Default)]
+pub struct RatingColumns {
+    /// The column of users.
+    pub user: Option<String>,
+    /// The column of items.
+    pub item: Option<String>,
+    /// The column of ratings.
+    pub rating: Option<String>,
+    /// Whether the ratings are read, or only the pairs, as when predicting.
+    pub needs_rating: bool,
+}
+
+/// The rows of some files of ratings, in order.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Ratings {
+    /// The distinct users, in the order in which they first appear.
+    pub users: Vec<String>,
+    /// The distinct items, likewise.
+    pub items: Vec<String>,
+    /// Each row's position in `users`.
+    pub rows: Vec<u32>,
+    /// Each row's position in `items`.
+    pub columns: Vec<u32>,
+    /// Each row's rating: finite, or NaN where it is missing. Empty if none is needed.
+    pub values: Vec<f64>,
+    /// The names of the columns that were read: the users', the items' and any ratings'.
+    pub names: Vec<String>,
+    /// What the reader passed over or assumed, for the user to see.
+    pub notes: Vec<String>,
+}
+
+/// Reads tables of ratings as one. Ids are any text, kept as typed but for the spaces around them.
+///
+/// The files may be written in any way that [`read`](crate::read) takes, or with `::` between fields.
+pub fn read_ratings(
+    paths: &[impl AsRef<Path>],
+    dialect: &Dialect,
+    columns: &RatingColumns,
+) -> Result<Ratings> {
+    read(&paths.iter().map(AsRef::as_ref).collect::<Vec<_>>(), dialect, columns)
+}
+
+fn read(paths: &[&Path], dialect: &Dialect, wanted: &RatingColumns) -> Result<Ratings> {
+    let first = paths.first().ok_or(Error::Usage("there is no file to read".into()))?;
+    if dialect.format.is_some_and(|format| format != Format::Table) {
+        return Err(Error::Usage("--format: ratings are read from a table".into()));
+    }
+    let (mut ratings, mut rows) = (Ratings::default(), Rows::default());
+    for path in paths {
+        read_text(path, dialect.clone(), wanted, &mut rows, &mut ratings)?;
+    }
+    if rows.count == 0 {
+        let is_blank = ratings.names.is_empty();
+        let reason = if is_blank { "the file is empty" } else { "there are no rows of data" };
+        return Err(Place::file(first).error(reason));
+    }
+    let [users, items] = [0, 1].map(|at| std::mem::take(&mut rows.labels[at]));
+    Ok(Ratings {
+        users: users.names,
+        items: items.names,
+        rows: users.codes,
+        columns: items.codes,
+        values: rows.targets.values,
+        ..ratings
+    })
+}
+
+/// Adds a table's `rows`, and its names and notes to `ratings`.
+fn read_text(
+    path: &Path,
+    mut dialect: Dialect,
+    wanted: &RatingColumns,
+    rows: &mut Rows,
+    ratings: &mut Ratings,
+) -> Result<()> {
+    let mut text = Text::open(path, dialect.encoding)?;
+    text.skip_lines(dialect.skip_lines)?;
+    if has_double_colons(text.sample()?, dialect.delimiter) {
+        text.split_at_double_colons();
+        dialect.delimiter = Some(b'\t');
+    }
+    let is_wanted = |name: &str| columns::is_wanted(name, wanted);
+    let Some(sample) = Sample::read(&mut text, &dialect, &is_wanted)? else { return Ok(()) };
+    columns::check_for_bare_index(&sample, wanted)?;
+    let roles = columns::assign(&sample.header, wanted, ratings)?;
+    let layout = sample.into_layout(roles, &dialect, &mut text)?;
+    rows.read(text, &layout)
+}
