@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING
 
 from fenchel._native import __version__ as __version__
 
-_MODULES = ("analysis", "conformance", "control", "distributed", "imaging", "linear_model", "qp")
+_MODULES = (
+    "analysis",
+    "conformance",
+    "control",
+    "distributed",
+    "imaging",
+    "linear_model",
+    "lowrank",
+    "qp",
+)
 
 if TYPE_CHECKING:
     from sklearn.exceptions import ConvergenceWarning as ConvergenceWarning
@@ -20,6 +29,7 @@ if TYPE_CHECKING:
     from fenchel import distributed as distributed
     from fenchel import imaging as imaging
     from fenchel import linear_model as linear_model
+    from fenchel import lowrank as lowrank
     from fenchel import qp as qp
     from fenchel._api import *  # noqa: F403
 else:

@@ -43,6 +43,7 @@ pub use fenchel_functions as functions;
 pub use fenchel_kernels::{
     Design, Matrix, MatrixError, Order, Real, SparseIndex, Values, array, math, threads,
 };
+pub use fenchel_lowrank as lowrank;
 pub use fenchel_models::{imaging, linear};
 pub use fenchel_operators as operators;
 pub use fenchel_qp as qp;

@@ -1,0 +1,1 @@
+"""Matrices of low rank: completion from some entries, and nonnegative factorization."""
