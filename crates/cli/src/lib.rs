@@ -3,6 +3,7 @@
 mod console;
 mod failure;
 mod fit;
+mod help;
 mod input;
 mod matrix;
 mod names;
@@ -16,7 +17,8 @@ mod restore;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
 use fenchel::Communicator;
 
 use failure::{Failure, Result};
@@ -41,15 +43,16 @@ Exit status: 0 converged, 1 bad input, 2 bad usage, 3 not converged.";
 #[command(name = "fenchel", version, after_help = EXAMPLES, max_term_width = 100)]
 enum Command {
     /// Fit a penalized linear model to CSV, LIBSVM or .npy files
-    #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
+    #[command(after_help = help::FIT, allow_negative_numbers = true)]
     Fit(Box<fit::Args>),
     /// Apply a saved model to new rows
+    #[command(after_help = help::PREDICT)]
     Predict(predict::Args),
     /// Remove noise from a picture, a stack or an array
-    #[command(after_help = EXAMPLES)]
+    #[command(after_help = help::DENOISE)]
     Denoise(restore::Args),
     /// Undo a known blur
-    #[command(after_help = EXAMPLES)]
+    #[command(after_help = help::DEBLUR)]
     Deblur {
         /// The point spread function, which is scaled to sum 1: an image file, or gaussian:SIGMA
         /// in pixels, with one SIGMA or one for each axis
@@ -59,7 +62,7 @@ enum Command {
         args: restore::Args,
     },
     /// Fill in missing pixels
-    #[command(after_help = EXAMPLES)]
+    #[command(after_help = help::INPAINT)]
     Inpaint {
         /// An image that is nonzero where pixels are missing. NaN pixels are missing in any case
         #[arg(long, value_name = "FILE")]
@@ -68,7 +71,14 @@ enum Command {
         args: restore::Args,
     },
     /// Solve a quadratic or linear program from a QPS or MPS file
+    #[command(after_help = help::QP)]
     Qp(qp::Args),
+    /// Print the script with which a shell completes commands and options
+    #[command(after_help = help::COMPLETIONS)]
+    Completions {
+        /// The shell to write it for
+        shell: Shell,
+    },
 }
 
 /// How a command ended.
@@ -103,6 +113,7 @@ fn dispatch(args: &[OsString], comm: &dyn Communicator) -> Result<Exit> {
         Ok(Command::Deblur { psf, args }) => restore::run(Task::Deblur(&psf), &args),
         Ok(Command::Inpaint { mask, args }) => restore::run(Task::Inpaint(mask.as_deref()), &args),
         Ok(Command::Qp(args)) => qp::run(&args),
+        Ok(Command::Completions { shell }) => completions(shell),
         // Help and the version arrive as errors too.
         Err(message) => {
             if comm.rank() == 0 {
@@ -111,4 +122,12 @@ fn dispatch(args: &[OsString], comm: &dyn Communicator) -> Result<Exit> {
             Ok(if message.use_stderr() { Exit::BadUsage } else { Exit::Success })
         }
     }
+}
+
+fn completions(shell: Shell) -> Result<Exit> {
+    // The generator panics if a write fails.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "fenchel", &mut script);
+    console::print(|out| out.write_all(&script))?;
+    Ok(Exit::Success)
 }

@@ -4,6 +4,7 @@ mod arrays;
 mod classes;
 mod failures;
 mod fit;
+mod help;
 mod models;
 mod plot;
 mod predict;
