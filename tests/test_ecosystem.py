@@ -23,7 +23,8 @@ from fenchel import linear_model
 from fenchel.linear_model import Lasso, LogisticRegression
 from reference import data
 
-ESTIMATORS = [getattr(linear_model, name)() for name in linear_model.__all__ if name[0].isupper()]
+PUBLIC = [getattr(linear_model, name) for name in linear_model.__all__]
+ESTIMATORS = [kind() for kind in PUBLIC if hasattr(kind, "fit")]
 VARIANTS = [
     linear_model.LinearSVC(loss="hinge"),
     linear_model.GeneralizedLinearModel(fc.Logistic),

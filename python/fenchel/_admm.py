@@ -11,6 +11,7 @@ from fenchel import _native
 from fenchel._arrays import Floats, Vector, floats
 from fenchel._functions.expression import Expression, read_function
 from fenchel._functions.lowering import Lowered, infer_shape, lower_argument
+from fenchel._help import explained
 from fenchel._node import data_precision
 from fenchel._operators.matrices import OperatorLike, read_operator
 from fenchel._parameters import check_callable
@@ -30,6 +31,7 @@ class Blocks(NamedTuple):
     c: Vector
 
 
+@explained
 def admm(
     f: Expression,
     g: Expression,
@@ -52,7 +54,7 @@ def admm(
     """Minimizes f(x) + g(z) subject to Ax + Bz = c, which by default is x − z = 0.
 
     The result and the callback's iterates have both `x` and `z`. `dual` has an array for each term
-    of f and of g, and last the multiplier of the equations. The keywords are `minimize`'s.
+    of f and of g, and last the multiplier of the equations. `x0` and `z0` are the starts.
     """
     check_callable("callback", callback, optional=True)
     target = floats("c", 0.0 if c is None else c)

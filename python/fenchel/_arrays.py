@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fenchel import _frames
 from fenchel._parameters import naming
 
 Floats = NDArray[np.floating[Any]]
@@ -48,12 +49,12 @@ def numbers(name: str, value: Any, *, may_lack_rows: bool = False) -> NDArray[An
     if type(value) is not np.ndarray:
         if is_sparse(value):
             raise TypeError(f"{name}: must be a dense array, not a sparse one")
-        refuse_masked(name, value)
+        value = unlabelled(name, value)
         with naming(name):
             value = np.asarray(value)
     array: NDArray[Any] = value
     if array.dtype.kind == "O" and all(isinstance(entry, Real | np.bool_) for entry in array.flat):
-        array = array.astype(np.float64)  # a frame with columns of several types
+        array = array.astype(np.float64)
     if array.dtype.kind not in "biuf":
         found = type(array.item()).__name__ if array.ndim == 0 else f"an array of {array.dtype}"
         raise TypeError(f"{name}: must be real numbers, not {found}")
@@ -74,10 +75,22 @@ def per_axis(name: str, value: Any, axes: int) -> tuple[float, ...]:
     return tuple(map(float, [given] * axes if given.ndim == 0 else given.ravel()))
 
 
-def refuse_masked(name: str, value: Any) -> None:
+def unlabelled(name: str, value: Any, *, finite: bool = False) -> Any:
+    """The numbers of a frame or a series, and anything else as it is, unless it is masked.
+
+    The extension knows no names, so a frame that must be `finite` is checked here.
+    """
+    with naming(name):
+        is_frame = _frames.is_frame(value)
+        if is_frame or _frames.is_series(value):
+            array = _frames.to_array(value)
+            if finite and is_frame:
+                _frames.refuse_nonfinite(value, array)
+            return array
     if hasattr(value, "mask") and np.ma.is_masked(value):
         place = np.argwhere(np.ma.getmaskarray(value))[0].tolist()
         raise ValueError(f"{name}: the entry at {place} is masked; fill it in or drop its row")
+    return value
 
 
 def float_type(array: Any) -> Any:

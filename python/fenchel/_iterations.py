@@ -9,12 +9,14 @@ from fenchel import _native
 from fenchel._arrays import Floats
 from fenchel._functions.custom import adapted
 from fenchel._functions.expression import Expression
+from fenchel._help import explained
 from fenchel._parameters import check_callable
 from fenchel._result import Result
 from fenchel._run import Callback, Run
 from fenchel._shapes import Shape
 
 
+@explained
 def fixed_point(
     T: Callable[[Floats], ArrayLike],
     x0: ArrayLike,
@@ -32,8 +34,7 @@ def fixed_point(
     """Finds x = T(x) for a nonexpansive map T, by relaxed and safeguarded Anderson steps.
 
     `residual` is the relative size of T(x) − x; `fun` is NaN. The options are `relaxation`, which
-    gives the plain iteration, `acceleration`, `memory`, `blocks` and `block_probability`. The other
-    keywords are `minimize`'s.
+    gives the plain iteration, `acceleration`, `memory`, `blocks` and `block_probability`.
     """
     check_callable("T", T)
     run = Run(
@@ -44,6 +45,7 @@ def fixed_point(
     return run(lambda request: (_native.fixed_point(apply, request), []), shape, 0)
 
 
+@explained
 def majorize_minimize(
     objective: Expression | Callable[[Floats], float],
     step: Callable[[Floats], ArrayLike],
@@ -60,7 +62,7 @@ def majorize_minimize(
 ) -> Result:
     """Iterates x ← step(x), the minimizer of your majorant at x, and checks that `objective` falls.
 
-    `objective` is a function of the catalogue or any callable. The keywords are `minimize`'s.
+    `objective` is a function of the catalogue or any callable.
     """
     check_callable("objective", objective)
     check_callable("step", step)

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+FilePath = str | os.PathLike[str]
+
 
 @contextmanager
 def naming(name: str) -> Iterator[None]:
@@ -95,5 +97,9 @@ def seed(random_state: Any) -> int:
 
 
 def file_path(name: str, value: Any) -> str | None:
+    return None if value is None else required_path(name, value)
+
+
+def required_path(name: str, value: Any) -> str:
     with naming(name):
-        return None if value is None else os.fsdecode(value)
+        return os.fsdecode(value)

@@ -46,6 +46,7 @@ def plot(
       one, else `residual`. Without `optimum`, `suboptimality` is measured from the lowest `fun`.
     - `x`: `rounds` and `bytes_sent` are for results of `fenchel.distributed`.
     - `slopes`: draws guides such as k⁻¹ and k⁻² for `(-1, -2)`, on a logarithmic x axis.
+    - `ax`: the axes to draw on; by default new ones.
     """
     traces = [_trace(j, result) for j, result in enumerate(results)]
     if not traces:

@@ -25,18 +25,18 @@ __all__ = [
 
 
 def operator_norm(operator: OperatorLike) -> float:
-    """The largest singular value ‖L‖₂, from above and within about half a percent."""
+    """The largest singular value of `operator`, from above and within about half a percent."""
     return _native.operator_norm(read_operator("operator", operator)._built(single=False))
 
 
 def check_adjoint(operator: OperatorLike, *, seed: int = 0) -> float:
-    """The relative error in uᵀ(Lx) = (Lᵀu)ᵀx for random x and u."""
+    """The relative error in uᵀ(Lx) = (Lᵀu)ᵀx for the `operator` L, and x and u drawn by `seed`."""
     built = read_operator("operator", operator)._built(single=False)
     return _native.check_adjoint(built, integer("seed", seed))
 
 
 def check_gradient(function: Expression, x: ArrayLike, *, seed: int = 0) -> float:
-    """The relative error of the gradient at x, against finite differences of the value."""
+    """The relative error of the `function`'s gradient at x, against differences drawn by `seed`."""
     point = floats("x", x).astype(float, copy=False)
     built = read_function("function", function)._built(point)
     return _native.check_gradient(built, point, integer("seed", seed))
@@ -72,12 +72,18 @@ def mixing_matrix(graph: GraphLike) -> Vector:
 
 
 def spectral_gap(graph: GraphLike) -> float:
-    """1 − λ, where λ is the second largest of W's eigenvalues in size. It is 0 if disconnected."""
+    """1 − λ, for the second largest eigenvalue in size of the mixing matrix of `graph`.
+
+    It is 0 if the graph is disconnected.
+    """
     return read_graph(graph).spectral_gap()
 
 
 def gossip_rounds(graph: GraphLike, tol: float = 1e-6, *, chebyshev: bool = False) -> int:
-    """The rounds of gossip that surely shrink the distance to the mean by the factor `tol`."""
+    """The rounds of gossip on `graph` that surely shrink the distance to the mean by `tol`.
+
+    With `chebyshev`, the rounds are accelerated.
+    """
     return read_graph(graph).gossip_rounds(real("tol", tol), flag("chebyshev", chebyshev))
 
 

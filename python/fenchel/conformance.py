@@ -23,7 +23,7 @@ def check_function(
     The prox must meet its definition and, if the function is convex, be firmly nonexpansive and
     obey Moreau's identity. The gradient must fit the value and its Lipschitz constant. A failure
     raises `AssertionError`. The relative tolerance `tol` suits a prox that iterates; a closed form
-    meets 1e-10.
+    meets 1e-10. `seed` fixes the arguments.
     """
     terms = read_function("function", function)._terms
     settled = infer_shape(terms) if shape is None else as_shape("shape", shape)
@@ -41,7 +41,7 @@ def check_function(
 def check_operator(operator: OperatorLike, *, seed: int = 0) -> None:
     """Tests linearity, the adjoint, and what the operator says of its norm and its structure.
 
-    A failure raises `AssertionError`.
+    A failure raises `AssertionError`. `seed` fixes the random arguments.
     """
     built = read_operator("operator", operator)._built(single=False)
     _native.check_operator(built, integer("seed", seed))

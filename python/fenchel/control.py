@@ -123,7 +123,7 @@ class MPC:
         return plan
 
     def update(self, A: ArrayLike | None = None, B: ArrayLike | None = None) -> None:
-        """Replaces the model, and with it the default terminal cost. An error changes nothing."""
+        """Replaces `A` or `B`, and so the default terminal cost. An error changes nothing."""
         a, b = self._plant(
             self._a if A is None else _doubles("A", A), self._b if B is None else _doubles("B", B)
         )

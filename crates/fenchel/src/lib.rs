@@ -40,6 +40,7 @@ pub use fenchel_core::*;
 pub use fenchel_distributed as distributed;
 pub use fenchel_distributed::minimize_with_checkpoint;
 pub use fenchel_functions as functions;
+pub use fenchel_io as io;
 pub use fenchel_kernels::{
     Design, Matrix, MatrixError, Order, Real, SparseIndex, Values, array, math, threads,
 };

@@ -128,6 +128,11 @@ impl LinearModel {
         }
     }
 
+    /// What is inconsistent in it, if anything. A model that was read has no such fault.
+    pub fn fault(&self) -> Option<String> {
+        self.check().err()
+    }
+
     /// Writes the model as JSON, from which every number is read back exactly.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         versioned::write(self, out)

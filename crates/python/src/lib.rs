@@ -15,6 +15,7 @@ mod qp;
 mod relay;
 mod request;
 mod results;
+mod saved;
 mod solve;
 mod terms;
 
@@ -46,6 +47,8 @@ mod _native {
     use crate::qp::QpSolver;
     #[pymodule_export]
     use crate::results::{CrossValidation, Fit};
+    #[pymodule_export]
+    use crate::saved::{Model, find_columns};
     #[pymodule_export]
     use crate::solve::{Solution, admm, fixed_point, majorize_minimize, minimize};
     #[pymodule_export]

@@ -5,7 +5,7 @@ use numpy::{IntoPyArray, PyArray1, ToPyArray};
 use pyo3::prelude::*;
 
 /// The features of an output's nonzero coefficients, those coefficients, and its intercept.
-type Output<'py> = (Bound<'py, PyArray1<usize>>, Bound<'py, PyArray1<f64>>, f64);
+pub type Output<'py> = (Bound<'py, PyArray1<usize>>, Bound<'py, PyArray1<f64>>, f64);
 
 /// One fitted linear model.
 #[pyclass(frozen, module = "fenchel._native")]

@@ -49,7 +49,7 @@ class MoreauEnvelope(Transform):
 
 
 class SeparableSum(Atom):
-    """Σ fₖ(x[placeₖ]) for pairs (fₖ, placeₖ), with disjoint slices or indices of the first axis.
+    """Σ fₖ(x[placeₖ]) for `parts` (fₖ, placeₖ), with disjoint slices or indices of the first axis.
 
     Entries that no pair covers are free.
     """

@@ -88,8 +88,8 @@ def adapted(
 class FiniteSum(Function):
     """Σ fᵢ(x) over i from 0 to n − 1, from `gradient(x, i)` and, if you have it, `value(x, i)`.
 
-    Stochastic methods call `gradient` for one term at a time. The keywords are those of `Function`,
-    and describe the whole sum.
+    Stochastic methods call `gradient` for one term at a time. `lipschitz`, `convex` and `shape`
+    are as in `Function`, and describe the whole sum.
     """
 
     def __init__(

@@ -49,7 +49,7 @@ class LInf(Atom):
 
 
 class GroupL2(Atom):
-    """Σ weights_g·‖x_g‖₂ over disjoint groups g of entries.
+    """Σ w_g·‖x_g‖₂ over disjoint groups g of entries, with the `weights` w, by default 1.
 
     `groups` is the size of consecutive groups, or lists of indices into the flattened x. With
     `axis` in its place, the norms are those of `numpy.linalg.norm(x, axis=axis)`: along one axis,

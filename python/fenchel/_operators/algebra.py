@@ -239,7 +239,7 @@ class Product(Combination):
 
 
 class Stack(Combination):
-    """x ↦ (L₁x, L₂x, …).
+    """x ↦ (L₁x, L₂x, …), for the `operators` L₁, L₂, ….
 
     Outputs that all have one shape of several axes are stacked on a new first axis. Any others are
     flattened and joined, as the rows of matrices are.

@@ -36,7 +36,7 @@ class Structured(Operator):
 
 
 class Identity(Structured):
-    """x ↦ x"""
+    """x ↦ x, on arrays of `shape`."""
 
     def __init__(self, shape: ShapeLike) -> None:
         super().__init__(shape)
@@ -71,9 +71,9 @@ class Mask(Structured):
 
 
 class Gradient(Structured):
-    """Forward differences xᵢ₊₁ − xᵢ along each axis, stacked on a new first axis.
+    """Forward differences xᵢ₊₁ − xᵢ along each axis of `shape`, stacked on a new first axis.
 
-    The last difference of an axis is zero (`"neumann"`), or wraps around (`"periodic"`).
+    At the `boundary`, the last difference is zero (`"neumann"`), or wraps around (`"periodic"`).
     `spacing` divides the differences: one number, or one for each axis.
     """
 
@@ -96,9 +96,9 @@ class Gradient(Structured):
 
 
 class Convolution(Structured):
-    """Convolution with `psf`, as `scipy.ndimage.convolve` computes it, at even sizes too.
+    """Convolution of an array of `shape` with `psf`, as in `scipy.ndimage`, at even sizes too.
 
-    `"reflect"`, `"periodic"` and `"zero"` are its modes `reflect`, `wrap` and `constant`.
+    A `boundary` of `"reflect"`, `"periodic"` or `"zero"` is its `reflect`, `wrap` or `constant`.
     """
 
     def __init__(
@@ -115,14 +115,17 @@ class Convolution(Structured):
 
 
 class Dct(Structured):
-    """The orthonormal cosine transform of type II: `scipy.fft.dctn(x, norm="ortho")`."""
+    """The cosine transform of type II on arrays of `shape`: `scipy.fft.dctn(x, norm="ortho")`."""
 
     def __init__(self, shape: ShapeLike) -> None:
         super().__init__(shape)
 
 
 class Fourier(Structured):
-    """`scipy.fft.fftn(x, norm="ortho")`, its real and imaginary parts on a new first axis."""
+    """`scipy.fft.fftn(x, norm="ortho")` for x of `shape`, as its two parts on a new first axis.
+
+    The real part comes first.
+    """
 
     def __init__(self, shape: ShapeLike) -> None:
         super().__init__(shape)
@@ -143,7 +146,7 @@ class Wavelet(Structured):
 
 
 class Downsample(Structured):
-    """x ↦ x[::factor, ::factor, …], with one factor for all axes or one for each."""
+    """x ↦ x[::factor, ::factor, …] for x of `shape`, with one factor or one for each axis."""
 
     def __init__(self, shape: ShapeLike, factor: ShapeLike) -> None:
         lengths = as_shape("shape", shape)

@@ -6,7 +6,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fenchel import _arrays
-from fenchel._arrays import Floats, compressed, float_type, in_either_order, is_sparse, numbers
+from fenchel._arrays import (
+    Floats,
+    compressed,
+    float_type,
+    in_either_order,
+    is_sparse,
+    numbers,
+    unlabelled,
+)
 from fenchel._native import Refusal
 from fenchel._node import Node, data_precision, show
 from fenchel._operators.algebra import Operator
@@ -17,7 +25,7 @@ OperatorLike: TypeAlias = Any
 
 
 def as_operator(operator: OperatorLike) -> Operator:
-    """A matrix, dense or sparse, or a SciPy `LinearOperator`, with the algebra of an `Operator`."""
+    """`operator`, a matrix or a SciPy `LinearOperator`, with the algebra of an `Operator`."""
     return read_operator("operator", operator)
 
 
@@ -52,6 +60,8 @@ class Matrix(Flat):
         if type(value) is not np.ndarray and is_sparse(value):
             self.entries = compressed(name, value)
         else:
+            if type(value) is not np.ndarray:
+                value = unlabelled(name, value, finite=True)
             value = numbers(name, value, may_lack_rows=True)
             if value.ndim != 2:
                 raise ValueError(f"{name}: must be a matrix, not of the shape {value.shape}")

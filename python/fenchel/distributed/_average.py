@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fenchel._arrays import contiguous, numbers
+from fenchel._help import explained
 from fenchel._parameters import flag, integer
 from fenchel._run import Run
 from fenchel.distributed._comm import as_communicator
@@ -12,6 +13,7 @@ from fenchel.distributed._job import Job
 from fenchel.distributed._result import Average
 
 
+@explained
 def average(
     values: ArrayLike,
     graph: GraphLike,

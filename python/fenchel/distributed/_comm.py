@@ -17,7 +17,7 @@ _KINDS = (ValueError, TypeError, KeyboardInterrupt, MemoryError, OSError)
 
 
 class Communicator:
-    """One agent's end of a network, as `world` or `threads` returns it."""
+    """One agent's `link` to a network, as `world` or `threads` returns it."""
 
     def __init__(self, link: Link) -> None:
         self._link = link
@@ -54,7 +54,7 @@ def world() -> Communicator:
 
 
 def threads(agents: int) -> list[Communicator]:
-    """The ends of a network inside this process. Use each on a thread of its own, as a rank."""
+    """The ends of a network of `agents` in this process. Use each on its own thread, as a rank."""
     return [Communicator(link) for link in Link.threads(max(operator.index(agents), 0))]
 
 

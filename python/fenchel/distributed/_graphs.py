@@ -14,7 +14,7 @@ GraphLike: TypeAlias = Any
 
 
 class Graph:
-    """An undirected graph on agents 0 to `agents` − 1, with Metropolis–Hastings weights."""
+    """Undirected `edges` between agents 0 to `agents` − 1, with Metropolis–Hastings weights."""
 
     def __init__(self, agents: int, edges: Iterable[tuple[int, int]]) -> None:
         with naming("edges"):
@@ -36,7 +36,7 @@ def _wrapped(built: _native.Graph) -> Graph:
 
 
 def ring(agents: int) -> Graph:
-    """Each agent talks to the one before it and the one after."""
+    """Each of so many `agents` talks to the one before it and the one after."""
     return torus(1, integer("agents", agents, least=1))
 
 
@@ -47,7 +47,7 @@ def torus(rows: int, columns: int) -> Graph:
 
 
 def complete(agents: int) -> Graph:
-    """Each agent talks to all others."""
+    """Each of so many `agents` talks to all others."""
     return _wrapped(_native.Graph.complete(integer("agents", agents, least=1)))
 
 

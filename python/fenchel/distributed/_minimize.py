@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from fenchel._functions.expression import Expression
 from fenchel._functions.lowering import infer_shape, lower_argument
+from fenchel._help import explained
 from fenchel._run import Callback, Run
 from fenchel._shapes import check_fits
 from fenchel.distributed._comm import as_communicator, world
@@ -18,6 +19,7 @@ from fenchel.distributed._job import Job, each, lower_shard, read_terms
 from fenchel.distributed._result import Result
 
 
+@explained
 def minimize(
     local: Expression | None,
     *,
@@ -56,6 +58,7 @@ def minimize(
     return _solve(job, {"local": local}, shared, settings, graph, checkpoint)
 
 
+@explained
 def simulate(
     locals: Iterable[Expression | None],
     *,
@@ -75,7 +78,8 @@ def simulate(
 ) -> Result:
     """`minimize`, with a thread in place of each rank. The result's `agents` has all their points.
 
-    Your own functions are called from the agents' threads. `threads` is for each agent.
+    `locals` has each agent's terms, and `shared` counts once. Your own functions are called from
+    the agents' threads. `threads` is for each agent.
     """
     settings = x0, method, options, tol, max_iter, time_limit, callback, trace, False, threads, seed
     return _solve(Job(None), each("locals", locals), shared, settings, graph, checkpoint)

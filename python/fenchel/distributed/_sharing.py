@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from fenchel._functions.expression import Expression, read_function
 from fenchel._functions.lowering import lower_argument
+from fenchel._help import explained
 from fenchel._operators.matrices import OperatorLike, read_operator
 from fenchel._run import Callback, Run
 from fenchel.distributed._comm import as_communicator, world
@@ -16,6 +17,7 @@ from fenchel.distributed._job import Job, each, read_terms
 from fenchel.distributed._result import Result
 
 
+@explained
 def minimize_sharing(
     A: OperatorLike,
     local: Expression | None = None,
@@ -45,6 +47,7 @@ def minimize_sharing(
     return _solve(job, {"A": A}, {"local": local}, loss, settings, graph)
 
 
+@explained
 def simulate_sharing(
     blocks: Iterable[OperatorLike],
     locals: Iterable[Expression | None] | Expression | None = None,
@@ -64,8 +67,8 @@ def simulate_sharing(
 ) -> Result:
     """`minimize_sharing`, with a thread for each of the `blocks` of columns.
 
-    `locals` has a function for each, or is one for all. `x0` and the result's `x` are all xᵢ in a
-    row, and `agents` is their list. A callback sees the first.
+    `locals` has a function for each, or is one for all, and `loss` is of the blocks' sum. `x0` and
+    the result's `x` are all xᵢ in a row, and `agents` is their list. A callback sees the first.
     """
     operators = each("blocks", blocks)
     is_common = locals is None or isinstance(locals, Expression)

@@ -62,7 +62,7 @@ def inpaint(
     weight: float | None = None,
     **keywords: "Unpack[Keywords]",
 ) -> Restored:
-    """Fills in the pixels where `mask` is true, and those that are NaN.
+    """Fills in the pixels of `image` where `mask` is true, and those that are NaN.
 
     It is `denoise` with the data term on the other pixels alone, which `weight=0` keeps as they
     are. `help(fenchel.imaging)` has the keywords.

@@ -15,14 +15,15 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from fenchel import _native
-from fenchel._arrays import Floats, Matrix, Vector
+from fenchel import _frames, _native
+from fenchel._arrays import Compressed, Floats, Matrix, Vector
 from fenchel._native import Fit
-from fenchel._parameters import flag, integer, real, seed, threads
+from fenchel._parameters import FilePath, flag, integer, real, required_path, seed, threads
 from fenchel.linear_model._data import as_doubles, as_matrix, as_vector, is_unlabelled
 from fenchel.linear_model._fits import coefficients
+from fenchel.linear_model._origin import Origin
 from fenchel.linear_model._problem import Problem
-from fenchel.linear_model._request import Loss, Options, Penalty, Predictor, Scale
+from fenchel.linear_model._request import Loss, Objective, Options, Penalty, Predictor, Scale
 from fenchel.linear_model._shards import align
 from fenchel.linear_model._site import Site
 from fenchel.linear_model._task import Task, one_target, per_row
@@ -49,6 +50,7 @@ class Fitted:
     bytes_sent_: int
     n_features_in_: int
     classes_: NDArray[Any]
+    _origin: Origin
 
 
 # Estimators are dataclasses, so that each parameter is declared once and inherited.
@@ -75,6 +77,20 @@ class LinearModel(Fitted, BaseEstimator, ABC):
         tags.input_tags.sparse = True
         return tags
 
+    def save(self, path: FilePath, *, feature_names: Sequence[str] | None = None) -> None:
+        """Writes the fitted model to the JSON file `path`, for `load`, `fenchel predict` and Rust.
+
+        `feature_names` are what a table's columns must be called: by default `feature_names_in_`.
+        With neither, columns go by position or, if the data were sparse, by LIBSVM index from 1.
+        """
+        self._require("_origin")
+        names = getattr(self, "feature_names_in_", None) if feature_names is None else feature_names
+        self._origin.to_model(self, self._predictors(), names).save(required_path("path", path))
+
+    def _require(self, attribute: str) -> None:
+        if not hasattr(self, attribute):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call `fit` first")
+
     def _targets(self, x: Matrix, y: Any, weights: Vector | None) -> Task:
         return one_target(x, y, weights)
 
@@ -85,12 +101,13 @@ class LinearModel(Fitted, BaseEstimator, ABC):
         return Penalty("elastic-net", l1_ratio)
 
     def _task(self, X: Any, y: Any, sample_weight: Any, site: Site) -> Task:
+        names = () if type(y) is np.ndarray else _frames.names(y)
         if site.comm is None:
             x = as_matrix(X)
             weights = per_row("sample_weight", sample_weight, x.shape[0])
         else:
             x, y, weights = align(site, self, X, y, sample_weight)
-        return self._targets(x, y, weights)._replace(site=site)
+        return self._targets(x, y, weights)._replace(site=site, target_names=names)
 
     def _pose(self, task: Task, l1_ratio: float) -> Problem:
         loss, penalty = self._loss(task), self._penalty(task, l1_ratio)
@@ -129,9 +146,14 @@ class LinearModel(Fitted, BaseEstimator, ABC):
         if problem.task.classes is not None:
             self.classes_ = problem.task.classes
 
-    def _record(self, X: Any, task: Task, fits: Sequence[Fit]) -> None:
-        """Called once the solver has returned, so that a failed fit leaves the last one intact."""
+    def _record(self, X: Any, task: Task, fits: Sequence[Fit], solved: Sequence[Objective]) -> None:
+        """Called once the solver has returned, so that a failed fit leaves the last one intact.
+
+        The first of `fits` are the model's own, and belong to the objectives `solved`.
+        """
         self.rounds_, self.bytes_sent_ = task.site.close()
+        own = zip(solved, fits, strict=False)
+        fields = [_native.Model.describe(*pair, bool(self.standardize)) for pair in own]
         if is_unlabelled(X) or not task.rows:
             self.n_features_in_ = task.columns
             self.__dict__.pop("feature_names_in_", None)
@@ -139,6 +161,8 @@ class LinearModel(Fitted, BaseEstimator, ABC):
             validate_data(self, X, skip_check_array=True)
         self.status_ = next((fit.status for fit in fits if fit.status != "converged"), "converged")
         self.solver_ = fits[0].method
+        is_sparse = isinstance(task.data.x, Compressed)
+        self._origin = Origin(fields, is_sparse, task.target_names, task.offset_name)
 
     def _warn_unless_converged(self, fits: Sequence[Fit]) -> None:
         # With tol=0, running out of iterations is what was asked for.
@@ -151,11 +175,14 @@ class LinearModel(Fitted, BaseEstimator, ABC):
 
     def _linear_predictor(self, X: Any, offset: Any = None) -> Floats:
         """Xw + b + offset, with a column for each output if there are several."""
-        if not hasattr(self, "coef_"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call `fit` first")
+        self._require("coef_")
+        if has_names := not is_unlabelled(X) and _frames.is_frame(X):
+            validate_data(self, X, reset=False, skip_check_array=True)  # names before values
         x = as_matrix(X)
         is_as_fitted = is_unlabelled(X) and not hasattr(self, "feature_names_in_")
-        if not (is_as_fitted and x.shape[1] == getattr(self, "n_features_in_", None)):
+        if not (
+            has_names or (is_as_fitted and x.shape[1] == getattr(self, "n_features_in_", None))
+        ):
             validate_data(self, X, reset=False, skip_check_array=True)
         columns = [_native.predict(x, *predictor) for predictor in self._predictors()]
         offsets = per_row("offset", offset, x.shape[0])

@@ -17,7 +17,7 @@ from fenchel._arrays import (
     contiguous,
     float_type,
     in_either_order,
-    refuse_masked,
+    unlabelled,
 )
 from fenchel._parameters import naming
 
@@ -33,10 +33,12 @@ def as_matrix(X: Any) -> Matrix:
     """X in single precision if it is so already, and otherwise in double."""
     if sp.issparse(X):
         return compressed("X", X)
+    if type(X) is not np.ndarray:
+        if hasattr(X, "sparse") and X.ndim == 2 and X.size:  # a frame of sparse columns
+            return compressed("X", X.sparse.to_coo())
+        X = unlabelled("X", X, finite=True)
     if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in FLOATS):
-        X = _numbers("X", X, dtype=_precision(X), ensure_2d=True, accept_sparse=True)
-        if sp.issparse(X):  # a frame of sparse columns
-            return compressed("X", X)
+        X = _numbers("X", X, dtype=_precision(X), ensure_2d=True)
     return in_either_order(X)
 
 
@@ -50,6 +52,8 @@ def take_rows(X: Matrix, rows: Indices) -> Any:
 
 def as_doubles(name: str, values: Any) -> Vector:
     """Contiguous doubles with at least one dimension."""
+    if type(values) is not np.ndarray:
+        values = unlabelled(name, values, finite=name == "y")
     if not (type(values) is np.ndarray and values.dtype.kind in "biuf"):
         values = _numbers(name, [values] if np.isscalar(values) else values, dtype=np.float64)
     return contiguous(values, np.float64)
@@ -70,18 +74,15 @@ def some_values(name: str, values: Any) -> Vector:
 
 
 def _precision(X: Any) -> Any:
-    """The type to convert to. For frames and lists, the types for scikit-learn to choose from."""
+    """The type to convert to. For lists, the types for scikit-learn to choose from."""
     if not is_unlabelled(X):
         return FLOATS
     return float_type(X)
 
 
-def _numbers(name: str, values: Any, dtype: Any, ensure_2d: bool = False, **rules: bool) -> Any:
-    refuse_masked(name, values)
+def _numbers(name: str, values: Any, dtype: Any, ensure_2d: bool = False) -> Any:
     with naming(name):
-        return check_array(
-            values, dtype=dtype, ensure_2d=ensure_2d, ensure_all_finite=False, **rules
-        )
+        return check_array(values, dtype=dtype, ensure_2d=ensure_2d, ensure_all_finite=False)
 
 
 def choice(name: str, value: Any, choices: Mapping[str, Chosen]) -> Chosen:

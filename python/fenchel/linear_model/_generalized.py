@@ -133,7 +133,10 @@ class GeneralizedLinearModel(_Generalized, WithOffset):
 
 @dataclass(repr=False, eq=False)
 class GeneralizedLinearModelCV(_Generalized, WithOffsetCV):
-    """`GeneralizedLinearModel` with the least cross-validated loss, or the best `scoring`."""
+    """`GeneralizedLinearModel` with the least cross-validated loss, or the best `scoring`.
+
+    `loss` and `penalty` are as there.
+    """
 
     _: KW_ONLY
     l1_ratio: ArrayLike = 0.5

@@ -39,7 +39,7 @@ class GroupLasso(_Grouped, AtOneStrength):
 
 @dataclass(repr=False, eq=False)
 class GroupLassoCV(_Grouped, LeastSquaresCV):
-    """`GroupLasso` with alpha and `l1_ratio` chosen as in `ElasticNetCV`."""
+    """`GroupLasso` on these `groups`, with alpha and `l1_ratio` chosen as in `ElasticNetCV`."""
 
     _: KW_ONLY
     l1_ratio: ArrayLike = 0.0

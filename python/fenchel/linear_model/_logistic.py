@@ -39,7 +39,8 @@ class LogisticRegression(Logistic, AtOneStrength):
 
     It takes scikit-learn's parameters, and `standardize`, `positive`, `penalty_weights` and
     `time_limit`. `tol` is a relative duality gap, and `dual_gap_` is that of the objective divided
-    by C times the total weight. The intercept is never penalized.
+    by C times the total weight. The intercept is never penalized. `penalty` is scikit-learn's
+    older way to set `l1_ratio`: "l1", "l2", "elasticnet", or None for no penalty.
     """
 
     penalty: str | None = "deprecated"

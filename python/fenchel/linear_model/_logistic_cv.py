@@ -23,6 +23,7 @@ class LogisticRegressionCV(Logistic, CrossValidated):
 
     With ``rule="one-standard-error"`` it takes the smallest C whose score is within one standard
     error of the best. `cv_predictions_` holds each row's out-of-fold `decision_function`.
+    `penalty` is as in `LogisticRegression`.
     """
 
     _: KW_ONLY

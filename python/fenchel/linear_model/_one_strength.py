@@ -88,8 +88,9 @@ class AtOneStrength(LinearModel):
         task, options = problem.task, problem.options
         if start := self._start(task):
             options = options._replace(start=start)
-        fit = _native.fit(problem.at(self._strength()), task.data, options)
-        self._record(X, task, [fit])
+        objective = problem.at(self._strength())
+        fit = _native.fit(objective, task.data, options)
+        self._record(X, task, [fit], [objective])
         self._keep(fit, problem)
         self._warn_unless_converged([fit])
         return self

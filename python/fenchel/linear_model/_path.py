@@ -58,7 +58,7 @@ def enet_path(
 
 
 def lasso_path(X: Any, y: ArrayLike, **params: Any) -> tuple[Any, ...]:
-    """`enet_path` with ``l1_ratio=1``."""
+    """`enet_path` with ``l1_ratio=1``, and its other `params`."""
     return enet_path(X, y, l1_ratio=1.0, **params)
 
 

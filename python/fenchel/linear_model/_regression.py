@@ -75,7 +75,7 @@ class _EachTarget(MultiOutputMixin, LeastSquares, AtOneStrength):
 
         fits = self._fit_each(problem, self._start(task))
         coefs, intercepts = coefficients(fits, problem.task)
-        self._record(X, task, fits)
+        self._record(X, task, fits, [*map(problem.at, self._strengths(len(fits)))])
         if len(fits) == 1:
             self._keep(fits[0], problem)
         else:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from os import PathLike
 from typing import Any
 
 from fenchel._native import Link
-from fenchel._parameters import file_path
+from fenchel._parameters import FilePath, file_path
 from fenchel.distributed._comm import Communicator, as_communicator, together
 
-File = str | PathLike[str] | None
+File = FilePath | None
 
 
 class Site:

@@ -64,7 +64,8 @@ class LinearSVC(_SupportVectors, AtOneStrength):
 class LinearSVCCV(_SupportVectors, CrossValidated):
     """`LinearSVC` at the C with the best cross-validated `scoring`, by default the accuracy.
 
-    `Cs` is the values to try, or their number on a grid that is chosen from the data.
+    `Cs` is the values to try, or their number on a grid that is chosen from the data. `penalty`,
+    `loss` and `multi_class` are as in `LinearSVC`.
     """
 
     _: KW_ONLY

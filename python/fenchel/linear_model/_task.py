@@ -1,12 +1,14 @@
 """Reads what a model is to learn: its targets, weights and offsets."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
-from fenchel._arrays import Matrix, Vector
+from fenchel import _frames
+from fenchel._arrays import Matrix, Vector, unlabelled
 from fenchel._parameters import naming
 from fenchel.linear_model._data import as_doubles, as_vector
 from fenchel.linear_model._request import Dataset
@@ -22,6 +24,9 @@ class Task(NamedTuple):
     shape: tuple[int, ...] = ()
     classes: NDArray[Any] | None = None
     site: Site = ALONE
+    # What a model file calls them.
+    target_names: Sequence[str] = ()
+    offset_name: str | None = None
 
     @property
     def rows(self) -> int:
@@ -33,11 +38,12 @@ class Task(NamedTuple):
 
     def with_offset(self, offset: Any) -> "Task":
         offsets = per_row("offset", offset, self.rows) if self.rows else None
-        return self._replace(data=self.data._replace(offsets=offsets))
+        name = None if offset is None else next(iter(_frames.names(offset)), "offset")
+        return self._replace(data=self.data._replace(offsets=offsets), offset_name=name)
 
 
 def one_target(x: Matrix, y: Any, weights: Vector | None) -> Task:
-    return _numeric(x, as_vector("y", single_target(y)), weights)
+    return _numeric(x, as_vector("y", single_target(unlabelled("y", y))), weights)
 
 
 def any_targets(x: Matrix, y: Any, weights: Vector | None) -> Task:
@@ -59,6 +65,10 @@ def single_target(y: Any) -> NDArray[Any]:
         return y
     require_target(y)
     with naming("y"):
+        if _frames.is_series(y) and (missing := _frames.is_missing(y)).any():
+            raise ValueError(
+                f"has a missing value (NaN) at row {missing.argmax()} (counted from 0)"
+            )
         vector: NDArray[Any] = column_or_1d(y, warn=True)
     return vector
 

@@ -105,7 +105,7 @@ class CrossValidated(LinearModel):
 
         fold_fits, problem = result.fold_fits, problems[result.selected // grids.shape[1]]
         fits = [result.fit, *(fit for fold in fold_fits for fit in fold)]
-        self._record(X, task, fits)
+        self._record(X, task, fits, [tried[result.selected]])
         self._keep(result.fit, problem)
         predictions = result.predictions.reshape(task.rows, len(result.fit.outputs))
         is_flat = task.y.ndim == predictions.shape[1] == 1
@@ -226,6 +226,6 @@ class WithOffsetCV(ScoredCV):
         comm: object = None,
         checkpoint: File = None,
     ) -> Self:
-        """Chooses alpha and fits, with `offset` added to Xw + b. The rest is as in `LassoCV`."""
+        """Chooses alpha and fits, with `offset` added to Xw + b. `groups` of rows go to `cv`."""
         with running(comm, checkpoint) as site:
             return self._fit(X, self._task(X, y, sample_weight, site).with_offset(offset), groups)

@@ -10,6 +10,7 @@ import numpy as np
 import fenchel
 from fenchel import _native, _result
 from fenchel._arrays import Vector
+from fenchel._help import explained
 from fenchel._parameters import flag, integer, real, text
 from fenchel._run import read_trace, warn_unless_converged
 from fenchel.qp._data import matrix, vector, zeros
@@ -36,8 +37,9 @@ class Result(_result.Result):
 class Solver:
     """A program that is checked and analyzed once. Each solve starts from the last one's answer.
 
-    The arguments are those of `solve`, and the limits apply to each call of `Solver.solve`.
-    The data are copied.
+    `P`, `q`, `A`, `l`, `u`, `tol`, `tol_rel`, `method`, `memory_limit`, `trace` and `threads` are
+    as in `solve`. `max_iter` and `time_limit` apply to each call of `Solver.solve`. The data are
+    copied.
     """
 
     # Whether the time limit covers the set-up.
@@ -89,7 +91,7 @@ class Solver:
     def update(
         self, *, P: Any = None, q: Any = None, A: Any = None, l: Any = None, u: Any = None
     ) -> None:
-        """Replaces some of the data with others of the same sizes.
+        """Replaces some of `P`, `q`, `A`, `l` and `u` with others of the same sizes.
 
         A matrix may have any pattern. After an error the solver holds what it held before.
         """
@@ -102,6 +104,7 @@ class Solver:
         )
         self._solver.update(data)
 
+    @explained
     def solve(self, *, max_iter: int | None = None, time_limit: float | None = None) -> Result:
         """Solves the program as it now is. A limit replaces the solver's own for this call."""
         _prepare_warning(time_limit)
@@ -127,6 +130,7 @@ class _OneSolve(Solver):
     _is_for_one_solve = True
 
 
+@explained
 def solve(
     P: Any,
     q: Any,

@@ -3,6 +3,7 @@
 mod certificates;
 mod family;
 mod known_answers;
+mod saved;
 mod selection;
 mod shapes;
 mod shards;

@@ -1,0 +1,147 @@
+"""A model that was read from a file."""
+
+import json
+import re
+import warnings
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.exceptions import ConvergenceWarning
+
+from fenchel import _frames, _native
+from fenchel._arrays import Floats, Matrix, Vector
+from fenchel._parameters import FilePath, naming, required_path
+from fenchel.linear_model._data import as_matrix
+from fenchel.linear_model._fits import means
+from fenchel.linear_model._labels import likeliest, probabilities
+from fenchel.linear_model._poisson import POISSON
+from fenchel.linear_model._task import per_row
+
+
+def load(path: FilePath) -> "SavedModel":
+    """Reads the model that an estimator's `save`, `fenchel fit -o` or Rust wrote to `path`.
+
+    The file is JSON, so reading it runs no code. A damaged one raises `ValueError`.
+    """
+    file = required_path("path", path)
+    Path(file).stat()  # for Python's own error, if there is no such file
+    model = SavedModel(_native.Model.load(file))
+    if model.status_ != "converged":
+        message = f"This model's fit did not converge ({model.status_})"
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return model
+
+
+class SavedModel:
+    """What `load` returns. It predicts as `fenchel predict` does, and cannot be fitted again.
+
+    A frame's columns are found by name, and others are passed over. An array's go by position.
+
+    It has `loss`, `penalty`, `alpha_`, `dual_gap_`, `status_`, `coef_`, `intercept_` and
+    `n_features_in_`, and `classes_` and `feature_names_in_` where the file has those. Alpha and the
+    gap are those of the objective with the mean loss, whatever the estimator was.
+    """
+
+    def __init__(self, _model: _native.Model) -> None:
+        fields = json.loads(_model.fields())
+        self._model, self._offset = _model, fields["offset"]
+        self._names: list[str] = fields["features"].get("names", [])
+        self.loss: str = fields["loss"]
+        self.penalty: str = fields["penalty"]
+        self.alpha_: float = fields["alpha"]
+        self.dual_gap_: float | None = fields["gap"]
+        self.status_: str = fields["status"]
+        self.n_features_in_: int = fields["features"].get("count", len(self._names))
+        if not all(name.isdecimal() for name in self._names):
+            self.feature_names_in_ = np.array(self._names, object)
+        if fields["classes"]:
+            self.classes_ = _labels(fields["classes"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored, (self._model.fields(), self._model.predictors())
+
+    def __repr__(self) -> str:
+        return f"<SavedModel: {self.loss} loss, {self.n_features_in_} features>"
+
+    @cached_property
+    def coef_(self) -> Vector:
+        """A copy of the coefficients, with a row for each output unless there is one target."""
+        predictors = self._model.predictors()
+        dense = np.zeros((len(predictors), self.n_features_in_))
+        for row, (indices, values, _) in zip(dense, predictors, strict=True):
+            row[indices] = values
+        coef: Vector = self._by_output(dense)
+        coef.flags.writeable = False
+        return coef
+
+    @property
+    def intercept_(self) -> Any:
+        """The intercept of each row of `coef_`."""
+        return self._by_output(np.array([intercept for *_, intercept in self._model.predictors()]))
+
+    def predict(self, X: Any, offset: ArrayLike | None = None) -> NDArray[Any]:
+        """For each row of `X`, its class or its expected target. See `decision_function`."""
+        scores = self.decision_function(X, offset)
+        if hasattr(self, "classes_"):
+            return likeliest(self.classes_, scores)
+        return means(POISSON, scores) if self.loss == POISSON.name else scores
+
+    def predict_proba(self, X: Any, offset: ArrayLike | None = None) -> Floats:
+        """For each row of `X`, the probability of each of `classes_`. See `decision_function`."""
+        if self.loss not in ("logistic", "multinomial"):
+            raise ValueError(f"a model with the {self.loss} loss gives no probabilities")
+        return probabilities(self.decision_function(X, offset))
+
+    def decision_function(self, X: Any, offset: ArrayLike | None = None) -> Vector:
+        """Xw + b + offset, with a column for each output if there are several.
+
+        A model that was fitted with offsets takes them from `offset`, or else from the column of
+        `X` that has their name.
+        """
+        x = self._features(X)
+        scores = self._model.scores(x, per_row("offset", self._offsets(X, offset), x.shape[0]))
+        return scores if len(scores) == x.shape[0] else scores.reshape(x.shape[0], -1)
+
+    def save(self, path: FilePath) -> None:
+        """Writes the model to the file `path`."""
+        self._model.save(required_path("path", path))
+
+    def _by_output(self, rows: Vector) -> Any:
+        return rows if len(rows) > 1 or hasattr(self, "classes_") else rows[0]
+
+    def _features(self, X: Any) -> Matrix:
+        columns = _frames.names(X) if _frames.is_frame(X) else []
+        # Names that are numbers stand for positions, unless the frame has them all.
+        is_named = hasattr(self, "feature_names_in_") or set(self._names) <= set(columns)
+        if columns and self._names and is_named and columns != self._names:
+            with naming("X"):
+                X = _frames.select(X, _native.find_columns(columns, self._names))
+        return as_matrix(X)
+
+    def _offsets(self, X: Any, offset: Any) -> Any:
+        if self._offset is None and offset is not None:
+            raise ValueError("offset: the model was fitted with none")
+        if self._offset is None or offset is not None:
+            return offset
+        try:
+            (column,) = _native.find_columns(_frames.names(X), [self._offset])
+        except ValueError:
+            raise ValueError(
+                f"offset: the model was fitted with the offsets {self._offset!r}, and X has no "
+                "one column of that name; pass them, or offset=0"
+            ) from None
+        return _frames.select(X, column)
+
+
+def _restored(fields: str, predictors: Any) -> SavedModel:
+    return SavedModel(_native.Model(fields, predictors))
+
+
+def _labels(names: list[str]) -> NDArray[Any]:
+    """Numbers, if all are spelled as Fenchel writes numbers, so that "007" stays text."""
+    if all(re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?", name) for name in names):
+        return np.array([float(name) if "." in name else int(name) for name in names])
+    return np.array(names)
