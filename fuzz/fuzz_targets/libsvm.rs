@@ -1,0 +1,8 @@
+//! LIBSVM files.
+#![no_main]
+
+use fenchel_fuzz::{file, read_data};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    read_data(&file("data.svm", bytes), None);
+});
