@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 TABLE = 'y,age,"body mass",flag\n1,59,32.125,true\n0,48,-2.1625e-01,false\n1,"72",0.5,true\n'
+RATINGS = 'userId,movieId,rating,time\nu1,"Up, 2009",4.5,1\nu2,007,NA,2\nu1,007,3,3\n'
 PROGRAM = """NAME          SMALL
 OBJSENSE
     MIN
@@ -100,6 +101,11 @@ SEEDS = {
     "mps": [PROGRAM, PROGRAM.replace("X ONE", "X"), PROGRAM.replace("QUADOBJ", "QMATRIX")],
     "npy": arrays(),
     "numbers": numbers(),
+    "ratings": [
+        RATINGS,
+        RATINGS.replace(",", "\t"),
+        "1::10::5::978300760\n2::10::3.5::978302109\n",
+    ],
     "table": tables(),
     "tiff": map(stack, DESCRIPTIONS),
 }
