@@ -176,3 +176,19 @@ def test_refusals(folder):
         model.save("model.json")
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         lm.load("model.json")
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_frame_may_hold_the_text_and_the_gaps_that_the_command_line_fitted(library):
+    table = X.assign(grade=GRADES, count=COUNTS % 3, y=Y)[["grade", "age", "count", "dose", "y"]]
+    table.mask(np.eye(*table.shape, dtype=bool)).to_csv("gaps.csv", index=False)
+    options = "--target y --model ridge --alpha 0.1 --category count -o model.json"
+    assert run(f"fit gaps.csv {options} --missing mean") == 0
+    table.replace({"grade": {"top": "new"}}).mask(np.eye(40, 5, dtype=bool)).to_csv("new.csv")
+    new = library.read_csv("new.csv")[["dose", "count", "age", "grade"]]
+    with pytest.warns(UserWarning, match='in "grade" the model never saw "new"'):
+        assert_allclose(lm.load("model.json").predict(new), predicted("new.csv")["prediction"])
+
+    assert run(f"fit gaps.csv {options} --missing drop") == 0
+    with pytest.raises(ValueError, match="'grade' lacks a value at row 0"):
+        lm.load("model.json").predict(new)

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use fenchel_io::{Data, Features, Request, Sparse, TargetKind};
+use fenchel_io::{Data, Features, Missing, Request, Sparse, TargetKind};
 
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     // On this thread alone, an input always takes the same branches.
@@ -21,9 +21,15 @@ pub fn file(name: &str, bytes: &[u8]) -> PathBuf {
 
 /// Reads a data set for predicting, for a regression and for a classifier.
 pub fn read_data(path: &Path, target: Option<&str>) {
-    for target_kind in [TargetKind::Unused, TargetKind::Numbers, TargetKind::Classes] {
+    for (target_kind, missing) in [
+        (TargetKind::Unused, Missing::Error),
+        (TargetKind::Numbers, Missing::Error),
+        (TargetKind::Classes, Missing::Error),
+        (TargetKind::Numbers, Missing::Mean),
+        (TargetKind::Classes, Missing::Drop),
+    ] {
         let targets = target.into_iter().map(Into::into).collect();
-        let request = Request { target_kind, targets, ..Request::default() };
+        let request = Request { target_kind, targets, missing, ..Request::default() };
         if let Ok(data) = fenchel_io::read(&[path], &request) {
             check_data(&data, target_kind);
         }
@@ -36,7 +42,9 @@ fn check_data(data: &Data, target_kind: TargetKind) {
             assert_eq!(values.len(), data.rows * names.len());
             check_finite(values);
         }
-        Features::Sparse { matrix, .. } => check_sparse(matrix, data.rows),
+        Features::Sparse { matrix, .. } | Features::Indicators { matrix, .. } => {
+            check_sparse(matrix, data.rows)
+        }
         Features::Array { columns, array, .. } => {
             assert!(array.rows == data.rows && columns.iter().all(|&at| at < array.columns));
         }

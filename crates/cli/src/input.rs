@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fenchel::{Communicator, threads};
-use fenchel_io::{Data, DecimalMark, Dialect, Encoding, Format, Request, is_npy};
+use fenchel_io::{Data, DecimalMark, Dialect, Encoding, Format, Missing, Request, is_npy};
 
 use crate::console;
 use crate::failure::Result;
@@ -13,12 +13,16 @@ use crate::failure::Result;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
 pub struct Input {
-    /// CSV or LIBSVM files, perhaps .gz, .bz2 or .xz, or one .npy array; - is standard input
+    /// CSV or LIBSVM files, perhaps .gz, .bz2 or .xz, or one .npy, .npz or .mtx matrix; - is standard input
     #[arg(required = true, value_name = "FILE", help_heading = None)]
     pub files: Vec<PathBuf>,
     /// Leave a column out, by name or position; may be repeated
     #[arg(long, value_name = "COLUMN")]
     ignore: Vec<String>,
+    /// For a table's missing values: stop, leave the row out, or fill in the column's mean [default: error, or the model's means]
+    #[arg(long, value_name = "RULE")]
+    #[arg(value_parser = choice([("error", Missing::Error), ("drop", Missing::Drop), ("mean", Missing::Mean)]))]
+    pub missing: Option<Missing>,
     #[command(flatten)]
     pub dialect: DialectOptions,
     /// The index of a LIBSVM file's first feature [default: detected, or the model's]
@@ -34,7 +38,7 @@ pub struct Input {
 #[command(next_help_heading = "Reading")]
 pub struct DialectOptions {
     /// The kind of file [default: from its name or its contents]
-    #[arg(long, value_parser = choice([("table", Format::Table), ("libsvm", Format::Libsvm), ("npy", Format::Npy)]))]
+    #[arg(long, value_parser = choice([("table", Format::Table), ("libsvm", Format::Libsvm), ("npy", Format::Npy), ("npz", Format::Npz), ("mtx", Format::MatrixMarket)]))]
     format: Option<Format>,
     /// The character between fields, or tab or space [default: detected]
     #[arg(long, value_name = "CHAR", value_parser = delimiter)]
@@ -85,7 +89,12 @@ impl Input {
     /// What these options ask for, which a command adds to.
     pub fn request(&self) -> Request {
         let dialect = Dialect { index_base: self.index_base, ..self.dialect.dialect() };
-        Request { dialect, ignore: self.ignore.clone(), ..Request::default() }
+        Request {
+            dialect,
+            ignore: self.ignore.clone(),
+            missing: self.missing.clone().unwrap_or_default(),
+            ..Request::default()
+        }
     }
 
     /// Runs a job of unknown size on the threads that the user allows, or else on this rank's cores.
@@ -113,11 +122,11 @@ pub fn on_pool<R: Send>(threads: Option<usize>, job: impl FnOnce() -> R + Send) 
 }
 
 /// Parses one of a few words, which the help lists.
-fn choice<T: Copy + Send + Sync + 'static, const N: usize>(
+fn choice<T: Clone + Send + Sync + 'static, const N: usize>(
     choices: [(&'static str, T); N],
 ) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(choices.map(|(word, _)| word))
-        .map(move |word| choices[choices.iter().position(|c| c.0 == word).unwrap_or(0)].1)
+    PossibleValuesParser::new(choices.each_ref().map(|(word, _)| *word))
+        .map(move |word| choices[choices.iter().position(|c| c.0 == word).unwrap_or(0)].1.clone())
 }
 
 fn delimiter(text: &str) -> std::result::Result<u8, &'static str> {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use fenchel::Status;
 use fenchel::distributed::Alone;
 use fenchel::linear::{Coefficients, Loss};
-use fenchel_io::{Features, LinearModel, Output, Place, Schema, is_npy};
+use fenchel_io::{Features, LinearModel, Missing, Output, Place, Request, Schema, is_npy};
 
 use crate::failure::{Failure, Result};
 use crate::input::Input;
@@ -77,18 +77,34 @@ fn offset(args: &Args, model: &LinearModel) -> Result<Option<String>> {
     }
 }
 
-/// For each row of the files, whose columns are lined up with the model's features, the offset
-/// plus each predictor's xᵀw + b.
-fn scores(model: &LinearModel, input: &Input, offset: Option<String>) -> Result<Vec<f64>> {
+/// What finds the model's features in the files.
+fn request(model: &LinearModel, input: &Input) -> Result<Request> {
     let mut request = input.request();
-    request.offset = offset;
-    match &model.features {
-        Schema::Named { names } => request.features = Some(names.clone()),
-        Schema::Indexed { index_base, .. } => {
-            _ = request.dialect.index_base.get_or_insert(*index_base)
-        }
+    request.features = model.columns();
+    request.categories = model.categories.iter().map(|category| category.column.clone()).collect();
+    if let Schema::Indexed { count, index_base } = model.features {
+        request.dialect.index_base.get_or_insert(index_base);
+        request.fewest_columns = count;
     }
-    let data = input.read(&request, &Alone)?;
+    match (&input.missing, &model.means) {
+        (None | Some(Missing::Mean), Some(means)) => request.missing = Missing::Fill(means.clone()),
+        (Some(Missing::Mean), None) => {
+            return Err(Failure::Usage(
+                "--missing mean: the model has no means; fit it with --missing mean".into(),
+            ));
+        }
+        _ => {}
+    }
+    Ok(request)
+}
+
+/// For each row of the files, whose columns are lined up with the model's features, the offset
+/// plus each predictor's xᵀw + b. Those of a row that is left out are NaN.
+fn scores(model: &LinearModel, input: &Input, offset: Option<String>) -> Result<Vec<f64>> {
+    let data = input.read(&Request { offset, ..request(model, input)? }, &Alone)?;
+    let levels: Vec<_> = data.categories.into_iter().map(|category| category.levels).collect();
+    let (model, notes) = &model.with_levels(&levels);
+    notes.iter().for_each(|note| console::say("note", note));
     let (x, column_of) = line_up(data.features, data.rows, model)?;
     let (x, width) = (x.view()?, model.predictors.len());
     let mut scores = vec![0.0; data.rows * width];
@@ -102,7 +118,7 @@ fn scores(model: &LinearModel, input: &Input, offset: Option<String>) -> Result<
             scores[row * width + k] = data.offsets.as_ref().map_or(score, |all| score + all[row]);
         }
     }
-    Ok(scores)
+    Ok(predictions::with_gaps(&scores, width, &data.dropped).into_owned())
 }
 
 /// Gives the column of a feature that has a coefficient.
@@ -116,6 +132,9 @@ fn line_up(
     match (features, &model.features) {
         (Features::Dense { names, values }, Schema::Named { .. }) => {
             Ok((OwnedMatrix::dense(values, rows, names.len()), Box::new(|feature| feature)))
+        }
+        (Features::Indicators { matrix, .. }, _) => {
+            Ok((OwnedMatrix::sparse(matrix), Box::new(|feature| feature)))
         }
         (Features::Array { columns, array, .. }, Schema::Named { .. }) => {
             Ok((OwnedMatrix::Array(array), Box::new(move |feature| columns[feature])))
@@ -134,11 +153,13 @@ fn line_up(
             let column_of = move |feature| used.partition_point(|&other| other < feature);
             Ok((OwnedMatrix::sparse(matrix), Box::new(column_of)))
         }
-        (Features::Sparse { .. }, _) => Err(mismatch("a table or an array", "LIBSVM data")),
-        (Features::Dense { .. }, _) => Err(mismatch("LIBSVM data", "a table")),
-        (Features::Array { .. }, _) => Err(mismatch("LIBSVM data", "an array")),
+        (Features::Sparse { .. }, _) => Err(mismatch("a table or an array", SPARSE)),
+        (Features::Dense { .. }, _) => Err(mismatch(SPARSE, "a table")),
+        (Features::Array { .. }, _) => Err(mismatch(SPARSE, "an array")),
     }
 }
+
+const SPARSE: &str = "LIBSVM data or a sparse matrix";
 
 fn mismatch(fitted: &str, given: &str) -> Failure {
     Failure::Input(format!("the model was fitted to {fitted}, but this is {given}"))

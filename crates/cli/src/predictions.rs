@@ -1,5 +1,6 @@
 //! Predictions as CSV.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use fenchel::linear::Loss;
@@ -29,16 +30,33 @@ pub fn write_parts(
     })
 }
 
+/// Rows of so many `scores`, with one of NaN in the place of each that was `dropped`.
+pub fn with_gaps<'a>(scores: &'a [f64], width: usize, dropped: &[usize]) -> Cow<'a, [f64]> {
+    if dropped.is_empty() {
+        return scores.into();
+    }
+    let (mut all, mut rest) = (Vec::new(), scores);
+    for &row in dropped {
+        let (above, below) = rest.split_at(row * width - all.len());
+        all.extend(above.iter().copied().chain(std::iter::repeat_n(f64::NAN, width)));
+        rest = below;
+    }
+    all.extend(rest);
+    all.into()
+}
+
 fn columns<'a>(scores: &[f64], loss: Loss, model: &'a LinearModel) -> Vec<(String, Column<'a>)> {
     let width = model.predictors.len();
     let means = |sign: f64| {
         let mut means: Vec<_> = scores.iter().map(|z| sign * z).collect();
-        means.chunks_mut(width).for_each(|row| loss.means(row));
+        means.chunks_mut(width).filter(|row| !row[0].is_nan()).for_each(|row| loss.means(row));
         means
     };
     let mut columns = Vec::new();
     if loss.is_classifier() {
-        let labels = scores.chunks(width).map(|row| model.classes[best_class(row)].as_str());
+        let label =
+            |row: &[f64]| if row[0].is_nan() { "NA" } else { &model.classes[best_class(row)] };
+        let labels = scores.chunks(width).map(label);
         columns.push(("prediction".into(), Column::Text(labels.collect())));
     }
     let names = model.predictor_names();

@@ -161,6 +161,15 @@ pub(crate) fn extend<T>(whole: &mut Vec<T>, part: &mut Vec<T>, path: &Path) -> R
     Ok(())
 }
 
+/// So many zeros, unless they outgrow the memory.
+pub(crate) fn zeros<T: Default>(count: usize, path: &Path) -> Result<Vec<T>> {
+    let mut zeros = Vec::new();
+    zeros.try_reserve_exact(count).map_err(|_| out_of_memory(path))?;
+    prefer_huge_pages(&zeros);
+    zeros.resize_with(count, T::default);
+    Ok(zeros)
+}
+
 pub(crate) fn out_of_memory(path: &Path) -> Error {
     Place::file(path).error("the data do not fit in memory")
 }

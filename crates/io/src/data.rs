@@ -4,13 +4,14 @@ use std::path::Path;
 
 use fenchel_core::Communicator;
 
-use crate::error::{Error, Result};
-use crate::npy::{self, Array, is_npy};
+use crate::categories::{self, Category};
+use crate::error::{Error, Place, Result};
+use crate::npy::{self, Array};
 use crate::ranks::Ranks;
-use crate::request::{Format, Request, TargetKind};
+use crate::request::{Format, Missing, Request, TargetKind};
 use crate::sparse::Sparse;
 use crate::target::{Class, Targets};
-use crate::texts;
+use crate::{matrices, missing, texts};
 
 /// The rows of some files, in order. Every number is finite, but for the entries of a
 /// [`Features::Array`], which are left unread.
@@ -20,8 +21,16 @@ pub struct Data {
     pub rows: usize,
     /// That number on each rank, if the rows are [shared](read_share); else just `rows`.
     pub rows_by_rank: Vec<usize>,
+    /// The positions, among the rows that were read, of those left out for a missing value.
+    pub dropped: Vec<usize>,
+    /// The number of rows that each rank read.
+    pub read_by_rank: Vec<usize>,
     /// The features.
     pub features: Features,
+    /// The columns that have a feature for each of their levels.
+    pub categories: Vec<Category>,
+    /// The mean of each other feature, if [`Missing::Mean`] was asked for.
+    pub means: Option<Vec<f64>>,
     /// Row after row, its numbers or its position in `classes`. Empty if no target was asked for.
     pub target: Vec<f64>,
     /// The targets' names. Those of LIBSVM files have none.
@@ -48,7 +57,14 @@ pub enum Features {
         /// The values, row after row.
         values: Vec<f64>,
     },
-    /// From LIBSVM files.
+    /// From tables whose categories have so many levels that most values are zero.
+    Indicators {
+        /// The features' names.
+        names: Vec<String>,
+        /// The matrix.
+        matrix: Sparse,
+    },
+    /// From LIBSVM files, or from a sparse matrix, whose columns are called 1, 2, 3...
     Sparse {
         /// The matrix, whose columns count from 0.
         matrix: Sparse,
@@ -74,10 +90,15 @@ impl Data {
         targets: Targets,
         ranks: Ranks,
     ) -> Result<Self> {
+        let rows_by_rank = ranks.gather(Ok(rows))?;
         let mut data = Self {
             rows,
-            rows_by_rank: ranks.gather(Ok(rows))?,
+            read_by_rank: rows_by_rank.clone(),
+            rows_by_rank,
+            dropped: Vec::new(),
             features,
+            categories: Vec::new(),
+            means: None,
             target: Vec::new(),
             target_names: Vec::new(),
             classes: Vec::new(),
@@ -101,7 +122,7 @@ impl Data {
 /// Reads files of one format as one data set. Tables are matched up by their columns' names.
 ///
 /// A name that ends in `.gz`, `.bz2` or `.xz` is decompressed, and `-` is standard input. One
-/// that ends in `.npy` is mapped, and must be the only one.
+/// that ends in `.npy` is mapped. It must be the only one, and so must a sparse matrix.
 pub fn read(paths: &[impl AsRef<Path>], request: &Request) -> Result<Data> {
     read_among(&paths.iter().map(AsRef::as_ref).collect::<Vec<_>>(), request, Ranks(None))
 }
@@ -125,20 +146,41 @@ fn read_among(paths: &[&Path], request: &Request, ranks: Ranks) -> Result<Data> 
     if request.target_kind == TargetKind::Classes && request.targets.len() > 1 {
         return Err(Error::Usage("a classifier takes one --target".into()));
     }
-    let is_array =
-        |path| request.dialect.format.map_or_else(|| is_npy(path), |format| format == Format::Npy);
-    let mut data = match (paths, paths.iter().find(|&path| is_array(path))) {
-        ([], _) => return Err(Error::Usage("there is no file to read".into())),
-        ([path], Some(_)) => npy::read_features(path, &request.of_columns(), ranks)?,
-        (_, Some(path)) => {
+    let first = paths.first().ok_or(Error::Usage("there is no file to read".into()))?;
+    let columns = request.of_columns();
+    let matrix = paths.iter().find_map(|&path| match request.dialect.format_of(path)? {
+        format @ (Format::Npy | Format::Npz | Format::MatrixMarket) => Some((path, format)),
+        _ => None,
+    });
+    let (mut data, mut coded) = match matrix {
+        Some((path, format)) if paths.len() > 1 => {
             return Err(Error::Usage(format!(
-                "{} is mapped, so it cannot be joined to other files; \
+                "{} is {}, so it cannot be joined to other files; \
                  for targets in a file of their own, pass --target FILE.npy",
-                path.display()
+                path.display(),
+                if format == Format::Npy { "mapped" } else { "a whole matrix" }
             )));
         }
-        (_, None) => texts::read(paths, &request.of_columns(), ranks)?,
+        Some((path, Format::Npy)) => (npy::read_features(path, &columns, ranks)?, Vec::new()),
+        Some((path, format)) => {
+            (matrices::read_features(path, format, &columns, ranks)?, Vec::new())
+        }
+        None => texts::read(paths, &columns, ranks)?,
     };
+    if data.rows_by_rank.iter().all(|&rows| rows == 0) {
+        return Err(Place::file(first).error("there are no rows of data"));
+    }
     npy::attach(&mut data, request, ranks)?;
+    if matches!(data.features, Features::Dense { .. }) {
+        missing::settle(&mut data, &mut coded, &request.missing, first, ranks)?;
+        categories::expand(&mut data, coded, first, ranks)?;
+    } else if !request.categories.is_empty()
+        || matches!(request.missing, Missing::Drop | Missing::Mean)
+    {
+        return Err(Error::Usage(format!(
+            "only a table has categories and missing values, and {} is none",
+            first.display()
+        )));
+    }
     Ok(data)
 }

@@ -1,4 +1,5 @@
-//! Fenchel's files: delimited tables, LIBSVM data and NumPy arrays in, models and predictions out.
+//! Fenchel's files: delimited tables, LIBSVM data, sparse matrices and NumPy arrays in; models and
+//! predictions out.
 //!
 //! [`read`] parses on the current rayon pool or maps an [`Array`] in place. Its errors name the
 //! file, the line, the column and the value, and the command-line option that settles a doubt.
@@ -7,6 +8,7 @@
 //! and writes pictures, stacks and arrays.
 
 mod blocks;
+mod categories;
 mod checkpoint;
 mod data;
 mod decimal;
@@ -15,6 +17,9 @@ mod frame;
 pub mod image;
 mod labels;
 mod libsvm;
+mod mapping;
+mod matrices;
+mod missing;
 mod model;
 mod mps;
 mod npy;
@@ -32,6 +37,7 @@ mod text;
 mod texts;
 mod versioned;
 
+pub use categories::Category;
 pub use checkpoint::Points;
 pub use data::{Data, Features, read, read_share};
 pub use encoding_rs::Encoding;
@@ -43,7 +49,7 @@ pub use npy::{Array, Entries, is_npy};
 pub use number::DecimalMark;
 pub use output::{Output, Staged};
 pub use ratings::{RatingColumns, Ratings, read_ratings};
-pub use request::{Dialect, Format, Request, TargetKind};
+pub use request::{Dialect, Format, Missing, Request, TargetKind};
 pub use sparse::Sparse;
 pub use spreadsheet::{Column, append_csv, printable, write_csv};
 pub use target::Class;

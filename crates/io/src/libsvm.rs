@@ -5,6 +5,7 @@ use std::path::Path;
 use memchr::memchr;
 
 use crate::blocks::{Block, Part, extend, parse_blocks};
+use crate::categories::Coded;
 use crate::data::{Data, Features};
 use crate::error::{Error, Place, Result, quote};
 use crate::number::{Notation, parse_leading, why_not};
@@ -58,7 +59,7 @@ impl Reader for LibsvmReader<'_> {
         parse_blocks(file.text, None, &mut self.rows, |rows, block| rows.parse(block, self.request))
     }
 
-    fn finish(self: Box<Self>, ranks: Ranks) -> Result<Data> {
+    fn finish(self: Box<Self>, ranks: Ranks) -> Result<(Data, Vec<Coded>)> {
         let Rows { mut matrix, targets, mut has_index_zero } = self.rows;
         for (columns, has_zero) in ranks.gather(Ok((matrix.columns, has_index_zero)))? {
             matrix.columns = matrix.columns.max(columns);
@@ -69,7 +70,9 @@ impl Reader for LibsvmReader<'_> {
             matrix.indices.iter_mut().for_each(|index| *index -= 1);
             matrix.columns = matrix.columns.saturating_sub(1);
         }
-        Data::new(matrix.rows(), Features::Sparse { matrix, index_base }, targets, ranks)
+        let data =
+            Data::new(matrix.rows(), Features::Sparse { matrix, index_base }, targets, ranks);
+        Ok((data?, Vec::new()))
     }
 }
 

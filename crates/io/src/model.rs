@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::error::Result;
+use crate::categories::Category;
+use crate::error::{Result, quote, quote_all};
 use crate::table::fold;
 use crate::versioned::{self, Versioned};
 
@@ -28,6 +30,10 @@ pub struct LinearModel {
     pub classes: Vec<String>,
     /// The features.
     pub features: Schema,
+    /// The columns that have a feature for each of their levels, in order.
+    pub categories: Vec<Category>,
+    /// What stands in for a missing value of each other feature, if anything does.
+    pub means: Option<Vec<f64>>,
     /// One for each target or, given more than two classes, for each class.
     pub predictors: Vec<Predictor>,
     /// The penalty's strength for each sample.
@@ -78,6 +84,22 @@ pub struct Nonzeros {
     pub indices: Vec<usize>,
     /// Their values.
     pub values: Vec<f64>,
+}
+
+impl Nonzeros {
+    /// Replaces the entries of a category by those at `positions` among its levels, or by their mean.
+    fn move_levels(&mut self, category: &Category, positions: &[Option<usize>]) {
+        let Range { start, end } = category.features();
+        let [first, last] = [start, end].map(|edge| self.indices.partition_point(|&at| at < edge));
+        let mut old = vec![0.0; end - start];
+        (first..last).for_each(|at| old[self.indices[at] - start] = self.values[at]);
+        let mean = old.iter().zip(&category.shares).map(|(value, share)| value * share).sum();
+        let new = (start..).zip(positions.iter().map(|at| at.map_or(mean, |at| old[at])));
+        let (indices, values): (Vec<_>, Vec<_>) = new.filter(|&(_, value)| value != 0.0).unzip();
+        self.indices[last..].iter_mut().for_each(|at| *at = *at - old.len() + positions.len());
+        self.indices.splice(first..last, indices);
+        self.values.splice(first..last, values);
+    }
 }
 
 impl Schema {
@@ -133,6 +155,84 @@ impl LinearModel {
         self.check().err()
     }
 
+    /// The names of the columns that the features come from, if they have names.
+    pub fn columns(&self) -> Option<Vec<String>> {
+        let Schema::Named { names } = &self.features else { return None };
+        let (mut columns, mut next) = (Vec::new(), 0);
+        for category in &self.categories {
+            columns.extend_from_slice(&names[next..category.first]);
+            columns.push(category.column.clone());
+            next = category.features().end;
+        }
+        columns.extend_from_slice(&names[next..]);
+        Some(columns)
+    }
+
+    /// The model for rows whose categories have the levels that were `found` there, and a note for
+    /// each category with a level that it never saw. Such a level has the mean coefficient of those
+    /// that it did, by their shares.
+    pub fn with_levels(&self, found: &[Vec<String>]) -> (Self, Vec<String>) {
+        let (mut model, mut notes) = (self.clone(), Vec::new());
+        let Schema::Named { names } = &mut model.features else { return (model, notes) };
+        // From the last, so that the places of the others hold.
+        for (category, levels) in model.categories.iter_mut().zip(found).rev() {
+            let (features, positions) = (category.features(), category.positions_of(levels));
+            for predictor in &mut model.predictors {
+                predictor.coefficients.move_levels(category, &positions);
+            }
+            let unseen = levels.iter().zip(&positions).filter(|(_, at)| at.is_none());
+            let unseen: Vec<_> = unseen.map(|(level, _)| level).collect();
+            notes.extend((!unseen.is_empty()).then(|| {
+                format!(
+                    "in {} the model never saw {}, and takes the mean effect of the levels that it did",
+                    quote(&category.column),
+                    quote_all(&unseen)
+                )
+            }));
+            category.shares =
+                positions.iter().map(|at| at.map_or(0.0, |at| category.shares[at])).collect();
+            category.levels.clone_from(levels);
+            names.splice(features, category.feature_names());
+        }
+        let (mut removed, mut added) = (0, 0);
+        for (new, old) in model.categories.iter_mut().zip(&self.categories) {
+            new.first = old.first - removed + added;
+            (removed, added) = (removed + old.levels.len(), added + new.levels.len());
+        }
+        notes.reverse();
+        (model, notes)
+    }
+
+    fn check_columns(&self) -> std::result::Result<(), String> {
+        let named = if let Schema::Named { names } = &self.features { names.len() } else { 0 };
+        let (mut next, mut numeric) = (0, named);
+        for category in &self.categories {
+            let features = category.features();
+            first_fault(&[
+                (
+                    features.start < next || features.end > named || features.is_empty(),
+                    "its categories do not go with its features",
+                ),
+                (
+                    category.shares.len() != features.len(),
+                    "a category's levels and shares differ in number",
+                ),
+                (
+                    !category.shares.iter().all(|share| (0.0..=1.0).contains(share)),
+                    "a share is not between 0 and 1",
+                ),
+            ])?;
+            (next, numeric) = (features.end, numeric - features.len());
+        }
+        first_fault(&[
+            (
+                self.means.as_ref().is_some_and(|means| means.len() != numeric),
+                "its means do not go with its features",
+            ),
+            (!self.means.iter().flatten().all(|mean| mean.is_finite()), NOT_FINITE),
+        ])
+    }
+
     /// Writes the model as JSON, from which every number is read back exactly.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         versioned::write(self, out)
@@ -141,10 +241,14 @@ impl LinearModel {
 
 impl Versioned for LinearModel {
     const FORMAT: &'static str = "fenchel-linear-model";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
 
-    /// Version 1 had one target and one predictor, under the elastic net.
-    fn upgrade(fields: &mut Map<String, Value>, _: u32) {
+    /// Version 2 had no categories. Version 1 had one target and one predictor, under the elastic net.
+    fn upgrade(fields: &mut Map<String, Value>, version: u32) {
+        fields.insert("categories".into(), json!([]));
+        if version == 2 {
+            return;
+        }
         let mut take = |names: &[&str]| -> Map<_, _> {
             names.iter().filter_map(|&name| fields.remove_entry(name)).collect()
         };
@@ -160,6 +264,7 @@ impl Versioned for LinearModel {
 
     fn check(&self) -> std::result::Result<(), String> {
         self.predictors.iter().try_for_each(|predictor| predictor.check(self.features.count()))?;
+        self.check_columns()?;
         let count = self.predictors.len();
         let is_complete = match self.classes.len() {
             0 => count == self.targets.len().max(1),

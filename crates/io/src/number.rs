@@ -132,6 +132,10 @@ pub(crate) fn is_missing(field: &[u8]) -> bool {
     ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "."].iter().any(|w| is_word(field, w))
 }
 
+pub(crate) fn is_infinite(field: &[u8]) -> bool {
+    fast_float2::parse::<f64, _>(field).is_ok_and(f64::is_infinite)
+}
+
 /// Why `field` is not a number.
 pub(crate) fn why_not(field: &[u8]) -> String {
     let text = quote(field);
@@ -139,7 +143,7 @@ pub(crate) fn why_not(field: &[u8]) -> String {
         "the value is missing".into()
     } else if is_missing(field) {
         format!("the value is missing ({text})")
-    } else if fast_float2::parse::<f64, _>(field).is_ok_and(f64::is_infinite) {
+    } else if is_infinite(field) {
         format!("{text} is not a finite number")
     } else {
         format!("{text} is not a number")

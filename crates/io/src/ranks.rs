@@ -1,12 +1,14 @@
 //! The processes that read one data set together.
 
+use std::ops::Range;
 use std::path::Path;
 
-use fenchel_core::Communicator;
+use fenchel_core::{Communicator, Reduction};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Place, Result};
+use crate::mapping::is_regular;
 
 /// The ranks that share the rows, or with `None` a single process.
 #[derive(Clone, Copy)]
@@ -30,6 +32,34 @@ impl Ranks<'_> {
         let messages = comm.all_gather(&serde_json::to_vec(&own).map_err(garbled)?)?;
         let open = |message: &Vec<u8>| serde_json::from_slice(message).map_err(garbled)?;
         messages.iter().map(open).collect()
+    }
+
+    /// The sums of every rank's `terms`.
+    pub fn sum(self, mut terms: Vec<f64>) -> Result<Vec<f64>> {
+        self.0.iter().try_for_each(|comm| comm.all_reduce(&mut terms, Reduction::Sum))?;
+        Ok(terms)
+    }
+
+    /// This rank's even share of so many `rows`.
+    pub fn share(self, rows: usize) -> Range<usize> {
+        let edge =
+            |rank: usize| (rows as u128 * rank as u128).div_ceil(self.size() as u128) as usize;
+        edge(self.rank())..edge(self.rank() + 1)
+    }
+
+    /// Checks that all ranks can open a file, each to pick its rows.
+    pub fn check_access(self, path: &Path) -> Result<()> {
+        self.agree(match self.size() == 1 || is_regular(path).unwrap_or(true) {
+            true => Ok(()),
+            false => Err(Place::file(path).error("on several ranks this must be a regular file")),
+        })
+    }
+
+    /// Checks that all ranks find the same `shape` in a file.
+    pub fn check_shape(self, path: &Path, shape: (usize, usize)) -> Result<()> {
+        let shapes = self.gather(Ok(shape))?;
+        let unlike = shapes.iter().position(|shape| *shape != shapes[0]);
+        unlike.map_or(Ok(()), |rank| Err(unlike_rank_zero(path, rank)))
     }
 
     /// This rank's value, unless any rank has an error.

@@ -1,9 +1,12 @@
 //! What a caller asks of [`read`](crate::read).
 
+use std::path::Path;
+
 use encoding_rs::Encoding;
 
 use crate::DecimalMark;
 use crate::npy::is_npy;
+use crate::text::plain_extension;
 
 /// The kinds of data file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +17,10 @@ pub enum Format {
     Libsvm,
     /// A NumPy array, whose columns are called 1, 2, 3...
     Npy,
+    /// A sparse matrix that `scipy.sparse.save_npz` wrote.
+    Npz,
+    /// A matrix in the Matrix Market exchange format.
+    MatrixMarket,
 }
 
 /// How a file is written. Whatever is left out is worked out from the file.
@@ -33,6 +40,34 @@ pub struct Dialect {
     pub skip_lines: usize,
     /// The index of a LIBSVM file's first feature: 0 or 1.
     pub index_base: Option<u8>,
+}
+
+impl Dialect {
+    /// The kind of a file, unless only its contents can tell.
+    pub(crate) fn format_of(&self, path: &Path) -> Option<Format> {
+        self.format.or(match plain_extension(path).as_str() {
+            "csv" | "tsv" => Some(Format::Table),
+            "svm" | "libsvm" | "svmlight" => Some(Format::Libsvm),
+            "mtx" | "mm" => Some(Format::MatrixMarket),
+            "npz" => Some(Format::Npz),
+            _ => is_npy(path).then_some(Format::Npy),
+        })
+    }
+}
+
+/// What becomes of a table's rows that lack a value.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Missing {
+    /// The first is an error.
+    #[default]
+    Error,
+    /// They are left out.
+    Drop,
+    /// A number is given the mean of its column, and a category a level for the missing. A row is
+    /// left out only if it lacks a target, a weight or an offset.
+    Mean,
+    /// Likewise, with these [means](crate::Data::means) of other rows.
+    Fill(Vec<f64>),
 }
 
 /// How the target is read.
@@ -66,6 +101,14 @@ pub struct Request {
     pub ignore: Vec<String>,
     /// The table's columns to read as features, in this order. By default, all that are left.
     pub features: Option<Vec<String>>,
+    /// The table's features that are categories. Unless `features` are named, so is any with text.
+    pub categories: Vec<String>,
+    /// The table's features that are numbers, whatever they look like.
+    pub numeric: Vec<String>,
+    /// What becomes of missing values.
+    pub missing: Missing,
+    /// The fewest columns that a sparse matrix may have, if its file states their number.
+    pub fewest_columns: usize,
 }
 
 impl Request {

@@ -9,7 +9,7 @@ use crate::number::Notation;
 /// The cells of one column.
 #[derive(Clone, Debug)]
 pub enum Column<'a> {
-    /// Numbers, written so that they are read back exactly.
+    /// Numbers, written so that they are read back exactly. NaN is written as `NA`.
     Numbers(Vec<f64>),
     /// Text.
     Text(Vec<&'a str>),
@@ -57,6 +57,7 @@ fn write_rows(
         for (_, column) in columns {
             match column {
                 Column::Text(cells) => writer.write_field(inert(cells[row]).as_bytes())?,
+                Column::Numbers(cells) if cells[row].is_nan() => writer.write_field("NA")?,
                 Column::Numbers(cells) => {
                     number.clear();
                     write!(number, "{:?}", cells[row]).map_err(io::Error::other)?;

@@ -24,7 +24,7 @@ pub struct Class {
 /// The targets of a block, or of all the files so far.
 #[derive(Default)]
 pub(crate) struct Targets {
-    /// Numbers, or positions in `classes`.
+    /// Numbers, or positions in `classes`. NaN is missing.
     pub values: Vec<f64>,
     pub classes: Vec<Class>,
     /// The labels as written, so that each spelling is examined once.
@@ -109,8 +109,9 @@ impl Targets {
 }
 
 /// Gives class `i` the number `positions[i]`. With no classes, the values are numbers and stay.
-fn renumber(values: &mut [f64], positions: &[usize]) {
+pub(crate) fn renumber(values: &mut [f64], positions: &[usize]) {
     if !positions.is_empty() {
-        values.iter_mut().for_each(|value| *value = positions[*value as usize] as f64);
+        let known = values.iter_mut().filter(|value| !value.is_nan());
+        known.for_each(|value| *value = positions[*value as usize] as f64);
     }
 }

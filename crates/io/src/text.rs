@@ -20,8 +20,7 @@ type Stream = Box<dyn Read + Send>;
 /// An open file, and the part of it that has been read but not yet taken.
 pub(crate) struct Text {
     pub path: PathBuf,
-    /// The extension in lower case, less that of the compression.
-    pub extension: String,
+
     /// The line on which `pending` starts.
     pub line: usize,
     pub pending: Vec<u8>,
@@ -35,7 +34,7 @@ pub(crate) struct Text {
 impl Text {
     /// Opens a file, or standard input for `-`.
     pub fn open(path: &Path, encoding: Option<&'static Encoding>) -> Result<Self> {
-        let (bytes, extension) = decompress(path).map_err(|e| Place::file(path).error(e))?;
+        let bytes = decompress(path).map_err(|e| Place::file(path).error(e))?;
         let decoded = DecodeReaderBytesBuilder::new()
             .encoding(encoding)
             .bom_override(true)
@@ -44,7 +43,6 @@ impl Text {
             .build(bytes);
         let mut text = Self {
             path: path.to_owned(),
-            extension,
             line: 1,
             pending: Vec::new(),
             ended: false,
@@ -57,6 +55,7 @@ impl Text {
             return Err(Place::file(path).error(
                 "this is not a text file. Export a workbook as CSV; end a compressed file's name \
                  in .gz, .bz2 or .xz, and an uncompressed NumPy array's in .npy; \
+                 name any other format with --format; \
                  for UTF-16 with no byte-order mark, pass --encoding utf-16le",
             ));
         }
@@ -183,13 +182,25 @@ pub(crate) fn byte_order_mark(path: &Path) -> io::Result<Option<(&'static Encodi
 pub(crate) fn can_cut(path: &Path, encoding: Option<&'static Encoding>) -> bool {
     let is_plain =
         |encoding: &'static Encoding| encoding == encoding_rs::UTF_8 || encoding.is_single_byte();
-    decompressor(path).is_none()
+    !is_compressed(path)
         && encoding.is_none_or(is_plain)
         && byte_order_mark(path).is_ok_and(|mark| mark.is_none_or(|mark| is_plain(mark.0)))
 }
 
 fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+pub(crate) fn is_compressed(path: &Path) -> bool {
+    decompressor(path).is_some()
+}
+
+/// The extension in lower case, less that of the compression.
+pub(crate) fn plain_extension(path: &Path) -> String {
+    match decompressor(path) {
+        Some(_) => extension(&path.with_extension("")),
+        None => extension(path),
+    }
 }
 
 fn decompressor(path: &Path) -> Option<fn(File) -> Stream> {
@@ -201,14 +212,14 @@ fn decompressor(path: &Path) -> Option<fn(File) -> Stream> {
     })
 }
 
-fn decompress(path: &Path) -> io::Result<(Stream, String)> {
+pub(crate) fn decompress(path: &Path) -> io::Result<Stream> {
     if path == Path::new("-") {
-        return Ok((Box::new(io::stdin()), String::new()));
+        return Ok(Box::new(io::stdin()));
     }
     let file = File::open(path)?;
     Ok(match decompressor(path) {
-        Some(decompressor) => (decompressor(file), extension(&path.with_extension(""))),
-        None => (Box::new(file), extension(path)),
+        Some(decompressor) => decompressor(file),
+        None => Box::new(file),
     })
 }
 

@@ -45,6 +45,17 @@ impl Model {
         py.detach(|| SavedModel::load(path)).map(Self).map_err(refusal)
     }
 
+    /// The columns of a table that the features come from.
+    fn columns(&self) -> Vec<String> {
+        self.0.contents().columns().unwrap_or_default()
+    }
+
+    /// The model for these levels of its categories, and notes on those that it never saw.
+    fn with_levels(&self, found: Vec<Vec<String>>) -> PyResult<(Self, Vec<String>)> {
+        let (contents, notes) = self.0.contents().with_levels(&found);
+        Ok((Self(contents.try_into().map_err(to_python)?), notes))
+    }
+
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
         py.detach(|| self.0.save(path)).map_err(|error| PyOSError::new_err(error.to_string()))
     }

@@ -18,6 +18,7 @@ from fenchel.linear_model._data import as_matrix
 from fenchel.linear_model._fits import means
 from fenchel.linear_model._labels import likeliest, probabilities
 from fenchel.linear_model._poisson import POISSON
+from fenchel.linear_model._table import encode
 from fenchel.linear_model._task import per_row
 
 
@@ -39,6 +40,7 @@ class SavedModel:
     """What `load` returns. It predicts as `fenchel predict` does, and cannot be fitted again.
 
     A frame's columns are found by name, and others are passed over. An array's go by position.
+    A frame may hold the text and the gaps that the command line fitted the model to.
 
     It has `loss`, `penalty`, `alpha_`, `dual_gap_`, `status_`, `coef_`, `intercept_` and
     `n_features_in_`, and `classes_` and `feature_names_in_` where the file has those. Alpha and the
@@ -49,6 +51,8 @@ class SavedModel:
         fields = json.loads(_model.fields())
         self._model, self._offset = _model, fields["offset"]
         self._names: list[str] = fields["features"].get("names", [])
+        self._categories = {category["column"] for category in fields["categories"]}
+        self._means: list[float] | None = fields["means"]
         self.loss: str = fields["loss"]
         self.penalty: str = fields["penalty"]
         self.alpha_: float = fields["alpha"]
@@ -101,8 +105,8 @@ class SavedModel:
         A model that was fitted with offsets takes them from `offset`, or else from the column of
         `X` that has their name.
         """
-        x = self._features(X)
-        scores = self._model.scores(x, per_row("offset", self._offsets(X, offset), x.shape[0]))
+        model, x = self._features(X)
+        scores = model.scores(x, per_row("offset", self._offsets(X, offset), x.shape[0]))
         return scores if len(scores) == x.shape[0] else scores.reshape(x.shape[0], -1)
 
     def save(self, path: FilePath) -> None:
@@ -112,14 +116,17 @@ class SavedModel:
     def _by_output(self, rows: Vector) -> Any:
         return rows if len(rows) > 1 or hasattr(self, "classes_") else rows[0]
 
-    def _features(self, X: Any) -> Matrix:
+    def _features(self, X: Any) -> tuple[_native.Model, Matrix]:
         columns = _frames.names(X) if _frames.is_frame(X) else []
+        if columns and len(X) and (self._categories or self._means):
+            with naming("X"):
+                return encode(self._model, X, self._categories, self._means)
         # Names that are numbers stand for positions, unless the frame has them all.
         is_named = hasattr(self, "feature_names_in_") or set(self._names) <= set(columns)
         if columns and self._names and is_named and columns != self._names:
             with naming("X"):
                 X = _frames.select(X, _native.find_columns(columns, self._names))
-        return as_matrix(X)
+        return self._model, as_matrix(X)
 
     def _offsets(self, X: Any, offset: Any) -> Any:
         if self._offset is None and offset is not None:

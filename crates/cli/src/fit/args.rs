@@ -112,6 +112,12 @@ pub struct Args {
     #[arg(long, value_name = "FILE", help_heading = "Solver")]
     pub checkpoint: Option<PathBuf>,
 
+    /// Give each value of a column a feature of its own, as for text; may be repeated
+    #[arg(long, value_name = "COLUMN", help_heading = "Reading")]
+    pub category: Vec<String>,
+    /// Hold a column to numbers, though it looks like text, an identifier or a date; may be repeated
+    #[arg(long, value_name = "COLUMN", help_heading = "Reading")]
+    pub numeric: Vec<String>,
     #[command(flatten)]
     pub input: Input,
 }

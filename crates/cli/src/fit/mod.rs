@@ -23,8 +23,8 @@ use terms::Terms;
 use training::Training;
 
 use crate::failure::Result;
-use crate::ranks::{relay, together, with_pooled_row};
-use crate::{Exit, console};
+use crate::ranks::{relay, together};
+use crate::{Exit, console, predictions};
 
 /// Each rank reads and fits its share of the rows, and rank 0 reports.
 pub fn run(args: &Args, comm: &dyn Communicator) -> Result<Exit> {
@@ -35,7 +35,7 @@ pub fn run(args: &Args, comm: &dyn Communicator) -> Result<Exit> {
             let training = Training::read(args, &recipe, team)?;
             let terms = Terms::new(args, recipe, &training)?;
             let outcome = solve::solve(args, &terms, &training, team)
-                .map_err(|failure| with_pooled_row(failure, &training.rows_by_rank))?;
+                .map_err(|failure| training.reword(failure))?;
             Ok((outputs, training, terms, outcome))
         })?;
         let report = Report::new(args, &terms, &training, &outcome, traffic);
@@ -50,10 +50,11 @@ pub fn run(args: &Args, comm: &dyn Communicator) -> Result<Exit> {
 fn publish(report: &Report, outputs: Option<&Outputs>, comm: &dyn Communicator) -> Result<()> {
     let Report { args, training, outcome, model, .. } = report;
     let validation = outcome.validation.as_ref().filter(|_| args.predictions.is_some());
-    let mut held_out = validation.into_iter().flat_map(|validation| {
-        let lengths = training.rows_by_rank.iter().map(|rows| rows * model.predictors.len());
-        relay(comm, &validation.predictions, lengths)
-    });
+    let width = model.predictors.len();
+    let own =
+        validation.map(|all| predictions::with_gaps(&all.predictions, width, &training.dropped));
+    let lengths = || training.read_by_rank.iter().map(|rows| rows * width);
+    let mut held_out = own.iter().flat_map(|own| relay(comm, own, lengths()));
     // No file is replaced until all that can fail has succeeded.
     let staged = outputs.map(|outputs| outputs.stage(report, &mut held_out));
     // No rank is left waiting to send, whatever has become of the files.

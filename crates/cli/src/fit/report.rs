@@ -48,6 +48,8 @@ impl<'a> Report<'a> {
             offset: training.offset_name.clone(),
             classes: training.classes.clone(),
             features: training.schema.clone(),
+            categories: training.categories.clone(),
+            means: training.means.clone(),
             predictors: fit.outputs().map(|output| training.predictor(output)).collect(),
             alpha: fit.alpha,
             standardize: !args.no_standardize,

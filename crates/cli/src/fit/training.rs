@@ -3,12 +3,15 @@
 use fenchel::Communicator;
 use fenchel::distributed::Team;
 use fenchel::linear::{Coefficients, Dataset};
-use fenchel_io::{Data, Features, Nonzeros, Predictor, Request, Schema, Sparse, TargetKind};
+use fenchel_io::{
+    Category, Data, Features, Nonzeros, Predictor, Request, Schema, Sparse, TargetKind,
+};
 
 use super::recipe::{LossKind, Recipe};
 use super::{Args, classes};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::matrix::OwnedMatrix;
+use crate::ranks::with_pooled_row;
 
 /// This rank's rows. The columns and the classes are the same on all ranks.
 pub struct Training {
@@ -23,7 +26,12 @@ pub struct Training {
     weights: Option<Vec<f64>>,
     offsets: Option<Vec<f64>>,
     pub rows_by_rank: Vec<usize>,
+    /// The rows that each rank read, and which of this rank's were left out.
+    pub read_by_rank: Vec<usize>,
+    pub dropped: Vec<usize>,
     pub schema: Schema,
+    pub categories: Vec<Category>,
+    pub means: Option<Vec<f64>>,
     pub target_names: Vec<String>,
     pub offset_name: Option<String>,
     /// In increasing order; none in a regression.
@@ -38,6 +46,8 @@ impl Training {
             targets: args.target.clone(),
             weights: args.weights.clone(),
             offset: args.offset.clone(),
+            categories: args.category.clone(),
+            numeric: args.numeric.clone(),
             ..args.input.request()
         };
         let data = args.input.read(&request, team)?;
@@ -63,7 +73,11 @@ impl Training {
             weights,
             offsets: data.offsets,
             rows_by_rank: data.rows_by_rank,
+            read_by_rank: data.read_by_rank,
+            dropped: data.dropped,
             schema,
+            categories: data.categories,
+            means: data.means,
             target_names,
             offset_name: data.offset_name,
             classes: classes.into_iter().map(|class| class.name).collect(),
@@ -103,6 +117,22 @@ impl Training {
         Some(features.iter().map(|feature| feature.map_or(f64::INFINITY, |_| 1.0)).collect())
     }
 
+    /// The library counts this rank's rows and the dataset's columns, which the user never sees.
+    pub fn reword(&self, failure: Failure) -> Failure {
+        let failure = with_pooled_row(failure, &self.rows_by_rank);
+        let message = failure.to_string();
+        let named = || {
+            let rest = message.strip_prefix("the features: column ")?;
+            let (column, fault) = rest.split_once(" (counted from 0) ")?;
+            let column = column.parse().ok().filter(|&column| column < self.columns())?;
+            Some(format!("the feature {:?} {fault}", self.schema.name(self.feature(column)?)))
+        };
+        let is_shifted = self.read_by_rank != self.rows_by_rank && message.contains("from 0)");
+        let shifted =
+            || is_shifted.then(|| message.replace("from 0)", "from 0, among those kept)"));
+        named().or_else(shifted).map_or(failure, Failure::Input)
+    }
+
     /// The coefficients by feature.
     pub fn predictor(&self, coefficients: &Coefficients) -> Predictor {
         let by_feature = |(column, value)| Some((self.feature(column)?, value));
@@ -117,6 +147,9 @@ fn arrange(features: Features, rows: usize, team: &Team) -> Result<Arrangement> 
     Ok(match features {
         Features::Dense { names, values } => {
             (OwnedMatrix::dense(values, rows, names.len()), None, Schema::Named { names })
+        }
+        Features::Indicators { names, matrix } => {
+            (OwnedMatrix::sparse(matrix), None, Schema::Named { names })
         }
         Features::Sparse { mut matrix, index_base } => {
             let schema = Schema::Indexed { count: matrix.columns, index_base };

@@ -1,6 +1,7 @@
 //! The `fenchel` binary, run as a user runs it.
 
 mod arrays;
+mod categories;
 mod classes;
 mod failures;
 mod fit;

@@ -1,6 +1,5 @@
 //! A vector or a matrix that stays in its file where it can.
 
-use std::fs::{self, File};
 use std::ops::Range;
 use std::path::Path;
 
@@ -11,6 +10,7 @@ use super::Header;
 use crate::error::{Place, Result};
 use crate::image::fault;
 use crate::image::{Depth, shape_text};
+use crate::mapping;
 
 /// The matrix in a `.npy` file, in which a vector is one column.
 ///
@@ -140,15 +140,10 @@ fn convert<T: Real>(header: &Header, file: &[u8], runs: &[Range<usize>]) -> faul
     Ok(entries)
 }
 
-#[expect(unsafe_code, reason = "no mapping of a file is safe from other programs")]
 fn map(path: &Path) -> fault::Result<Mmap> {
-    // Asked before opening, which on a pipe would wait for a writer.
-    if path == Path::new("-") || !fs::metadata(path)?.is_file() {
-        return Err("a .npy array is mapped, so it must be a regular file".into());
+    match mapping::map(path)? {
+        None => Err("a .npy array is mapped, so it must be a regular file".into()),
+        Some(file) if file.is_empty() => Err("the file is empty".into()),
+        Some(file) => Ok(file),
     }
-    // SAFETY: the mapping is read-only, and every bit pattern is a valid entry. This program never
-    // writes to an input: `Output` refuses one, and replaces files by renaming. That no other
-    // program changes the file meanwhile is the user's part, which the manual states.
-    let file = unsafe { Mmap::map(&File::open(path)?) }?;
-    if file.is_empty() { Err("the file is empty".into()) } else { Ok(file) }
 }

@@ -8,7 +8,7 @@ use super::{Array, is_npy};
 use crate::data::{Data, Features};
 use crate::error::{Error, Place, Result};
 use crate::number::Notation;
-use crate::ranks::{Ranks, unlike_rank_zero};
+use crate::ranks::Ranks;
 use crate::request::{Request, TargetKind};
 use crate::table::{Role, assign_numbered};
 use crate::target::Targets;
@@ -53,14 +53,9 @@ pub fn read_features(path: &Path, request: &Request, ranks: Ranks) -> Result<Dat
 
 /// This rank's even share of the rows.
 fn open_share(path: &Path, ranks: Ranks) -> Result<Array> {
-    let edge = |rows: usize, rank: usize| (rows * rank).div_ceil(ranks.size());
-    let share = |rows| edge(rows, ranks.rank())..edge(rows, ranks.rank() + 1);
-    let array = ranks.agree(Array::open_rows(path, &share))?;
-    let shapes = ranks.gather(Ok((array.all_rows, array.columns)))?;
-    match shapes.iter().position(|shape| *shape != shapes[0]) {
-        Some(rank) => Err(unlike_rank_zero(path, rank)),
-        None => Ok(array),
-    }
+    let array = ranks.agree(Array::open_rows(path, &|rows| ranks.share(rows)))?;
+    ranks.check_shape(path, (array.all_rows, array.columns))?;
+    Ok(array)
 }
 
 /// Adds to `data` whichever of the targets, weights and offsets `request` names by a file.

@@ -1,11 +1,12 @@
 //! Ratings: a user, an item and a number on each row.
 
 mod columns;
+mod matrix;
 
 use std::path::Path;
 
 use crate::error::{Error, Place, Result};
-use crate::request::{Dialect, Format};
+use crate::request::{Dialect, Format, Request};
 use crate::table::{Rows, Sample, has_double_colons};
 use crate::text::Text;
 
@@ -45,6 +46,8 @@ pub struct Ratings {
 /// Reads tables of ratings as one. Ids are any text, kept as typed but for the spaces around them.
 ///
 /// The files may be written in any way that [`read`](crate::read) takes, or with `::` between fields.
+/// Or there may be one sparse matrix, whose rows are the users and whose columns are the items. Their
+/// ids count from 1 in a Matrix Market file, and from 0 in SciPy's `.npz`.
 pub fn read_ratings(
     paths: &[impl AsRef<Path>],
     dialect: &Dialect,
@@ -55,12 +58,31 @@ pub fn read_ratings(
 
 fn read(paths: &[&Path], dialect: &Dialect, wanted: &RatingColumns) -> Result<Ratings> {
     let first = paths.first().ok_or(Error::Usage("there is no file to read".into()))?;
-    if dialect.format.is_some_and(|format| format != Format::Table) {
-        return Err(Error::Usage("--format: ratings are read from a table".into()));
-    }
+
     let (mut ratings, mut rows) = (Ratings::default(), Rows::default());
     for path in paths {
-        read_text(path, dialect.clone(), wanted, &mut rows, &mut ratings)?;
+        let refuse = |reason| Err(Error::Usage(format!("{}: {reason}", path.display())));
+        match dialect.format_of(path) {
+            None | Some(Format::Table) => {
+                read_text(path, dialect.clone(), wanted, &mut rows, &mut ratings)?
+            }
+            Some(Format::Libsvm | Format::Npy) => {
+                return refuse(
+                    "ratings are read from a table, a Matrix Market file or SciPy's .npz",
+                );
+            }
+            Some(_) if paths.len() > 1 => {
+                return refuse("a matrix cannot be joined to other files");
+            }
+            Some(_)
+                if wanted.user.is_some() || wanted.item.is_some() || wanted.rating.is_some() =>
+            {
+                return refuse(
+                    "a matrix has a row for each user and a column for each item, and none to name",
+                );
+            }
+            Some(format) => return matrix::read(path, format, dialect, wanted.needs_rating),
+        }
     }
     if rows.count == 0 {
         let is_blank = ratings.names.is_empty();
@@ -96,6 +118,7 @@ fn read_text(
     let Some(sample) = Sample::read(&mut text, &dialect, &is_wanted)? else { return Ok(()) };
     columns::check_for_bare_index(&sample, wanted)?;
     let roles = columns::assign(&sample.header, wanted, ratings)?;
-    let layout = sample.into_layout(roles, &dialect, &mut text)?;
+    let layout =
+        sample.into_layout(roles, &Request { dialect, ..Request::default() }, &mut text)?;
     rows.read(text, &layout)
 }

@@ -1,18 +1,21 @@
 //! Gives each column of a table its role, by matching names.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::header::Header;
+use crate::categories::TextColumn;
 use crate::error::{Error, Result, quote, quote_all};
 use crate::request::{Request, TargetKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// The feature at this position in a row of the result.
+    /// The feature at this position in a row of numbers.
     Feature(usize),
+    /// A feature that is text, in the column of labels at this position.
+    Category(usize),
     /// The target at this position.
     Target(usize),
     Class,
@@ -45,6 +48,12 @@ pub(crate) struct Selection {
     pub targets: Vec<String>,
     pub weights: Option<String>,
     pub offset: Option<String>,
+    /// Those of the features that are categories, in order.
+    pub categories: Vec<TextColumn>,
+    /// The positions of those that the user has called numbers.
+    pub numeric: Vec<usize>,
+    /// The doubts about the others.
+    pub notes: Vec<String>,
 }
 
 /// A name without its letter case, spaces and underscores.
@@ -53,7 +62,7 @@ pub(crate) fn fold(name: &str) -> String {
     kept.flat_map(char::to_uppercase).collect()
 }
 
-/// The role of each column. `earlier` is what the first of several files selected.
+/// The role of each column, with every feature as a number. `earlier` is what the first of several files selected.
 pub(super) fn assign(
     header: &Header,
     request: &Request,
@@ -78,7 +87,7 @@ pub(super) fn assign(
         request.weights.as_ref().map(|name| columns.claim(name, Role::Weight)).transpose()?;
     let offset =
         request.offset.as_ref().map(|name| columns.claim(name, Role::Offset)).transpose()?;
-    for name in &request.ignore {
+    for name in columns.split_lists(&request.ignore) {
         match columns.find_or_count(name)? {
             Some(column) if columns.roles[column] == Some(Role::Ignored) => {}
             Some(column) => columns.set(column, Role::Ignored)?,
@@ -98,8 +107,15 @@ pub(super) fn assign(
         }
         (None, None) => columns.claim_rest()?,
     };
+    let (categories, numeric) = match earlier {
+        Some(earlier) => (earlier.categories.clone(), Vec::new()),
+        None => columns.stated_kinds(request)?,
+    };
     let roles = columns.finish(request.features.is_some());
-    Ok((roles, Selection { features, targets, weights, offset }))
+    Ok((
+        roles,
+        Selection { features, targets, weights, offset, categories, numeric, notes: Vec::new() },
+    ))
 }
 
 /// pandas calls an index column "Unnamed: 0" once it has read and saved it again.
@@ -177,6 +193,42 @@ impl<'a> Columns<'a> {
         let column = self.find_or_count(name)?.ok_or_else(|| self.absent(name))?;
         self.set(column, role)?;
         Ok(self.header.names[column].clone())
+    }
+
+    /// Takes `a,b` for two columns, unless it is the name of one.
+    fn split_lists<'n>(&self, names: &'n [String]) -> Vec<&'n str> {
+        let split = |name: &'n String| match self.find(name) {
+            Ok(None) => name.split(',').map(str::trim).collect(),
+            _ => vec![name.as_str()],
+        };
+        names.iter().flat_map(split).collect()
+    }
+
+    /// The features that `request` calls categories, and those that it calls numbers.
+    fn stated_kinds(&self, request: &Request) -> Result<(Vec<TextColumn>, Vec<usize>)> {
+        let features = |names: &[String]| -> Result<BTreeSet<usize>> {
+            if let Some(wanted) = &request.features {
+                let names: HashSet<_> = names.iter().collect();
+                return Ok((0..wanted.len()).filter(|&at| names.contains(&wanted[at])).collect());
+            }
+            let feature = |name| {
+                let column = self.find_or_count(name)?.ok_or_else(|| self.absent(name))?;
+                match self.roles[column] {
+                    Some(Role::Feature(feature)) => Ok(feature),
+                    _ => Err(self.error(
+                        column,
+                        "--category and --numeric are for features, and this is none",
+                    )),
+                }
+            };
+            self.split_lists(names).into_iter().map(feature).collect()
+        };
+        let (categories, numeric) = (features(&request.categories)?, features(&request.numeric)?);
+        if !categories.is_disjoint(&numeric) {
+            return Err(Error::Usage("--category and --numeric name the same column".into()));
+        }
+        let stated = categories.into_iter().map(|feature| TextColumn { feature, guess: None });
+        Ok((stated.collect(), numeric.into_iter().collect()))
     }
 
     fn claim_features(&mut self, wanted: &[String]) -> Result<()> {

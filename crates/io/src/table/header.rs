@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::columns::{Role, fold};
 use super::record::Record;
-use crate::error::{Place, Result};
+use crate::error::{Place, Result, quote};
 use crate::number::{is_missing, is_number};
 use crate::text::{Text, to_name};
 
@@ -86,6 +86,20 @@ impl Header {
     pub fn place(&self, line: Place, column: usize) -> Place {
         let name = self.names.get(column).filter(|name| self.named && !name.is_empty());
         line.column(column, name.map(String::as_str))
+    }
+
+    /// A column as it is typed after an option.
+    pub fn typed(&self, column: usize) -> String {
+        match self.names[column].as_str() {
+            name if !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_') => {
+                name.into()
+            }
+            // A shell would act on these, even within quotes.
+            name if name.is_empty() || name.contains(['$', '`', '!', '\\', '"']) => {
+                (column + 1).to_string()
+            }
+            name => quote(name),
+        }
     }
 
     /// What was passed over or assumed.

@@ -4,16 +4,22 @@
 mod columns;
 mod dialect;
 mod header;
+mod kinds;
+mod looks;
 mod record;
 mod rows;
+mod rules;
 mod runs;
 
 use std::collections::HashSet;
+use std::iter::repeat;
 use std::path::Path;
 
 use crate::blocks::skip_rows;
+use crate::categories::Coded;
 use crate::data::{Data, Features};
 use crate::error::{Place, Result};
+use crate::matrices;
 use crate::ranks::Ranks;
 use crate::request::{Dialect, Request};
 use crate::text::Text;
@@ -21,8 +27,10 @@ use crate::texts::{Opened, Reader};
 pub(crate) use columns::{Columns, Role, Selection, fold};
 pub(crate) use dialect::has_double_colons;
 pub(crate) use header::Header;
+use kinds::Cells;
 use record::Record;
 pub(crate) use rows::{Layout, Rows};
+use rules::Rules;
 
 /// The roles of the columns of an array, which go by position.
 pub(crate) fn assign_numbered(
@@ -47,6 +55,9 @@ impl Sample {
         dialect: &Dialect,
         is_wanted: &dyn Fn(&str) -> bool,
     ) -> Result<Option<Self>> {
+        if text.pending.starts_with(matrices::BANNER) {
+            return Err(text.error(0, "this is a Matrix Market file; pass --format mtx"));
+        }
         let length = text.sample()?.len();
         dialect::check_width(text, dialect.delimiter)?;
         let sample = &text.pending[..length];
@@ -64,11 +75,20 @@ impl Sample {
         &self.records[self.header.first_row..]
     }
 
+    /// Finds the features that are text.
+    fn judge(&self, roles: &[Role], selection: &mut Selection, text: &Text) -> Result<()> {
+        let body = &self.body()[..self.body().len().min(Cells::most_rows(roles.len()))];
+        let fields =
+            body.iter().flat_map(|row| row.fields().chain(repeat(&b""[..])).take(roles.len()));
+        let place = &|row: usize| text.place(body[row].start);
+        Cells { header: &self.header, fields: fields.collect(), place }.judge(roles, selection)
+    }
+
     /// Settles how the rows are read, and passes over what stands above them.
     pub fn into_layout(
         self,
         roles: Vec<Role>,
-        dialect: &Dialect,
+        request: &Request,
         text: &mut Text,
     ) -> Result<Layout> {
         let notation = dialect::notation(
@@ -76,11 +96,11 @@ impl Sample {
             &self.header,
             &roles,
             self.delimiter,
-            dialect.decimal,
+            request.dialect.decimal,
             text,
         )?;
         skip_rows(text, self.header.length, self.delimiter)?;
-        Ok(Layout::new(self.header, roles, self.delimiter, notation))
+        Ok(Layout::new(Rules::new(self.header, roles, request), self.delimiter, notation))
     }
 }
 
@@ -104,8 +124,12 @@ impl Top {
         else {
             return Ok(None);
         };
-        let (roles, selection) = columns::assign(&sample.header, request, earlier)?;
-        Ok(Some(Self { layout: sample.into_layout(roles, &request.dialect, text)?, selection }))
+        let (mut roles, mut selection) = columns::assign(&sample.header, request, earlier)?;
+        if earlier.is_none() && request.features.is_none() {
+            sample.judge(&roles, &mut selection, text)?;
+        }
+        kinds::separate(&mut roles, &selection.categories);
+        Ok(Some(Self { layout: sample.into_layout(roles, request, text)?, selection }))
     }
 
     pub fn delimiter(&self) -> u8 {
@@ -113,7 +137,7 @@ impl Top {
     }
 
     pub fn notes(&self) -> impl Iterator<Item = String> {
-        self.layout.header.notes(&self.layout.roles)
+        self.layout.rules.header.notes(&self.layout.rules.roles)
     }
 }
 
@@ -135,15 +159,28 @@ impl Reader for TableReader {
         self.rows.read(file.text, &layout)
     }
 
-    fn finish(self: Box<Self>, ranks: Ranks) -> Result<Data> {
-        let Self { selection, rows: Rows { count, values, targets, weights, offsets, .. } } = *self;
-        let features = Features::Dense { names: selection.features, values };
-        Ok(Data {
+    fn finish(self: Box<Self>, ranks: Ranks) -> Result<(Data, Vec<Coded>)> {
+        let Self { selection, rows } = *self;
+        let Rows { count, values, mut labels, targets, weights, offsets, .. } = rows;
+        labels.resize_with(selection.categories.len(), Default::default);
+        let (mut names, mut coded) = (Vec::new(), Vec::new());
+        let mut categories = selection.categories.into_iter().zip(labels).peekable();
+        for (feature, name) in selection.features.into_iter().enumerate() {
+            match categories.next_if(|(column, _)| column.feature == feature) {
+                Some((column, labels)) => {
+                    coded.push(Coded { name, column, levels: labels.names, codes: labels.codes })
+                }
+                None => names.push(name),
+            }
+        }
+        let data = Data {
             target_names: selection.targets,
             weights: selection.weights.map(|_| weights),
             offsets: selection.offset.is_some().then_some(offsets),
             offset_name: selection.offset,
-            ..Data::new(count, features, targets, ranks)?
-        })
+            notes: selection.notes,
+            ..Data::new(count, Features::Dense { names, values }, targets, ranks)?
+        };
+        Ok((data, coded))
     }
 }

@@ -6,20 +6,19 @@ use memchr::{memchr, memchr3};
 use rayon::prelude::*;
 
 use super::columns::Role;
-use super::header::Header;
 use super::record::{Record, Records};
+use super::rules::{Counts, Rules};
 use super::runs::Runs;
 use crate::blocks::{Block, Part, extend, parse_blocks};
 use crate::error::{Error, Place, Result, quote, quote_all};
 use crate::labels::Labels;
 use crate::number::{DecimalMark, Notation, is_missing, is_number, why_not};
 use crate::target::Targets;
-use crate::text::{Text, is_line_end, to_name};
+use crate::text::{Text, is_line_end};
 
 /// All that is known of a table before its rows are read.
 pub(crate) struct Layout {
-    pub header: Header,
-    pub roles: Vec<Role>,
+    pub rules: Rules,
     pub features: usize,
     targets: usize,
     labels: usize,
@@ -130,14 +129,19 @@ impl Rows {
         let mut rest = bytes;
         let mut column = 0;
         loop {
-            if let (Role::Feature(first), run) = (layout.roles[column], layout.runs[column]) {
+            if let (Role::Feature(first), run) = (layout.rules.roles[column], layout.runs[column]) {
                 column += runs.scan(&mut rest, &mut row.features[first..first + run]);
             }
-            let length = self.parse_field(rest, layout.roles[column], layout, row)?;
+            let length = self.parse_field(rest, layout.rules.roles[column], layout, row)?;
             column += 1;
-            if column == layout.roles.len() {
+            if column == layout.rules.roles.len() {
                 let ends = rest[length..].iter().take_while(|&&byte| is_line_end(byte)).count();
-                return (ends > 0).then_some(bytes.len() - rest.len() + length + ends);
+                let length = bytes.len() - rest.len() + length;
+                // Where values may be missing, a blank row would pass for one that lacks them all.
+                let is_blank = bytes[..length]
+                    .iter()
+                    .all(|&byte| byte == delimiter || b"\" \t".contains(&byte));
+                return (ends > 0 && !is_blank).then_some(length + ends);
             }
             rest = rest[length..].strip_prefix(&[delimiter])?;
         }
@@ -159,10 +163,13 @@ impl Rows {
             (_, []) if layout.delimiter == b' ' => return None,
             (Role::Ignored | Role::RowName, _) | (Role::Blank, []) => {}
             (Role::Blank, _) | (_, [b'"', ..]) => return None,
-            (Role::Class, field) => row.set(role, self.targets.known_class(field)?)?,
-            (Role::Id(_), []) => return None,
-            (Role::Id(at), field) if field.is_ascii() => self.labels[at].note(field),
-            (Role::Id(at), field) => self.labels[at].note(id(field).ok()?),
+            (Role::Class, field) => row.set(
+                role,
+                self.targets.known_class(field).or_else(|| layout.rules.gap(role, field))?,
+            )?,
+            (Role::Id(at) | Role::Category(at), field) => {
+                self.labels[at].note(layout.rules.label(role, field)?)
+            }
             (_, field) => row.set(role, layout.number(role, field)?)?,
         }
         Some(length)
@@ -176,17 +183,19 @@ impl Rows {
         line: impl Fn() -> Place,
     ) -> Result<()> {
         let mut fields = record.fields();
-        for (column, &role) in layout.roles.iter().enumerate() {
-            let place = || layout.header.place(line(), column);
+        for (column, &role) in layout.rules.roles.iter().enumerate() {
+            let place = || layout.rules.header.place(line(), column);
             let fault = |field| layout.fault(record, column, field, line());
             let field = fields.next().ok_or_else(|| layout.wrong_width(record, line()))?;
             let value = match role {
                 Role::Ignored | Role::RowName => continue,
                 Role::Blank if field.is_empty() => continue,
                 Role::Blank => None,
+                Role::Class if is_missing(field) => layout.rules.gap(role, field),
                 Role::Class => Some(self.targets.class(field, layout.notation, place)?),
-                Role::Id(at) => {
-                    self.labels[at].note(id(field).map_err(|reason| place().error(reason))?);
+                Role::Id(at) | Role::Category(at) => {
+                    self.labels[at]
+                        .note(layout.rules.label(role, field).ok_or_else(|| fault(field))?);
                     continue;
                 }
                 _ => layout.number(role, field),
@@ -208,13 +217,6 @@ impl Rows {
     }
 }
 
-fn id(field: &[u8]) -> std::result::Result<&[u8], String> {
-    match to_name(field)? {
-        "" => Err("the id is blank".into()),
-        id => Ok(id.as_bytes()),
-    }
-}
-
 impl Part for Rows {
     fn append(&mut self, part: &mut Self, path: &Path) -> Result<()> {
         self.count += std::mem::take(&mut part.count);
@@ -229,7 +231,8 @@ impl Part for Rows {
 }
 
 impl Layout {
-    pub fn new(header: Header, roles: Vec<Role>, delimiter: u8, notation: Notation) -> Self {
+    pub fn new(rules: Rules, delimiter: u8, notation: Notation) -> Self {
+        let roles = &rules.roles;
         let mut runs = vec![0; roles.len()];
         for column in (1..roles.len()).rev() {
             if let Role::Feature(feature) = roles[column - 1] {
@@ -237,24 +240,20 @@ impl Layout {
                 runs[column - 1] = 1 + if continues { runs[column] } else { 0 };
             }
         }
-        let count = |test: fn(&&Role) -> bool| roles.iter().filter(test).count();
-        let features = count(|role| matches!(role, Role::Feature(_)));
-        let targets = count(|role| matches!(role, Role::Target(_) | Role::Class | Role::Rating));
-        let labels = count(|role| matches!(role, Role::Id(_)));
-        Self { header, roles, features, targets, labels, delimiter, notation, runs }
+        let Counts { features, targets, labels } = rules.counts();
+        Self { rules, features, targets, labels, delimiter, notation, runs }
     }
 
     /// The number in a field, or NaN if it is missing and may be.
     #[inline]
     fn number(&self, role: Role, field: &[u8]) -> Option<f64> {
-        let gap = || (role == Role::Rating && is_missing(field)).then_some(f64::NAN);
-        self.notation.parse_cell(field).or_else(gap)
+        self.notation.parse_cell(field).or_else(|| self.rules.gap(role, field))
     }
 
     fn wrong_width(&self, record: &Record, line: Place) -> Error {
         let fields: Vec<_> = record.fields().collect();
-        let (found, expected) = (fields.len(), self.roles.len());
-        let model = self.header.line.line.unwrap_or(1);
+        let (found, expected) = (fields.len(), self.rules.roles.len());
+        let model = self.rules.header.line.line.unwrap_or(1);
         line.column(found.min(expected), None).error(format!(
             "line {model} has {expected} fields, but this row has {found}: {}",
             quote_all(&fields)
@@ -263,20 +262,15 @@ impl Layout {
 
     /// Explains why `field` cannot be read, and what to do.
     fn fault(&self, record: &Record, column: usize, field: &[u8], line: Place) -> Error {
-        if record.fields().count() < self.roles.len() || record.width() > self.roles.len() {
+        if record.fields().count() < self.rules.roles.len()
+            || record.width() > self.rules.roles.len()
+        {
             return self.wrong_width(record, line);
         }
-        let (role, text) = (self.roles[column], quote(field));
-        let ignore = match self.header.names[column].as_str() {
-            "" => format!("--ignore {}", column + 1),
-            name if name.chars().all(|c| c.is_alphanumeric() || c == '_') => {
-                format!("--ignore {name}")
-            }
-            name => format!("--ignore {}", quote(name)),
-        };
+        let (role, text) = (self.rules.roles[column], quote(field));
         let readable = |mark: &DecimalMark| Notation::grouped(*mark).parse(field).is_some();
         let reason = if role == Role::Blank {
-            format!("{text} is in a column with no name; name it, or pass {ignore}")
+            format!("{text} is in a column with no name; name it, or pass --ignore {}", column + 1)
         } else if self.notation.parse(field).is_some() {
             format!("the weight {text} is negative")
         } else if let Some(mark) =
@@ -286,18 +280,17 @@ impl Layout {
             format!(
                 "{text} is not written like the file's other numbers; correct it, or pass {option}"
             )
-        } else if self.features + self.targets > 2 && !record.fields().any(is_number) {
+        } else if self.features + self.targets > 2
+            && !is_missing(field)
+            && !record.fields().any(is_number)
+        {
             format!(
                 "{}, nor is any field of this row; remove a row of units or notes",
                 why_not(field)
             )
-        } else if let Role::Feature(_) = role {
-            format!("{}; correct it, or leave the column out with {ignore}", why_not(field))
-        } else if matches!(role, Role::Target(_)) && !is_missing(field) {
-            format!("{}; if the target holds classes, pass --model logistic", why_not(field))
         } else {
-            why_not(field)
+            self.rules.explain(column, field)
         };
-        self.header.place(line, column).error(reason)
+        self.rules.header.place(line, column).error(reason)
     }
 }

@@ -58,10 +58,8 @@ impl Opened {
 }
 
 fn is_libsvm(text: &mut Text, dialect: &Dialect) -> Result<bool> {
-    Ok(match (dialect.format, text.extension.as_str()) {
-        (Some(format), _) => format == Format::Libsvm,
-        (None, "svm" | "libsvm" | "svmlight") => true,
-        (None, "csv" | "tsv") => false,
-        (None, _) => libsvm::resembles(text.sample()?),
+    Ok(match dialect.format_of(&text.path) {
+        Some(format) => format == Format::Libsvm,
+        None => libsvm::resembles(text.sample()?),
     })
 }

@@ -10,6 +10,7 @@ mod plan;
 
 use std::path::Path;
 
+use crate::categories::Coded;
 use crate::data::Data;
 use crate::error::{Place, Result};
 use crate::libsvm::LibsvmReader;
@@ -24,11 +25,11 @@ use plan::{Piece, Plan};
 /// Gathers the rows of files of one format.
 pub(crate) trait Reader {
     fn read(&mut self, file: Opened) -> Result<()>;
-    /// All ranks call it together.
-    fn finish(self: Box<Self>, ranks: Ranks) -> Result<Data>;
+    /// The rows, less their categories. All ranks call it together.
+    fn finish(self: Box<Self>, ranks: Ranks) -> Result<(Data, Vec<Coded>)>;
 }
 
-pub(crate) fn read(paths: &[&Path], request: &Request, ranks: Ranks) -> Result<Data> {
+pub(crate) fn read(paths: &[&Path], request: &Request, ranks: Ranks) -> Result<(Data, Vec<Coded>)> {
     // A pipe cannot be opened twice, so the first file is kept.
     let mut first = None;
     let lead = (ranks.rank() == 0).then(|| {
@@ -80,11 +81,9 @@ pub(crate) fn read(paths: &[&Path], request: &Request, ranks: Ranks) -> Result<D
     });
     let notes = ranks.gather(outcome.map(|()| notes))?.concat();
 
-    let data = reader.finish(ranks)?;
-    if data.rows_by_rank.iter().all(|&rows| rows == 0) {
-        return Err(Place::file(paths[0]).error("there are no rows of data"));
-    }
-    Ok(Data { notes: [notes, plan.notes].concat(), ..data })
+    let (mut data, coded) = reader.finish(ranks)?;
+    data.notes = [notes, plan.notes, data.notes].concat();
+    Ok((data, coded))
 }
 
 /// The first file that is not blank, and its position.

@@ -22,7 +22,7 @@ fn accepted(name: &str, clean: &str, request: &Request) -> usize {
         let Ok(data) = read(name, &bytes, request) else { continue };
         let (values, is_whole) = match &data.features {
             Features::Dense { names, values } => (values, values.len() == data.rows * names.len()),
-            Features::Sparse { matrix, .. } => {
+            Features::Sparse { matrix, .. } | Features::Indicators { matrix, .. } => {
                 let fits = |&index: &i32| (0..matrix.columns as i32).contains(&index);
                 (&matrix.values, matrix.indices.iter().all(fits))
             }

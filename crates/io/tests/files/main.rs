@@ -1,10 +1,13 @@
 //! Files as users have them, read and written through the public interface.
 
 mod arrays;
+mod categories;
 mod damaged;
 mod images;
 mod large;
 mod libsvm;
+mod matrices;
+mod missing;
 mod model;
 mod output;
 mod programs;

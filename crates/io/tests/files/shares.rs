@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use fenchel_core::Communicator;
 use fenchel_distributed::{Thread, on_threads};
-use fenchel_io::{Data, Encoding, Entries, Features, Request, TargetKind, read_share};
+use fenchel_io::{Data, Encoding, Entries, Features, Missing, Request, TargetKind, read_share};
 use fenchel_kernels::Order;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -73,6 +73,7 @@ impl Files {
 fn frame(data: &Data) -> String {
     let columns = match &data.features {
         Features::Dense { names, .. } => format!("{names:?}"),
+        Features::Indicators { names, .. } => format!("sparse {names:?}"),
         Features::Sparse { matrix, index_base } => format!("{} from {index_base}", matrix.columns),
         Features::Array { names, columns, array } => {
             format!("{names:?} {columns:?} {}", array.columns)
@@ -80,7 +81,8 @@ fn frame(data: &Data) -> String {
     };
     let notes: Vec<_> = data.notes.iter().filter(|note| !note.contains(" be cut")).collect();
     let present = (data.weights.is_some(), data.offsets.is_some(), &data.offset_name);
-    format!("{columns} {:?} {:?} {present:?} {notes:?}", data.target_names, data.classes)
+    let columns = (columns, &data.categories, &data.means);
+    format!("{columns:?} {:?} {:?} {present:?} {notes:?}", data.target_names, data.classes)
 }
 
 /// Each row's features, targets, weight and offset.
@@ -89,9 +91,11 @@ fn rows(data: &Data) -> Vec<Vec<f64>> {
         |values: &[f64], row| values.chunks(values.len() / data.rows).nth(row).unwrap().to_vec();
     let features = |row: usize| match &data.features {
         Features::Dense { values, .. } => part(values, row),
-        Features::Sparse { matrix, .. } => (matrix.offsets[row]..matrix.offsets[row + 1])
-            .flat_map(|at| [matrix.indices[at].into(), matrix.values[at]])
-            .collect(),
+        Features::Sparse { matrix, .. } | Features::Indicators { matrix, .. } => {
+            (matrix.offsets[row]..matrix.offsets[row + 1])
+                .flat_map(|at| [matrix.indices[at].into(), matrix.values[at]])
+                .collect()
+        }
         Features::Array { array, .. } => (0..array.columns)
             .map(|column| match array.order {
                 Order::RowMajor => row * array.columns + column,
@@ -287,4 +291,29 @@ fn a_rank_with_another_file_of_the_same_name_is_refused() {
             crate::assert_error(share, &["rank 1 does not see the file"]);
         }
     }
+}
+
+#[test]
+fn levels_gaps_and_means_are_agreed() {
+    let text = "a,c,y\n1,red,p\nNA,red,q\n4,,r\n2,blue,\n8,green,p\n3,blue,q\n";
+    let files = Files::new(&[("t.csv", text)]);
+    let request = |missing| Request { missing, ..asking(TargetKind::Classes, Some("y")) };
+    assert_eq!(files.check_every_cut(&request(Missing::Drop)), Ok(3));
+    assert_eq!(files.check_every_cut(&request(Missing::Mean)), Ok(5));
+    assert!(files.check(&request(Missing::Error), &[2, 5]).unwrap_err().contains("line 3"));
+
+    let table = |levels: usize| {
+        let rows = (0..90).map(|row| format!("n{},{row}.5\n", row * levels / 90));
+        Files::new(&[("t.csv", ["c,y\n".into()].into_iter().chain(rows).collect::<String>())])
+    };
+    assert_eq!(table(30).check(&regression("y"), &[2, 7]), Ok(90));
+    assert!(table(90).check(&regression("y"), &[2, 7]).unwrap_err().contains("identifier"));
+}
+
+#[test]
+fn a_sparse_matrix_is_shared_by_rows() {
+    let text = "%%MatrixMarket matrix coordinate real general\n3 4 4\n3 1 5\n1 2 6\n3 4 7\n1 1 8\n";
+    let files = Files::new(&[("x.mtx", text)]);
+    let target = files.beside("y.npy", doubles("3,", &[1.0, 2.0, 3.0]));
+    assert_eq!(files.check(&regression(&target), &[2, 3, 5]), Ok(3));
 }

@@ -64,6 +64,8 @@ impl SavedModel {
             offset,
             classes,
             features,
+            categories: Vec::new(),
+            means: None,
             predictors: fit.outputs().map(Predictor::from).collect(),
             alpha: fit.alpha,
             standardize,
@@ -95,7 +97,8 @@ impl SavedModel {
     /// For each row of `x`, its offset plus each predictor's xᵀw + b.
     ///
     /// The columns of `x` are the features, in order. If those go by index, `x` may have fewer,
-    /// which count as zero, or more, which have no weight.
+    /// which count as zero, or more, which have no weight. A category has a column for each of its
+    /// levels; [`LinearModel::with_levels`] gives the model for other levels.
     pub fn scores(&self, x: &Matrix, offsets: Option<&[f64]>) -> Result<Vec<f64>> {
         if let Schema::Named { names } = &self.contents.features {
             let model = Coefficients { features: names.len(), ..Coefficients::default() };

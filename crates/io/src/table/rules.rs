@@ -1,0 +1,91 @@
+//! What a field may hold, in a table of any format, and what to do if it does not.
+
+use super::columns::Role;
+use super::header::Header;
+use crate::number::{is_infinite, is_missing, why_not};
+use crate::request::{Missing, Request};
+use crate::text::to_name;
+
+/// The columns of one file.
+pub(crate) struct Rules {
+    pub header: Header,
+    pub roles: Vec<Role>,
+    /// Whether values may be missing. A rating always may.
+    allows_gaps: bool,
+    /// Whether a model has settled the features, so that no option can change them.
+    has_model: bool,
+}
+
+/// How many columns go to each part of the result.
+pub(crate) struct Counts {
+    pub features: usize,
+    pub targets: usize,
+    pub labels: usize,
+}
+
+impl Rules {
+    pub fn new(header: Header, roles: Vec<Role>, request: &Request) -> Self {
+        let allows_gaps = request.missing != Missing::Error;
+        Self { header, roles, allows_gaps, has_model: request.features.is_some() }
+    }
+
+    pub fn counts(&self) -> Counts {
+        let count = |test: fn(&&Role) -> bool| self.roles.iter().filter(test).count();
+        Counts {
+            features: count(|role| matches!(role, Role::Feature(_))),
+            targets: count(|role| matches!(role, Role::Target(_) | Role::Class | Role::Rating)),
+            labels: count(|role| matches!(role, Role::Id(_) | Role::Category(_))),
+        }
+    }
+
+    /// NaN, if the field is missing and may be.
+    #[inline]
+    pub fn gap(&self, role: Role, field: &[u8]) -> Option<f64> {
+        ((self.allows_gaps || role == Role::Rating) && is_missing(field)).then_some(f64::NAN)
+    }
+
+    /// The id or the level in a field. A missing level is blank.
+    #[inline]
+    pub fn label<'f>(&self, role: Role, field: &'f [u8]) -> Option<&'f [u8]> {
+        let label = if field.is_ascii() { field } else { to_name(field).ok()?.as_bytes() };
+        match role {
+            Role::Id(_) => (!label.is_empty()).then_some(label),
+            _ if is_missing(label) => self.allows_gaps.then_some(b""),
+            _ => Some(label),
+        }
+    }
+
+    /// Why a column cannot take a field, and the remedy.
+    pub fn explain(&self, column: usize, field: &[u8]) -> String {
+        let (role, option, fault) = (self.roles[column], self.header.typed(column), why_not(field));
+        let is_feature = matches!(role, Role::Feature(_) | Role::Category(_));
+        match (role, to_name(field)) {
+            (Role::Id(_) | Role::Category(_), Err(reason)) => reason,
+            (Role::Id(_), _) => "the id is blank".into(),
+            _ if is_missing(field) && self.has_model => {
+                format!(
+                    "{fault}; pass --missing drop to predict the other rows, or fit with --missing mean"
+                )
+            }
+            _ if is_missing(field) && is_feature => format!(
+                "{fault}; pass --missing drop or --missing mean, or leave the column out with --ignore {option}"
+            ),
+            _ if is_missing(field) => {
+                format!("{fault}; pass --missing drop to leave such rows out")
+            }
+            _ if is_feature && !self.has_model => {
+                let category = match is_infinite(field) {
+                    true => String::new(),
+                    false => format!(" pass --category {option} if these are labels,"),
+                };
+                format!(
+                    "{fault}; correct it,{category} or leave the column out with --ignore {option}"
+                )
+            }
+            (Role::Target(_), _) => {
+                format!("{fault}; if the target holds classes, pass --model logistic")
+            }
+            _ => fault,
+        }
+    }
+}
