@@ -55,6 +55,25 @@ def arrays():
             yield file.getvalue()
 
 
+def markets():
+    for kind, rest in [
+        ("coordinate real general", "3 2 3\n3 2 1.5\n1 1 -2e-3\n3 2 4\n"),
+        ("coordinate pattern symmetric", "2 2 2\n1 1\n2 1\n"),
+        ("array integer skew-symmetric", "3 3\n1\n2\n3\n"),
+    ]:
+        yield f"%%MatrixMarket matrix {kind}\n% a comment\n{rest}"
+
+
+def archives():
+    shared = {"shape": [2, 2], "data": [1.5, -2]}
+    compressed = {"indptr": [0, 2, 2], "indices": [1, 0]}
+    layouts = {b"csr": compressed, b"csc": compressed, b"coo": {"row": [1, 0], "col": [0, 0]}}
+    for layout, indices in layouts.items():
+        for save in (np.savez, np.savez_compressed):
+            save(file := io.BytesIO(), format=layout, **shared, **indices)
+            yield file.getvalue()
+
+
 def numbers():
     """The target takes each byte for a place in this alphabet."""
     draw = np.random.default_rng(0).standard_normal
@@ -97,9 +116,11 @@ def checkpoint():
 SEEDS = {
     "checkpoint": [checkpoint()],
     "libsvm": ["1 qid:2 1:-1.25 7:0.1234567890123456e-03 9:1 # note\n-1 3:44 0:1\r\n+1\n"],
+    "market": markets(),
     "model": models(),
     "mps": [PROGRAM, PROGRAM.replace("X ONE", "X"), PROGRAM.replace("QUADOBJ", "QMATRIX")],
     "npy": arrays(),
+    "npz": archives(),
     "numbers": numbers(),
     "ratings": [
         RATINGS,

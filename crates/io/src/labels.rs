@@ -4,16 +4,23 @@ use std::hash::BuildHasher;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use fenchel_kernels::memory::prefetch;
+use foldhash::quality::RandomState;
 
-use crate::blocks::{extend, out_of_memory};
+use crate::blocks::{extend, out_of_memory, zeros};
 use crate::error::Result;
 
-/// The top byte of a key is the length of a label that fits in the others, or else this.
-const LONG: u64 = 0xff << 56;
-/// All blocks must give a long label the same key.
-static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+/// A key holds a label of up to so many bytes, and then its length in the next.
+const SHORT: usize = 11;
+/// In place of a length, this says that those bytes are a hash. It is seeded at random, so the odds
+/// that two of even 10⁸ labels share one are below 10⁻¹⁰.
+const LONG: u128 = 0xff << (8 * SHORT);
+const KEY_BITS: usize = 8 * (SHORT + 1);
+/// A slot is sent for so many rows before it is needed.
+const AHEAD: usize = 16;
+
+/// All blocks must give a label the same key.
+static HASHERS: LazyLock<[RandomState; 2]> = LazyLock::new(Default::default);
 
 /// A block's labels are only noted, as keys. They are numbered as they join the whole, in the order
 /// in which they first appear.
@@ -23,10 +30,11 @@ pub(crate) struct Labels {
     pub names: Vec<String>,
     /// Each row's position in `names`.
     pub codes: Vec<u32>,
-    /// The key and the position of each of `names`.
-    known: HashTable<(u64, u32)>,
-    /// The rows that are noted: a short label itself, or the hash of a long one.
-    keys: Vec<u64>,
+    /// A hash table with linear probing, at most half full. Above each key is its position in
+    /// `names` plus one. A lookup reads one line of memory, which can be fetched ahead.
+    slots: Vec<u128>,
+    /// The rows that are noted.
+    keys: Vec<u128>,
     /// Their long labels, end to end, and the offset of each.
     long: Vec<u8>,
     starts: Vec<usize>,
@@ -36,13 +44,13 @@ impl Labels {
     /// Notes the next row's label, which must be UTF-8.
     #[inline]
     pub fn note(&mut self, label: &[u8]) {
-        let key = if label.len() < 8 {
-            let bytes = label.iter().rfold(0, |key, &byte| key << 8 | u64::from(byte));
-            (label.len() as u64) << 56 | bytes
+        let key = if label.len() <= SHORT {
+            (label.len() as u128) << (8 * SHORT) | packed(label)
         } else {
             self.starts.push(self.long.len());
             self.long.extend_from_slice(label);
-            LONG | HASHER.hash_one(label)
+            let [low, high] = HASHERS.each_ref().map(|hasher| u128::from(hasher.hash_one(label)));
+            LONG | (high << 64 | low) & !(u128::MAX << (8 * SHORT))
         };
         self.keys.push(key);
     }
@@ -58,32 +66,76 @@ impl Labels {
 
     /// Numbers the rows that `part` has noted, and moves them to the end of these.
     pub fn append(&mut self, part: &mut Self, path: &Path) -> Result<()> {
-        let (Self { names, codes, known, .. }, hasher) = (self, &*HASHER);
-        let hash = |&(key, _): &(u64, u32)| hasher.hash_one(key);
-        let has_room = names.len() + part.keys.len() <= u32::MAX as usize
-            && known.try_reserve(part.keys.len(), hash).is_ok()
-            && names.try_reserve(part.keys.len()).is_ok();
-        if !has_room {
-            return Err(out_of_memory(path));
-        }
+        self.make_room(path)?;
         part.starts.push(part.long.len());
-        let mut long = part.starts.windows(2).map(|ends| &part.long[ends[0]..ends[1]]);
-        part.codes.extend(part.keys.drain(..).map(|key| {
-            let text = if key >= LONG { long.next() } else { None };
-            let is_same = |&(other, code): &(u64, u32)| {
-                key == other && text.is_none_or(|text| text == names[code as usize].as_bytes())
-            };
-            if let Some(&(_, code)) = known.find(hasher.hash_one(key), is_same) {
-                return code;
+        let (hasher, mut long) = (&HASHERS[0], 0);
+        for (row, &key) in part.keys.iter().enumerate() {
+            if let Some(&later) = part.keys.get(row + AHEAD) {
+                prefetch(&self.slots, hasher.hash_one(later) as usize & (self.slots.len() - 1));
             }
-            let (entry, short) = ((key, names.len() as u32), key.to_le_bytes());
-            let label = text.unwrap_or_else(|| &short[..usize::from(short[7])]);
-            names.push(String::from_utf8_lossy(label).into_owned());
-            known.insert_unique(hash(&entry), entry, hash);
-            entry.1
-        }));
+            let at = find(&self.slots, key, hasher);
+            let mut slot = self.slots[at];
+            if slot == 0 {
+                let short = key.to_le_bytes();
+                let label = match key {
+                    LONG.. => &part.long[part.starts[long]..part.starts[long + 1]],
+                    _ => &short[..usize::from(short[SHORT])],
+                };
+                self.names.push(String::from_utf8_lossy(label).into_owned());
+                slot = (self.names.len() as u128) << KEY_BITS | key;
+                self.slots[at] = slot;
+                self.make_room(path)?;
+            }
+            long += usize::from(key >= LONG);
+            part.codes.push((slot >> KEY_BITS) as u32 - 1);
+        }
+        part.keys.clear();
         part.long.clear();
         part.starts.clear();
-        extend(codes, &mut part.codes, path)
+        extend(&mut self.codes, &mut part.codes, path)
     }
+
+    /// Makes room for one more label.
+    fn make_room(&mut self, path: &Path) -> Result<()> {
+        if self.names.len() == u32::MAX as usize || self.names.try_reserve(1).is_err() {
+            return Err(out_of_memory(path));
+        }
+        if 2 * self.names.len() >= self.slots.len() {
+            let mut slots = zeros((2 * self.slots.len()).max(16), path)?;
+            for &slot in self.slots.iter().filter(|&&slot| slot != 0) {
+                let at = find(&slots, key_of(slot), &HASHERS[0]);
+                slots[at] = slot;
+            }
+            self.slots = slots;
+        }
+        Ok(())
+    }
+}
+
+fn key_of(slot: u128) -> u128 {
+    slot & !(u128::MAX << KEY_BITS)
+}
+
+/// The slot that has `key`, or else the empty one where it belongs.
+#[inline]
+fn find(slots: &[u128], key: u128, hasher: &RandomState) -> usize {
+    let mut at = hasher.hash_one(key) as usize & (slots.len() - 1);
+    while key_of(slots[at]) != key && slots[at] != 0 {
+        at = (at + 1) & (slots.len() - 1);
+    }
+    at
+}
+
+/// A short label as a little-endian number. Its two ends, which may overlap, are read whole.
+#[inline]
+fn packed(label: &[u8]) -> u128 {
+    if let (Some(&first), Some(&last)) = (label.first_chunk(), label.last_chunk()) {
+        let [first, last] = [first, last].map(|bytes| u128::from(u64::from_le_bytes(bytes)));
+        return first | last << (8 * (label.len() - 8));
+    }
+    if let (Some(&first), Some(&last)) = (label.first_chunk(), label.last_chunk()) {
+        let [first, last] = [first, last].map(|bytes| u64::from(u32::from_le_bytes(bytes)));
+        return (first | last << (8 * (label.len() - 4))).into();
+    }
+    label.iter().rfold(0_u32, |key, &byte| key << 8 | u32::from(byte)).into()
 }

@@ -128,8 +128,12 @@ fn is_word(field: &[u8], word: &str) -> bool {
 }
 
 /// Whether `field` is one of the usual ways to write that a value is missing.
+#[inline]
 pub(crate) fn is_missing(field: &[u8]) -> bool {
-    ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "."].iter().any(|w| is_word(field, w))
+    field.len() <= 4
+        && ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "."]
+            .iter()
+            .any(|w| is_word(field, w))
 }
 
 pub(crate) fn is_infinite(field: &[u8]) -> bool {

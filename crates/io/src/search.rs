@@ -31,3 +31,21 @@ pub(crate) fn find_all(needle: u8, text: &[u8], found: &mut Vec<u32>) {
     let offsets = (text.len() - tail.len()) as u32..;
     found.extend(offsets.zip(tail).filter(|&(_, &byte)| byte == needle).map(|(offset, _)| offset));
 }
+
+/// The offset of the first `delimiter` or line end. Made for fields so short that a call would cost
+/// more than the search.
+#[inline]
+pub(crate) fn field_end(delimiter: u8, text: &[u8]) -> Option<usize> {
+    const ONES: u128 = u128::MAX / 0xff;
+    if let Some(&first) = text.first_chunk() {
+        // The lowest bit that this sets is the top one of the first byte that equals `needle`.
+        let marks = |needle: u8| {
+            let differences = u128::from_le_bytes(first) ^ (ONES * u128::from(needle));
+            differences.wrapping_sub(ONES) & !differences & ONES << 7
+        };
+        if let found @ 1.. = marks(delimiter) | marks(b'\n') | marks(b'\r') {
+            return Some(found.trailing_zeros() as usize / 8);
+        }
+    }
+    memchr::memchr3(delimiter, b'\n', b'\r', text)
+}

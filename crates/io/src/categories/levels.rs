@@ -27,6 +27,11 @@ pub(super) fn pool(coded: &mut [Coded], data: &mut Data, ranks: Ranks) -> Result
             check(guess, &tallies)?;
             data.notes.extend(twins(&coded.name, &tallies));
         }
+        if let Some((level, ..)) = tallies.iter().find(|tally| tally.0.contains(['\n', '\r'])) {
+            let (level, column) = (quote(level), quote(&coded.name));
+            data.notes
+                .push(format!("the level {level} of {column} spans lines; is a quote left open?"));
+        }
         let known: HashMap<_, _> = tallies.iter().map(|tally| tally.0.as_str()).zip(0..).collect();
         // A level whose rows were all left out is not known, nor asked for.
         let position = |level: &String| known.get(plain(level)).copied().unwrap_or(0);

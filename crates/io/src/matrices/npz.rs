@@ -35,7 +35,7 @@ struct Archive<'a>(ZipSliceArchive<&'a [u8]>);
 impl Archive<'_> {
     fn matrix(&self) -> fault::Result<Triplets> {
         let layout = self.layout()?;
-        let whole = |size: f64| (size >= 0.0 && size.fract() == 0.0).then_some(size as usize);
+        let whole = |size: f64| Some(size as usize).filter(|&whole| whole as f64 == size);
         let shape = match self.vector("shape", 32, whole)?[..] {
             [rows, columns] => (rows, columns),
             ref axes => {

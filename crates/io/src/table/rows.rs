@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use memchr::{memchr, memchr3};
+use memchr::memchr;
 use rayon::prelude::*;
 
 use super::columns::Role;
@@ -13,6 +13,7 @@ use crate::blocks::{Block, Part, extend, parse_blocks};
 use crate::error::{Error, Place, Result, quote, quote_all};
 use crate::labels::Labels;
 use crate::number::{DecimalMark, Notation, is_missing, is_number, why_not};
+use crate::search::field_end;
 use crate::target::Targets;
 use crate::text::{Text, is_line_end};
 
@@ -157,7 +158,7 @@ impl Rows {
     ) -> Option<usize> {
         let (field, length) = match bytes {
             [b'"', inner @ ..] => memchr(b'"', inner).map(|end| (&inner[..end], end + 2))?,
-            _ => memchr3(layout.delimiter, b'\n', b'\r', bytes).map(|end| (&bytes[..end], end))?,
+            _ => field_end(layout.delimiter, bytes).map(|end| (&bytes[..end], end))?,
         };
         match (role, field.trim_ascii()) {
             (_, []) if layout.delimiter == b' ' => return None,

@@ -2,6 +2,7 @@
 
 use super::columns::Role;
 use super::header::Header;
+use super::looks::like_amount;
 use crate::number::{is_infinite, is_missing, why_not};
 use crate::request::{Missing, Request};
 use crate::text::to_name;
@@ -72,6 +73,9 @@ impl Rules {
             ),
             _ if is_missing(field) => {
                 format!("{fault}; pass --missing drop to leave such rows out")
+            }
+            (Role::Target(_), Ok(text)) if like_amount(text) => {
+                format!("{fault}; write it with no unit")
             }
             _ if is_feature && !self.has_model => {
                 let category = match is_infinite(field) {

@@ -123,3 +123,13 @@ fn a_table_of_only_text_keeps_all_its_rows() {
     let request = Request { features, categories, ..Request::default() };
     assert_eq!(read("t.csv", "x,1\ny,2\nx,3\n", &request).unwrap().rows, 3);
 }
+
+#[test]
+fn levels_that_look_like_slips_get_a_note() {
+    for (rows, note) in
+        [("Ely,1\nELY,2\n", "letter case"), ("\"Ely,1\n\"Ayr,2\nEly,3\n", "spans lines")]
+    {
+        let notes = read("t.csv", format!("town,y\n{rows}"), &regression("y")).unwrap().notes;
+        assert!(notes[0].contains(note), "{notes:?}");
+    }
+}

@@ -119,3 +119,14 @@ fn ids_keep_their_numbers_across_blocks() {
         assert_eq!(ratings.values[row], (row % 5) as f64);
     }
 }
+
+#[test]
+fn ids_of_every_length_differ_by_any_one_byte() {
+    let id = |length: usize, at| (0..length).map(|k| if k == at { 'b' } else { 'a' }).collect();
+    let ids: Vec<String> =
+        (1..20).flat_map(|length| (0..=length).map(move |at| id(length, at))).collect();
+    let rows: String = ids.iter().map(|id| format!("{id},x,1\n")).collect();
+    let ratings = read(&format!("user,item,rating\n{rows}{rows}"), &rated()).unwrap();
+    assert_eq!(ratings.users, ids);
+    assert!(ratings.rows.into_iter().eq((0..ids.len() as u32).chain(0..ids.len() as u32)));
+}

@@ -1,0 +1,8 @@
+//! Matrix Market files.
+#![no_main]
+
+use fenchel_fuzz::{file, read_data};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    read_data(&file("matrix.mtx", bytes), None);
+});
