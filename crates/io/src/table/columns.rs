@@ -293,13 +293,17 @@ impl<'a> Columns<'a> {
 
     /// The error for a missing feature, of `count` that are wanted.
     fn lacks(&self, feature: &str, count: usize) -> Error {
-        if !self.is_array() {
+        if self.header.named {
             return self.absent(feature);
         }
         let is_free = |role: &&Option<Role>| matches!(role, None | Some(Role::Feature(_)));
         let width = self.roles.iter().filter(is_free).count();
+        let found = match self.is_array() {
+            true => "the array has",
+            false => "the file seems to have no header (if it has one, pass --header), and has",
+        };
         self.header.line.clone().error(format!(
-            "the model has {count} features, but the array has {width} columns for them; \
+            "the model has {count} features, but {found} {width} columns for them; \
              --ignore leaves a column out"
         ))
     }

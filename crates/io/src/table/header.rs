@@ -136,6 +136,7 @@ fn locate(
             pairs().any(|(a, b)| a == b && is_word(a)) && (numeric_count == 0 || is_data(below))
         })
     };
+    let is_title = |row: usize| 2 * records[row].width() + 1 < numeric.len();
     let likelihood = |row: usize| {
         let words = records[row].fields().filter(|field| is_word(field));
         let words: HashSet<_> = words.map(|word| fold(&String::from_utf8_lossy(word))).collect();
@@ -175,7 +176,8 @@ fn locate(
         Some((_, _, row))
             if count(&records[row.0], is_word) > 0
                 && count(&records[row.0], is_number) == 0
-                && !has_level(row.0) =>
+                && !has_level(row.0)
+                && !is_title(row.0) =>
         {
             Ok(Some(row.0))
         }

@@ -91,3 +91,11 @@ fn files_must_agree() {
         assert_error(read_all(&files, &regression("y")), &["second", reason]);
     }
 }
+
+#[test]
+fn a_file_with_no_header_is_told_what_it_needs() {
+    let body = "1,2,3,4\n5,6,7,8\n9,1,2,3\n";
+    assert_error(read("t.csv", format!("Trial\n{body}"), &regression("4")), &["--skip-lines"]);
+    let request = Request { features: Some(vec!["a".into(), "b".into()]), ..Request::default() };
+    assert_error(read("t.csv", body, &request), &["2 features", "4 columns", "--ignore"]);
+}
