@@ -13,8 +13,22 @@ from fenchel._run import Request
 from fenchel.control import _Design
 from fenchel.imaging._job import Job
 from fenchel.linear_model._request import Dataset, Loss, Objective, Options, Penalty
+from fenchel.lowrank._nmf import Request as NmfRequest
 
 __version__: str
+
+@final
+class Factorization:
+    w: Vector
+    h: Vector
+    objectives: list[float]
+    objective: float
+    reconstruction_error: float
+    residual: float
+    iterations: int
+    status: str
+    message: str
+    method: str
 
 @final
 class Fit:
@@ -233,6 +247,7 @@ def majorize_minimize(
     objective: Callable[[Floats], Floats], step: Callable[[Floats], Floats], request: Request
 ) -> Solution: ...
 def restore(job: Job, request: Request) -> tuple[Solution, float, float | None]: ...
+def factorize(x: Matrix, request: NmfRequest) -> Factorization: ...
 def amdahl(serial: float, cores: float) -> float: ...
 def coordinate_damping(p: int, tau: int, omega: float) -> float: ...
 def delay_step_limit(delay: float) -> float: ...

@@ -2,5 +2,6 @@
 #![allow(dead_code)]
 
 mod entries;
+pub mod nmf;
 mod svd;
 mod tall;

@@ -93,6 +93,11 @@ impl Tall {
         Self::from_fn(self.rows(), factors.len(), |i, k| self[(i, k)] * factors[k])
     }
 
+    /// The sum of each column, padded as a row is.
+    pub fn column_sums(&self) -> Vec<f64> {
+        fenchel_kernels::vector::column_sums(&self.entries, self.stride)
+    }
+
     /// Σᵢ weight(i)·Aᵢₖ² for each k, padded as a row is.
     pub fn column_squares(&self, weight: impl Fn(usize) -> f64) -> Vec<f64> {
         let mut sums = vec![0.0; self.stride];

@@ -10,6 +10,7 @@ mod cluster;
 mod control;
 mod imaging;
 mod linear;
+mod nmf;
 mod objective;
 mod qp;
 mod relay;
@@ -43,6 +44,8 @@ mod _native {
     use crate::imaging::restore;
     #[pymodule_export]
     use crate::linear::{alpha_grid, cross_validate, default_grid, fit, means, path, predict};
+    #[pymodule_export]
+    use crate::nmf::{Factorization, factorize};
     #[pymodule_export]
     use crate::qp::QpSolver;
     #[pymodule_export]

@@ -1,7 +1,5 @@
 """What every linear model shares: its solver settings, its reporting and its linear predictor."""
 
-import sys
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -19,6 +17,7 @@ from fenchel import _frames, _native
 from fenchel._arrays import Compressed, Floats, Matrix, Vector
 from fenchel._native import Fit
 from fenchel._parameters import FilePath, flag, integer, real, required_path, seed, threads
+from fenchel._warnings import warn
 from fenchel.linear_model._data import as_doubles, as_matrix, as_vector, is_unlabelled
 from fenchel.linear_model._fits import coefficients
 from fenchel.linear_model._origin import Origin
@@ -171,7 +170,7 @@ class LinearModel(Fitted, BaseEstimator, ABC):
         if short:
             which = "The fit" if len(fits) == 1 else f"{len(short)} of {len(fits)} fits"
             message = f"{which} did not converge: {short[0].message}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=_callers_level())
+            warn(message, ConvergenceWarning)
 
     def _linear_predictor(self, X: Any, offset: Any = None) -> Floats:
         """Xw + b + offset, with a column for each output if there are several."""
@@ -193,11 +192,3 @@ class LinearModel(Fitted, BaseEstimator, ABC):
         scores = columns[0] if len(columns) == 1 else np.column_stack(columns)
         is_single = x.dtype == getattr(self.coef_, "dtype", None) == np.float32
         return scores.astype(np.float32) if is_single else scores
-
-
-def _callers_level() -> int:
-    """The `stacklevel` that points a warning at the first line outside this package."""
-    level = 1
-    while sys._getframe(level).f_globals.get("__package__") == __package__:
-        level += 1
-    return level
