@@ -25,8 +25,8 @@ _SOLVERS = {name: name for name in ("auto", "cd", "mu", "multiplicative")}
 _GLOSSARY = {
     "X": "a row for each sample: an array, a sparse matrix or a frame. NaN is a missing value.",
     "y": "ignored.",
-    "n_components": 'the rank. "auto" is that of a custom start or, like None, one for each column.',
-    "init": '"nndsvda" (the default), "nndsvd", "nndsvdar", "random", or "custom" for given W and H.',
+    "n_components": 'the rank. "auto" is that of a custom start or, like None, the columns of X.',
+    "init": '"nndsvda" (the default), "nndsvd", "nndsvdar", "random", or "custom" for W and H.',
     "beta_loss": '"frobenius", "kullback-leibler", "itakura-saito", or the β of the divergence.',
     "max_iter": "the most iterations; by default no limit.",
     "random_state": "the seed of the start; None is a fixed one.",
@@ -113,7 +113,7 @@ class NMF(Fitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return self._fit(X, W, H)
 
     def transform(self, X: Any) -> Floats:
-        """The best W for the fitted components."""
+        """The best W for X and the fitted components."""
         check_is_fitted(self)
         x = _matrix(X)
         validate_data(self, X, reset=False, skip_check_array=True)
@@ -163,7 +163,9 @@ class NMF(Fitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         """None if it is left to the start."""
         if self.n_components is None:
             return int(x.shape[1])
-        return None if self.n_components == "auto" else integer("n_components", self.n_components, 1)
+        return (
+            None if self.n_components == "auto" else integer("n_components", self.n_components, 1)
+        )
 
     def _solve(self, x: Matrix, rank: int, w: Vector | None, h: Vector | None) -> Factorization:
         loss, tol = self.beta_loss, real("tol", self.tol)
