@@ -235,7 +235,7 @@ for _entry in (NMF, NMF.fit, NMF.fit_transform, non_negative_factorization):
 def _matrix(X: Any) -> Matrix:
     """Masked entries are missing, as are a frame's nulls."""
     if np.ma.isMaskedArray(X):
-        X = X.astype(float_type(X)).filled(np.nan)
+        X = np.ma.filled(X.astype(float_type(X)), np.nan)
     return as_matrix(X if hasattr(X, "sparse") else unlabelled("X", X))
 
 
