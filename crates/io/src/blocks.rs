@@ -162,11 +162,12 @@ pub(crate) fn extend<T>(whole: &mut Vec<T>, part: &mut Vec<T>, path: &Path) -> R
 }
 
 /// So many zeros, unless they outgrow the memory.
-pub(crate) fn zeros<T: Default>(count: usize, path: &Path) -> Result<Vec<T>> {
+pub(crate) fn zeros<T: Clone + Default + Send>(count: usize, path: &Path) -> Result<Vec<T>> {
     let mut zeros = Vec::new();
     zeros.try_reserve_exact(count).map_err(|_| out_of_memory(path))?;
     prefer_huge_pages(&zeros);
-    zeros.resize_with(count, T::default);
+    // The first touch of fresh memory costs more than the rest of its filling.
+    zeros.par_extend(rayon::iter::repeat_n(T::default(), count).with_min_len(1 << 16));
     Ok(zeros)
 }
 
