@@ -242,3 +242,19 @@ def test_a_checkpoint_carries_a_fit_to_another_number_of_ranks(folder):
     _, err = ends(folder, f"fit {TABLE} --alpha 0.1 --checkpoint saved", 2, 1)
     assert err.count("another problem") == 1
     assert (folder / "saved").read_bytes() == saved
+
+
+@pytest.mark.parametrize("missing", ["mean", "drop"])
+def test_ranks_agree_on_levels_and_gaps(tmp_path, missing):
+    """The rows are sorted by level, so that each rank lacks most."""
+    rng = np.random.default_rng(0)
+    rows = [
+        f"shop {i // 5},{'NA' if i % 7 == 0 else x},{i // 5 + x + rng.normal()}\n"
+        for i, x in enumerate(rng.normal(size=60))
+    ]
+    (tmp_path / "t.csv").write_text("shop,x,y\n" + "".join(rows))
+    line = f"t.csv --target y --model elastic-net --alpha 0.1 --missing {missing} --predictions"
+    assert_same(fit(tmp_path, f"{line} three.csv", 3), fit(tmp_path, f"{line} one.csv"))
+    one, three = (np.genfromtxt(tmp_path / f"{n}.csv", skip_header=1) for n in ("one", "three"))
+    np.testing.assert_allclose(three, one, atol=1e-4)
+    assert list(np.isnan(three)) == [missing == "drop" and i % 7 == 0 for i in range(60)]
