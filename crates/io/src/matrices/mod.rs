@@ -66,6 +66,11 @@ impl Triplets {
             |ends: &[usize]| matrix.indices[ends[0]..ends[1]].is_sorted_by(|a, b| a < b);
         if !matrix.offsets.par_windows(2).all(increases) {
             sort_rows(&mut matrix);
+            if let Some(at) = matrix.values.iter().position(|sum| !sum.is_finite()) {
+                let row = own.start + matrix.offsets.partition_point(|&start| start <= at) - 1;
+                let place = Place::row(path, row).column(matrix.indices[at] as usize, None);
+                return Err(place.error("the sum of its repeated entries is not a finite number"));
+            }
         }
         Ok(matrix)
     }

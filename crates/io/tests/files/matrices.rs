@@ -130,3 +130,9 @@ fn stored_entries_are_ratings_even_if_zero() {
     let ratings = read_as("r.npz", archive, &columns).unwrap();
     assert_eq!([ratings.users, ratings.items], [["2"], ["0"]]);
 }
+
+#[test]
+fn repeated_entries_may_not_overflow() {
+    let text = market("coordinate real general", "2 3 2\n2 3 1e308\n2 3 1e308\n");
+    assert_error(read("x.mtx", text, &Request::default()), &["row 2, column 3", "repeated"]);
+}
