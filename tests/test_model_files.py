@@ -52,7 +52,7 @@ def predicted(arguments):
         (lm.MultiTaskLasso(0.1), BOTH),
         (lm.QuantileRegressor(quantile=0.8, alpha=0.01), Y),
         (lm.PoissonRegressor(0.1), COUNTS),
-        (lm.GeneralizedLinearModel("huber", fc.L1Ball(1)), Y),
+        (lm.GeneralizedLinearModel(fc.Cauchy(2), fc.L1Ball(1)), Y),
         (lm.LogisticRegression(), GRADES),
         (lm.LogisticRegression(), Y > 0),
         (lm.LogisticRegressionCV(Cs=2, refit=False), np.sign(Y)),
@@ -192,3 +192,13 @@ def test_a_frame_may_hold_the_text_and_the_gaps_that_the_command_line_fitted(lib
     assert run(f"fit gaps.csv {options} --missing drop") == 0
     with pytest.raises(ValueError, match="'grade' lacks a value at row 0"):
         lm.load("model.json").predict(new)
+
+
+def test_a_model_of_sparse_data_refuses_a_table_of_categories(capfd):
+    lm.Lasso(0.1).fit(sp.csr_array(X.to_numpy()), Y).save("model.json")
+    towns = pd.DataFrame(
+        {"age": range(200), "town": [f"{'abcdefgh'[k % 8]}{'vwxyz'[k % 5]}" for k in range(200)]}
+    )
+    towns.to_csv("towns.csv", index=False)
+    assert run("predict model.json towns.csv") == 1
+    assert "but this is a table" in capfd.readouterr().err

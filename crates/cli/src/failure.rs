@@ -50,7 +50,7 @@ impl From<fenchel::Error> for Failure {
             return Self::Input(error.to_string());
         };
         let subject = match argument.as_str() {
-            INPUT | "comm" | "checkpoint" => return Self::Input(reason),
+            INPUT | "comm" | "checkpoint" | "model" => return Self::Input(reason),
             USAGE => return Self::Usage(reason),
             "solver" => return Self::Usage(format!("--method: {reason}")),
             "X" => "the features",

@@ -5,7 +5,6 @@ mod failure;
 mod fit;
 mod help;
 mod input;
-mod matrix;
 mod names;
 mod numbers;
 mod predict;

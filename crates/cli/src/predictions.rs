@@ -3,31 +3,25 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use fenchel::linear::Loss;
-use fenchel_io::{Column, LinearModel, append_csv, write_csv};
+use fenchel::linear::SavedModel;
+use fenchel_io::{Column, append_csv, write_csv};
 
 /// Writes a row for each row of `scores`, which has Xw + b for each of the model's predictors:
 /// the expected targets, or the best class with each class's probability or score.
-pub fn write(
-    scores: &[f64],
-    loss: Loss,
-    model: &LinearModel,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    write_csv(&columns(scores, loss, model), out)
+pub fn write(scores: &[f64], model: &SavedModel, out: &mut dyn Write) -> io::Result<()> {
+    write_csv(&columns(scores, model), out)
 }
 
 /// As [`write`], for scores that arrive in `parts`.
 pub fn write_parts(
     parts: impl Iterator<Item = fenchel::Result<Vec<f64>>>,
-    loss: Loss,
-    model: &LinearModel,
+    model: &SavedModel,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    write(&[], loss, model, out)?;
-    parts.into_iter().try_for_each(|part| {
-        append_csv(&columns(&part.map_err(io::Error::other)?, loss, model), out)
-    })
+    write(&[], model, out)?;
+    parts
+        .into_iter()
+        .try_for_each(|part| append_csv(&columns(&part.map_err(io::Error::other)?, model), out))
 }
 
 /// Rows of so many `scores`, with one of NaN in the place of each that was `dropped`.
@@ -45,39 +39,19 @@ pub fn with_gaps<'a>(scores: &'a [f64], width: usize, dropped: &[usize]) -> Cow<
     all.into()
 }
 
-fn columns<'a>(scores: &[f64], loss: Loss, model: &'a LinearModel) -> Vec<(String, Column<'a>)> {
-    let width = model.predictors.len();
-    let means = |sign: f64| {
-        let mut means: Vec<_> = scores.iter().map(|z| sign * z).collect();
-        means.chunks_mut(width).filter(|row| !row[0].is_nan()).for_each(|row| loss.means(row));
-        means
+fn columns<'a>(scores: &[f64], model: &'a SavedModel) -> Vec<(String, Column<'a>)> {
+    let contents = model.contents();
+    let Some(classes) = model.classes(scores) else {
+        return named("prediction", contents.predictor_names(), &model.expected(scores));
     };
-    let mut columns = Vec::new();
-    if loss.is_classifier() {
-        let label =
-            |row: &[f64]| if row[0].is_nan() { "NA" } else { &model.classes[best_class(row)] };
-        let labels = scores.chunks(width).map(label);
-        columns.push(("prediction".into(), Column::Text(labels.collect())));
-    }
-    let names = model.predictor_names();
-    columns.extend(match loss {
-        Loss::Logistic => [(0, -1.0), (1, 1.0)]
-            .into_iter()
-            .flat_map(|(k, sign)| named("probability", &model.classes[k..=k], &means(sign)))
-            .collect(),
-        Loss::Multinomial { .. } => named("probability", names, &means(1.0)),
-        _ if loss.is_classifier() => named("score", names, scores),
-        _ => named("prediction", names, &means(1.0)),
+    let rows = scores.chunks(contents.predictors.len());
+    let labels = rows.zip(classes).map(|(row, class)| if row[0].is_nan() { "NA" } else { class });
+    let mut columns = vec![("prediction".into(), Column::Text(labels.collect()))];
+    columns.extend(match model.probabilities(scores) {
+        Some(table) => named("probability", &contents.classes, &table),
+        None => named("score", contents.predictor_names(), scores),
     });
     columns
-}
-
-/// A lone score is that of the second of two classes.
-fn best_class(scores: &[f64]) -> usize {
-    match scores {
-        [score] => usize::from(*score > 0.0),
-        _ => (1..scores.len()).fold(0, |best, k| if scores[k] > scores[best] { k } else { best }),
-    }
 }
 
 /// The columns of `rows`: `KIND_NAME` for each of `names` or, with none, just `KIND`.

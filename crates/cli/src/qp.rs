@@ -8,11 +8,12 @@ use std::time::Duration;
 
 use fenchel::qp::{self, Method, Options, Problem, Solution};
 use fenchel::{Control, Progress, Status};
-use fenchel_io::{Column, Encoding, Output, Place, QuadraticProgram, printable, write_csv};
+use fenchel_io::{
+    Column, Encoding, Output, OwnedMatrix, Place, QuadraticProgram, printable, write_csv,
+};
 use serde_json::{Map, Value, json};
 
 use crate::failure::{Failure, Result};
-use crate::matrix::OwnedMatrix;
 use crate::names::one_of;
 use crate::numbers::{counted, non_negative, rounded, seconds};
 use crate::{Exit, console, input};

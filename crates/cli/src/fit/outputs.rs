@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use fenchel::linear::SavedModel;
 use fenchel_io::{Output, Staged};
 
 use super::report::Report;
@@ -54,8 +55,8 @@ impl Outputs {
             })?);
         }
         if let Some(output) = &self.predictions {
-            let (loss, model) = (report.terms.loss(), &report.model);
-            staged.push(output.stage(|out| predictions::write_parts(held_out, loss, model, out))?);
+            let model = SavedModel::try_from(report.model.clone())?;
+            staged.push(output.stage(|out| predictions::write_parts(held_out, &model, out))?);
         }
         Ok(staged)
     }

@@ -4,13 +4,12 @@ use fenchel::Communicator;
 use fenchel::distributed::Team;
 use fenchel::linear::{Coefficients, Dataset};
 use fenchel_io::{
-    Category, Data, Features, Nonzeros, Predictor, Request, Schema, Sparse, TargetKind,
+    Category, Data, Features, Nonzeros, OwnedMatrix, Predictor, Request, Schema, Sparse, TargetKind,
 };
 
 use super::recipe::{LossKind, Recipe};
 use super::{Args, classes};
 use crate::failure::{Failure, Result};
-use crate::matrix::OwnedMatrix;
 use crate::ranks::with_pooled_row;
 
 /// This rank's rows. The columns and the classes are the same on all ranks.
@@ -163,7 +162,7 @@ fn arrange(features: Features, rows: usize, team: &Team) -> Result<Arrangement> 
             for (feature, column) in columns.into_iter().enumerate() {
                 features[column] = Some(feature);
             }
-            (OwnedMatrix::Array(array), Some(features), Schema::Named { names })
+            (OwnedMatrix::array(array), Some(features), Schema::Named { names })
         }
     })
 }

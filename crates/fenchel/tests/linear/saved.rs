@@ -33,6 +33,10 @@ fn a_classifier_comes_back_with_its_names() {
     assert_eq!(model.classes(&scores).unwrap(), ["yes", "yes", "no", "no"]);
     let yes = model.probabilities(&scores).unwrap()[1];
     assert!((yes - 1.0 / (1.0 + (-scores[0]).exp())).abs() < 1e-15);
+    let table = folder.path().join("new.csv");
+    std::fs::write(&table, "name,Dose,age\nAda,-1,1\n").unwrap();
+    let rows = fenchel::io::read(&[table], &model.request(Default::default())).unwrap();
+    assert_eq!(model.scores_of(rows).unwrap().0, [scores[1]]);
     assert!(model.scores(&matrix(4), None).is_err());
     assert!(model.scores(&matrix(2), Some(&[0.0])).is_err());
 }

@@ -16,6 +16,7 @@ mod fit;
 mod folds;
 mod grid;
 mod job;
+mod line_up;
 mod loss;
 mod null;
 mod objective;

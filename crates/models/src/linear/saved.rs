@@ -100,15 +100,17 @@ impl SavedModel {
     /// which count as zero, or more, which have no weight. A category has a column for each of its
     /// levels; [`LinearModel::with_levels`] gives the model for other levels.
     pub fn scores(&self, x: &Matrix, offsets: Option<&[f64]>) -> Result<Vec<f64>> {
-        if let Schema::Named { names } = &self.contents.features {
-            let model = Coefficients { features: names.len(), ..Coefficients::default() };
-            model.check_width("X", x.columns())?;
-        }
+        self.check_width(x.columns())?;
         self.scores_by(x, offsets, &|feature| feature)
     }
 
+    pub(super) fn check_width(&self, columns: usize) -> Result<()> {
+        let Schema::Named { names } = &self.contents.features else { return Ok(()) };
+        Coefficients { features: names.len(), ..Coefficients::default() }.check_width("X", columns)
+    }
+
     /// As [`scores`](Self::scores), where each feature that has a coefficient is in `column_of` it.
-    pub fn scores_by(
+    pub(super) fn scores_by(
         &self,
         x: &Matrix,
         offsets: Option<&[f64]>,
@@ -151,7 +153,8 @@ impl SavedModel {
             Loss::Multinomial { .. } => scores.to_vec(),
             _ => return None,
         };
-        table.chunks_mut(self.contents.classes.len()).for_each(|row| self.loss.means(row));
+        let rows = table.chunks_mut(self.contents.classes.len());
+        rows.filter(|row| !row[0].is_nan()).for_each(|row| self.loss.means(row));
         Some(table)
     }
 }
