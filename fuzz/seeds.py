@@ -101,7 +101,10 @@ def models():
     shared |= {"alpha": 0.1, "standardize": True, "gap": 1e-9, "status": "converged"}
     first = {"format_version": 1, "target": "y", "l1_ratio": 1.0, **predictor}
     second = {"format_version": 2, "targets": ["y"], "penalty": "l1", "predictors": [predictor]}
-    for version in (first, second | {"parameters": {"l1_ratio": 1.0}}):
+    second |= {"parameters": {"l1_ratio": 1.0}}
+    town = {"column": "town", "first": 1, "levels": ["Ely"], "shares": [1.0]}
+    third = second | {"format_version": 3, "categories": [town], "means": [2]}
+    for version in (first, second, third):
         for features in ({"names": ["a", "b"]}, {"count": 9, "index_base": 1}):
             yield json.dumps(shared | version | {"features": features})
 

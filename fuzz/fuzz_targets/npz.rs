@@ -1,8 +1,10 @@
-//! SciPy's sparse matrices.
+//! SciPy's `.npz` files, as features and as ratings.
 #![no_main]
 
-use fenchel_fuzz::{file, read_data};
+use fenchel_fuzz::{file, read_data, read_ratings};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    read_data(&file("matrix.npz", bytes), None);
+    let path = file("x.npz", bytes);
+    read_data(&path, None);
+    read_ratings(&path);
 });

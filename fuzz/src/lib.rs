@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use fenchel_io::{Data, Features, Missing, Request, Sparse, TargetKind};
+use fenchel_io::{Data, Dialect, Features, Missing, RatingColumns, Request, Sparse, TargetKind};
 
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     // On this thread alone, an input always takes the same branches.
@@ -33,6 +33,21 @@ pub fn read_data(path: &Path, target: Option<&str>) {
         if let Ok(data) = fenchel_io::read(&[path], &request) {
             check_data(&data, target_kind);
         }
+    }
+}
+
+/// Reads ratings, and then only their pairs.
+pub fn read_ratings(path: &Path) {
+    for needs_rating in [true, false] {
+        let columns = RatingColumns { needs_rating, ..RatingColumns::default() };
+        let Ok(ratings) = fenchel_io::read_ratings(&[path], &Dialect::default(), &columns) else {
+            continue;
+        };
+        assert_eq!(ratings.rows.len(), ratings.columns.len());
+        assert_eq!(ratings.values.len(), if needs_rating { ratings.rows.len() } else { 0 });
+        assert!(ratings.rows.iter().all(|&user| (user as usize) < ratings.users.len()));
+        assert!(ratings.columns.iter().all(|&item| (item as usize) < ratings.items.len()));
+        assert!(!ratings.values.iter().any(|value| value.is_infinite()));
     }
 }
 
