@@ -38,8 +38,8 @@ fn slope_on_positives<T: Real>(ramp: &Ramp, length: usize) -> Option<Vec<T>> {
     (0..length).all(is_linear).then(|| ramp.high.to_vec(length))
 }
 
-/// Whether H has no negative entry, as far as it tells.
-fn is_nonnegative<T: Real>(part: Part<T>, dimension: usize) -> Result<bool> {
+/// The sums of the rows of H, unless it tells of a negative entry.
+fn row_sums<T: Real>(part: Part<T>, dimension: usize) -> Result<Option<Vec<T>>> {
     let ones = vec![T::from_f64(1.0); dimension];
     let [mut sums, mut sizes] = [(); 2].map(|()| memory::zeros(part.length));
     part.apply(&ones, &mut sums)?;
@@ -47,7 +47,7 @@ fn is_nonnegative<T: Real>(part: Part<T>, dimension: usize) -> Result<bool> {
         Some(magnitudes) => magnitudes.apply_magnitudes(Power::First, &ones, &mut sizes)?,
         None => array::assign(&mut sizes, [&sums], |[sum]| sum.abs()),
     }
-    Ok(array::distance(&sums, &sizes) <= T::EPSILON.sqrt() * array::norm(&sizes))
+    Ok((array::distance(&sums, &sizes) <= T::EPSILON.sqrt() * array::norm(&sizes)).then_some(sums))
 }
 
 impl<'p, T: Real> Em<'p, T> {
@@ -61,8 +61,14 @@ impl<'p, T: Real> Em<'p, T> {
             let mut own = structure.zeros();
             match part.form() {
                 Some(Form::LogLinear { counts, slopes }) => {
-                    if !is_nonnegative(part, start.len())? {
+                    let Some(sums) = row_sums(part, start.len())? else {
                         return Err(structure.refuse(part, "has an operator with negative entries"));
+                    };
+                    let is_impossible = |&i: &usize| sums[i] == T::default() && counts.at(i) > 0.0;
+                    if let Some(i) = (0..part.length).find(is_impossible) {
+                        let label = structure.label(part);
+                        let reason = format!("{label} is infinite everywhere: row {i} is zero");
+                        return Err(Error::invalid("objective", reason).into());
                     }
                     array::add(
                         &mut costs,

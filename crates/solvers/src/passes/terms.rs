@@ -13,29 +13,49 @@ use crate::{Method, MethodOptions};
 /// The first error of the caller's code, which a row's slopes have no way to return.
 pub type Failure = Arc<Mutex<Option<Error>>>;
 
-/// The terms of a [`FiniteSum`], as the rows of a model that is all intercept.
-struct OwnTerms<'p> {
-    terms: &'p dyn FiniteSum,
-    dimension: usize,
+/// The terms of a finite sum, as the rows of a model that is all intercept. Any other smooth
+/// function is a sum of one term.
+struct OwnTerms<'p, T: Real> {
+    part: Part<'p, T>,
     failure: Failure,
 }
 
-impl RowLoss for OwnTerms<'_> {
+impl<'p, T: Real> OwnTerms<'p, T> {
+    fn sum(part: Part<'p, T>, failure: &Failure) -> Option<RowSum<'p>> {
+        let count = part.function.as_finite_sum().map_or(1, FiniteSum::count);
+        let matrix = Matrix::dense::<f64>(&[], count, 0, Order::RowMajor).ok()?;
+        let loss = Self { part, failure: Arc::clone(failure) };
+        Some(RowSum::new(matrix, Box::new(loss), true).with_intercept(&[]))
+    }
+
+    fn gradient_of(&self, row: usize, x: &[f64], slopes: &mut [f64]) -> Result<()> {
+        if let Some(terms) = self.part.function.as_finite_sum() {
+            return terms.gradient_of(row, x, slopes);
+        }
+        let mut gradient = vec![T::from_f64(f64::NAN); x.len()];
+        self.part.subgradient(&array::converted(x), &mut gradient)?;
+        array::convert(slopes, &gradient);
+        Ok(())
+    }
+}
+
+impl<T: Real> RowLoss for OwnTerms<'_, T> {
     fn outputs(&self) -> usize {
-        self.dimension
+        self.part.length
     }
 
     fn slopes_at(&self, row: usize, x: &[f64], slopes: &mut [f64]) {
         let failure = || self.failure.lock().unwrap_or_else(PoisonError::into_inner);
         if failure().is_some() || x.iter().any(|x| !x.is_finite()) {
             slopes.fill(f64::NAN);
-        } else if let Err(error) = self.terms.gradient_of(row, x, slopes) {
+        } else if let Err(error) = self.gradient_of(row, x, slopes) {
             failure().get_or_insert(error);
         }
     }
 
     fn curvature_bound_at(&self, row: usize) -> Option<f64> {
-        self.terms.lipschitz_of(row)
+        let terms = self.part.function.as_finite_sum();
+        terms.map_or_else(|| self.part.lipschitz(), |terms| terms.lipschitz_of(row))
     }
 }
 
@@ -81,10 +101,8 @@ pub fn row_sum<'p, T: Real>(
     failure: &Failure,
 ) -> Option<RowSum<'p>> {
     let Some(operator) = part.operator else {
-        let terms = part.function.as_finite_sum().filter(|_| !method.reads_columns())?;
-        let matrix = Matrix::dense::<f64>(&[], terms.count(), 0, Order::RowMajor).ok()?;
-        let loss = OwnTerms { terms, dimension: part.length, failure: Arc::clone(failure) };
-        return Some(RowSum::new(matrix, Box::new(loss), true).with_intercept(&[]));
+        part.function.as_finite_sum().filter(|_| !method.reads_columns())?;
+        return OwnTerms::sum(part, failure);
     };
     let Stored { factor, matrix, width } = operator.as_stored()?;
     let loss = part.function.as_row_loss().filter(|loss| width % loss.outputs() == 0)?;
@@ -157,7 +175,15 @@ impl<'p, T: Real> OnTerms<'p, T> {
     ) -> Started<'p, T> {
         let (failure, length) = (Failure::default(), start.len());
         let sums = structure.parts.iter().filter_map(|&p| Some((p, row_sum(p, method, &failure)?)));
-        let Some((loss, sum)) = sums.max_by_key(|(_, sum)| (sum.is_smooth, sum.rows())) else {
+        // Noise makes a stochastic gradient of any gradient.
+        let whole = || {
+            let smooth = structure.parts.iter().filter(|p| p.is_smooth() && !p.is_composed());
+            let &part = options.noise.and(smooth.min_by_key(|part| part.has_prox()))?;
+            Some((part, OwnTerms::sum(part, &failure)?))
+        };
+        let Some((loss, sum)) =
+            sums.max_by_key(|(_, sum)| (sum.is_smooth, sum.rows())).or_else(whole)
+        else {
             let own = if method.reads_columns() { "" } else { ", or a FiniteSum" };
             let reason = format!("no term is a sum of losses over the rows of a matrix{own}");
             return Err(Refusal::Unfit(reason));
