@@ -69,6 +69,23 @@ def test_ctrl_c_stops_endless_solves():
     assert python(script).split() == ["stopped"] * 6
 
 
+def test_ctrl_c_stops_endless_training():
+    script = """
+        import os, signal, threading
+        import numpy as np
+        import fenchel as fc
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for n_jobs in [1, 2]:
+            threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+            try:
+                fc.Lista(np.eye(9), max_iter=10**15, n_jobs=n_jobs).fit(np.ones((5, 9)))
+            except KeyboardInterrupt:
+                print("stopped")
+    """
+    assert python(script).split() == ["stopped"] * 2
+
+
 def test_ctrl_c_stops_endless_fits():
     # The timer is a Python thread, so it fires only if the fit has released the GIL.
     script = """

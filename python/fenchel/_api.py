@@ -44,6 +44,7 @@ from fenchel._functions.sets import (
     SparsityAtMost,
 )
 from fenchel._iterations import fixed_point, majorize_minimize
+from fenchel._lista import Lista
 from fenchel._minimize import minimize
 from fenchel._operators.algebra import Operator, Stack
 from fenchel._operators.catalogue import (
@@ -59,6 +60,7 @@ from fenchel._operators.catalogue import (
     Wavelet,
 )
 from fenchel._operators.matrices import as_operator
+from fenchel._palm import palm
 from fenchel._plot import plot
 from fenchel._result import Iterate, Result, Trace
 
@@ -91,6 +93,7 @@ __all__ = [
     "LInf",
     "LeastSquares",
     "Linear",
+    "Lista",
     "LogBarrier",
     "LogDet",
     "Logistic",
@@ -125,5 +128,6 @@ __all__ = [
     "fixed_point",
     "majorize_minimize",
     "minimize",
+    "palm",
     "plot",
 ]

@@ -1,4 +1,6 @@
-"""Measurements of functions and operators, and the limits of working in parallel."""
+"""Measurements of functions, operators and points, and the limits of working in parallel."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,13 +13,16 @@ from fenchel._parameters import flag, integer, real
 from fenchel.distributed._graphs import GraphLike, read_graph
 
 __all__ = [
+    "Classification",
     "allreduce_time",
     "amdahl",
     "check_adjoint",
     "check_gradient",
+    "classify_stationary_point",
     "coordinate_damping",
     "delay_step_limit",
     "gossip_rounds",
+    "incoherence",
     "mixing_matrix",
     "operator_norm",
     "spectral_gap",
@@ -40,6 +45,72 @@ def check_gradient(function: Expression, x: ArrayLike, *, seed: int = 0) -> floa
     point = floats("x", x).astype(float, copy=False)
     built = read_function("function", function)._built(point)
     return _native.check_gradient(built, point, integer("seed", seed))
+
+
+class Classification(NamedTuple):
+    """The kind of a point, and the evidence.
+
+    - `kind`: `minimum`, `maximum`, `strict saddle`, `degenerate` or `not stationary`.
+    - `least_curvature`, `greatest_curvature`: the extreme eigenvalues of the Hessian.
+    - `direction`: a unit vector along which the objective falls, or None if none is known.
+    """
+
+    kind: str
+    least_curvature: float
+    greatest_curvature: float
+    direction: Vector | None
+
+
+def classify_stationary_point(
+    objective: Expression | OperatorLike,
+    x: ArrayLike | None = None,
+    *,
+    tol: float = 1e-4,
+    seed: int = 0,
+) -> Classification:
+    """What second derivatives say of a point.
+
+    Give a smooth objective and `x`, or just the Hessian at a stationary point, as a matrix or an
+    operator. The first takes differences of gradients and forms no matrix. It calls x stationary if
+    a move of `tol`·max(‖x‖, 1) could account for the gradient.
+    """
+    seed = integer("seed", seed)
+    if x is None:
+        if isinstance(objective, Expression):
+            raise TypeError("x: is needed with a function; only a Hessian goes without")
+        hessian = read_operator("objective", objective)._built(single=False)
+        return Classification(*_native.classify_hessian(hessian, seed))
+    point = floats("x", x).astype(float, copy=False)
+    built = read_function("objective", objective)._built(point)
+    kind, least, most, way = _native.classify_stationary_point(built, point, real("tol", tol), seed)
+    return Classification(kind, least, most, None if way is None else way.reshape(point.shape))
+
+
+def incoherence(matrix: ArrayLike | tuple[ArrayLike, ArrayLike], rank: int | None = None) -> float:
+    """How unevenly a matrix of low rank spreads over its rows and columns.
+
+    It is the least μ for which each row of the r leading left singular vectors has a squared norm
+    of at most μr/rows, and likewise on the right: 1 at best, and up to the longer side over r.
+    `rank` is r, by default the numerical rank. A tuple (U, V) stands for UVᵀ, or else for UV, which
+    is not formed.
+    """
+    given = [floats("matrix", part) for part in (matrix if isinstance(matrix, tuple) else [matrix])]
+    if len(given) not in (1, 2) or any(part.ndim != 2 for part in given):
+        raise ValueError("matrix: must have two axes, or be a tuple of two factors that do")
+    precision = max(float(np.finfo(part.dtype).eps) for part in given)
+    left, *rest = (part.astype(float, copy=False) for part in given)
+    width = left.shape[1]
+    if not rest:
+        rank = None if rank is None else integer("rank", rank, least=1)
+        return _native.incoherence(left, width, rank, precision)
+    right = rest[0] if rest[0].shape[1] == width else np.ascontiguousarray(rest[0].T)
+    if right.shape[1] != width:
+        raise ValueError(
+            f"matrix: factors of the shapes {left.shape} and {rest[0].shape} do not fit"
+        )
+    if rank not in (None, width):
+        raise ValueError(f"rank: that of factors is their width, {width}, not {rank}")
+    return _native.incoherence_of_factors(left, right, width, precision)
 
 
 def amdahl(serial: float, cores: float) -> float:

@@ -45,11 +45,12 @@ pub use fenchel_kernels::{
     Design, Matrix, MatrixError, Order, Real, SparseIndex, Values, array, math, threads,
 };
 pub use fenchel_lowrank as lowrank;
+pub use fenchel_models::learned;
 pub use fenchel_models::{imaging, linear};
 pub use fenchel_operators as operators;
 pub use fenchel_qp as qp;
 pub use fenchel_solvers::{
-    BlockOrder, Geometry, Keeper, MajorantForm, Map, Method, MethodOptions, MetricRule,
+    Block, BlockOrder, Geometry, Keeper, MajorantForm, Map, Method, MethodOptions, MetricRule,
     MomentumRule, Objective, Precision, Restart, Schedule, Settings, Snapshot, TwoBlocks, admm,
-    analysis, conjugate_of, fixed_point, majorize_minimize, minimize, minimize_with, sum_of,
+    analysis, conjugate_of, fixed_point, majorize_minimize, minimize, minimize_with, palm, sum_of,
 };

@@ -1,11 +1,12 @@
 //! The entry points of `fenchel.analysis` and `fenchel.conformance`.
 
-use fenchel::{Result, analysis, functions, operators};
-use numpy::PyReadonlyArrayDyn;
+use fenchel::analysis::Classification;
+use fenchel::{Control, Result, analysis, functions, operators};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyAssertionError;
 use pyo3::prelude::*;
 
-use crate::call::{interruptible, raised_as, to_python};
+use crate::call::{Place, interruptible, raised_as, to_python};
 use crate::terms::{Function, Operator};
 
 #[pyfunction]
@@ -61,6 +62,74 @@ pub fn check_function(
     interruptible(py, function.0.load.place(length, None), |_| {
         functions::conformance::check_function_within(&*typed, length, seed, tolerance)
             .map_err(raised_as::<PyAssertionError>)
+    })
+}
+
+#[pyfunction]
+pub fn incoherence(
+    matrix: PyReadonlyArrayDyn<f64>,
+    columns: usize,
+    rank: Option<usize>,
+    precision: f64,
+) -> PyResult<f64> {
+    let entries = matrix.as_slice()?;
+    interruptible(matrix.py(), Place::of(entries.len(), false, None), |_| {
+        analysis::incoherence(entries, columns, rank, precision)
+    })
+}
+
+#[pyfunction]
+pub fn incoherence_of_factors(
+    left: PyReadonlyArrayDyn<f64>,
+    right: PyReadonlyArrayDyn<f64>,
+    width: usize,
+    precision: f64,
+) -> PyResult<f64> {
+    let factors = [left.as_slice()?, right.as_slice()?];
+    interruptible(left.py(), Place::of(factors[0].len() + factors[1].len(), false, None), |_| {
+        analysis::incoherence_of_factors(factors, width, precision)
+    })
+}
+
+/// The fields of `fenchel.analysis.Classification`.
+type Verdict<'py> = (&'static str, f64, f64, Option<Bound<'py, PyArray1<f64>>>);
+
+fn classify<'py>(
+    py: Python<'py>,
+    place: Place,
+    control: Control,
+    judge: &(dyn Fn(Control) -> Result<Classification> + Sync),
+) -> PyResult<Verdict<'py>> {
+    let Classification { kind, curvatures: [least, greatest], direction } =
+        interruptible(py, place, |cancel| {
+            judge(Control { threads: place.threads(), cancel: Some(cancel), ..control })
+        })?;
+    Ok((kind.as_str(), least, greatest, direction.map(|entries| entries.into_pyarray(py))))
+}
+
+#[pyfunction]
+pub fn classify_hessian<'py>(
+    py: Python<'py>,
+    hessian: &Operator,
+    seed: u64,
+) -> PyResult<Verdict<'py>> {
+    let (typed, control) = (hessian.typed::<f64>()?, Control { seed, ..Control::default() });
+    classify(py, hessian.0.load.place(0, None), control, &|control| {
+        analysis::classify_hessian(&*typed, control)
+    })
+}
+
+#[pyfunction]
+pub fn classify_stationary_point<'py>(
+    function: &Function,
+    x: PyReadonlyArrayDyn<'py, f64>,
+    tol: f64,
+    seed: u64,
+) -> PyResult<Verdict<'py>> {
+    let (typed, entries) = (function.typed::<f64>()?, x.as_slice()?);
+    let place = function.0.load.place(entries.len(), None);
+    classify(x.py(), place, Control { tol, seed, ..Control::default() }, &|control| {
+        analysis::classify_stationary_point(&*typed, entries, control)
     })
 }
 

@@ -9,6 +9,7 @@ mod checks;
 mod cluster;
 mod control;
 mod imaging;
+mod learned;
 mod linear;
 mod nmf;
 mod objective;
@@ -33,8 +34,9 @@ mod _native {
     use crate::agents::{Agenda, Graph, allreduce_time};
     #[pymodule_export]
     use crate::checks::{
-        amdahl, check_adjoint, check_function, check_gradient, check_operator, coordinate_damping,
-        delay_step_limit, operator_norm,
+        amdahl, check_adjoint, check_function, check_gradient, check_operator, classify_hessian,
+        classify_stationary_point, coordinate_damping, delay_step_limit, incoherence,
+        incoherence_of_factors, operator_norm,
     };
     #[pymodule_export]
     use crate::cluster::Link;
@@ -42,6 +44,8 @@ mod _native {
     use crate::control::{Controller, Plan};
     #[pymodule_export]
     use crate::imaging::restore;
+    #[pymodule_export]
+    use crate::learned::Lista;
     #[pymodule_export]
     use crate::linear::{alpha_grid, cross_validate, default_grid, fit, means, path, predict};
     #[pymodule_export]
@@ -53,7 +57,7 @@ mod _native {
     #[pymodule_export]
     use crate::saved::{Model, find_columns};
     #[pymodule_export]
-    use crate::solve::{Solution, admm, fixed_point, majorize_minimize, minimize};
+    use crate::solve::{Solution, admm, fixed_point, majorize_minimize, minimize, palm};
     #[pymodule_export]
     use crate::terms::{Function, Operator, Refusal};
 

@@ -33,7 +33,10 @@ mod total;
 
 pub use fixed_point::{Map, Objective, fixed_point, majorize_minimize};
 pub use kept::{Keeper, Kept};
+pub use majorize::{Block, palm};
 pub use method::Method;
+#[doc(hidden)]
+pub use method::unknown_method;
 pub use minimize::{Precision, admm, minimize, minimize_with, restore};
 pub use options::{
     BlockOrder, Geometry, MajorantForm, MethodOptions, MetricRule, MomentumRule, Restart, Schedule,
@@ -47,4 +50,6 @@ pub use specialized::peers::{Extent, Peers, Shards};
 pub use specialized::penalty::{Arrangement, Layout, Norms, Regularizer, Shape};
 pub use specialized::restore::{Analysis, Fidelity, Restoration, Roughness, View};
 pub use splitting::{Anderson, Restarts, TwoBlocks};
+#[doc(hidden)]
+pub use stochastic::Adam;
 pub use total::{conjugate_of, sum_of};

@@ -35,8 +35,7 @@ macro_rules! method_table {
 
             fn from_str(name: &str) -> fenchel_core::Result<Self> {
                 Self::ALL.iter().copied().find(|method| method.name() == name).ok_or_else(|| {
-                    let reason = format!("must be one of {}, not {name:?}", Self::NAMES.join(", "));
-                    fenchel_core::Error::invalid("method", reason)
+                    $crate::unknown_method(name, Self::NAMES)
                 })
             }
         }
@@ -47,6 +46,19 @@ macro_rules! method_table {
             }
         }
     };
+}
+
+/// Refuses a `name` that is none of the `known`, and says which entry runs it if another does.
+pub fn unknown_method(name: &str, known: &[&str]) -> Error {
+    let elsewhere =
+        |entry| format!("{name} works on blocks and not on a sum of terms: call {entry}");
+    let reason = match name {
+        "palm" => elsewhere("fenchel.palm"),
+        "als" => elsewhere("fenchel.lowrank.complete"),
+        "multiplicative" => elsewhere("fenchel.lowrank.NMF"),
+        _ => format!("must be one of {}, not {name:?}", known.join(", ")),
+    };
+    Error::invalid("method", reason)
 }
 
 method_table! {

@@ -149,3 +149,38 @@ pub fn majorize_minimize(
     }
     in_precision!(request.single, solve(&Callable::new(objective), &Callable::new(step), &request))
 }
+
+/// The tuple `fenchel._palm.Block`.
+#[derive(FromPyObject)]
+pub struct Block<'py> {
+    length: usize,
+    gradient: Bound<'py, PyAny>,
+    penalty: Option<Vec<Lowered>>,
+    metric: Option<Bound<'py, PyAny>>,
+}
+
+#[pyfunction]
+pub fn palm(
+    coupling: &Bound<'_, PyAny>,
+    given: Vec<Block>,
+    request: Request,
+) -> PyResult<Solution> {
+    let as_map = |code: &Bound<'_, PyAny>| {
+        let code = Callable::new(code);
+        move |x: &[f64], out: &mut [f64]| code.map(x, out)
+    };
+    let maps = |block: &Block| (as_map(&block.gradient), block.metric.as_ref().map(as_map));
+    let (maps, mut load): (Vec<_>, _) = (given.iter().map(maps).collect(), Load::PYTHON);
+    let blocks =
+        given.iter().zip(&maps).map(|(Block { length, penalty, .. }, (gradient, metric))| {
+            let penalty =
+                penalty.as_ref().map(|terms| problem(terms, *length, &mut load)).transpose()?;
+            let metric = metric.as_ref().map(|metric| metric as _);
+            Ok(fenchel::Block { length: *length, gradient, penalty, metric })
+        });
+    let (blocks, coupling) = (blocks.collect::<PyResult<Vec<_>>>()?, Callable::new(coupling));
+    let solution = request.run(load, 0, &|settings| {
+        fenchel::palm(&|x: &[f64]| coupling.number(x), &blocks, settings)
+    })?;
+    Ok(Solution::new(request.py(), solution))
+}

@@ -5,8 +5,10 @@ mod em;
 mod half_quadratic;
 mod memory_gradient;
 mod model;
+mod palm;
 
 pub use em::Em;
 pub use half_quadratic::HalfQuadratic;
 pub use memory_gradient::MemoryGradient;
 pub use model::{QuadraticModel, Weighting};
+pub use palm::{Block, palm};

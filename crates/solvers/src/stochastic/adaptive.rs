@@ -68,6 +68,27 @@ impl Adaptive {
     }
 }
 
+/// Adam on its own, for a model that finds its gradients itself.
+pub struct Adam {
+    rule: Adaptive,
+    steps: Vec<f64>,
+}
+
+impl Adam {
+    /// For `length` entries, where `rate(j)` is the first move of entry j, and its gradient's usual size.
+    pub fn new(length: usize, rate: &dyn Fn(usize) -> [f64; 2]) -> Self {
+        let rule = Adaptive::new(Method::Adam, Sheet::new(length, false), (Vec::new(), 1.0), rate);
+        Self { rule, steps: vec![0.0; length] }
+    }
+
+    /// Moves `x` at `scale` times the rates, and uses up the `gradient`.
+    pub fn step(&mut self, x: &mut [f64], gradient: &mut [f64], scale: f64) {
+        self.rule.follow(scale);
+        self.rule.adapt(&[], gradient, &mut self.steps);
+        array::update(x, [gradient, &self.steps], |x, [direction, step]| x - step * direction);
+    }
+}
+
 /// Applies a `rule`, which updates the moments and returns the direction and its size.
 #[inline(always)]
 fn each(

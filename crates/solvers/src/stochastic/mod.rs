@@ -25,6 +25,7 @@ mod tuning;
 use fenchel_core::{Result, Watch};
 use rand::RngExt;
 
+pub use self::adaptive::Adam;
 use self::course::Course;
 use self::estimator::Estimator;
 pub use self::hogwild::Hogwild;

@@ -1,8 +1,16 @@
-//! What working in parallel can gain, and what it costs in step length.
+//! What working in parallel can gain and what it costs in step length, and what makes a problem
+//! that is not convex benign.
+
+mod extremes;
+mod incoherence;
+mod stationary;
 
 use std::f64::consts::PI;
 
 use fenchel_core::{Error, Result};
+
+pub use incoherence::{incoherence, incoherence_of_factors};
+pub use stationary::{Classification, PointKind, classify_hessian, classify_stationary_point};
 
 /// Refuses a `value` outside its `range`.
 #[doc(hidden)]
