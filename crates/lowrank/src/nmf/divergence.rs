@@ -37,7 +37,7 @@ impl Divergence {
         Self { beta, floor }
     }
 
-    /// The loss is left out, to save its logarithm, unless it is wanted.
+    /// The loss may be incomplete, to save its logarithm, unless it is wanted.
     pub fn expand(self, x: &[f64], y: &[f64], wants_loss: bool, terms: &mut Terms) {
         #[inline(always)]
         fn fill(x: &[f64], y: &[f64], out: &mut Terms, of: impl Fn(f64, f64) -> [f64; 4]) {
@@ -48,14 +48,18 @@ impl Divergence {
         let Self { beta, floor } = self;
         vectorized!(_ => match beta {
             2.0 => fill(x, y, terms, #[inline(always)] |x, y| [0.5 * (x - y) * (x - y), x, y, 1.0]),
-            1.0 if !wants_loss => fill(x, y, terms, #[inline(always)] |x, y| {
-                let inverse = 1.0 / (y + floor);
-                [0.0, x * inverse, 1.0, x * inverse * inverse]
-            }),
-            1.0 => fill(x, y, terms, #[inline(always)] |x, y| {
-                let (inverse, y) = (1.0 / (y + floor), y + floor);
-                [x * ln(x * inverse) + (y - x), x * inverse, 1.0, x * inverse * inverse]
-            }),
+            1.0 => {
+                fill(x, y, terms, #[inline(always)] |x, y| {
+                    let inverse = 1.0 / (y + floor);
+                    [y + floor - x, x * inverse, 1.0, x * inverse * inverse]
+                });
+                // In a loop of its own, the logarithm does not wait for the division.
+                if wants_loss {
+                    for ((loss, &ratio), x) in terms.loss.iter_mut().zip(&terms.pull).zip(x) {
+                        *loss += x * ln(ratio);
+                    }
+                }
+            }
             0.0 => fill(x, y, terms, #[inline(always)] |x, y| {
                 let inverse = 1.0 / (y + floor);
                 let ratio = x * inverse;
