@@ -15,7 +15,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let table = file("numbers.csv", fields.join(";").replace('.', spelled).as_bytes());
         let (delimiter, decimal, header) = (Some(b';'), Some(mark), Some(false));
         let dialect = Dialect { delimiter, decimal, header, ..Dialect::default() };
-        let data = fenchel_io::read(&[table], &Request { dialect, ..Request::default() }).unwrap();
+        // A column of nothing but the likes of "1," would be taken for text.
+        let numeric = (1..=fields.len()).map(|column| column.to_string()).collect();
+        let request = Request { dialect, numeric, ..Request::default() };
+        let data = fenchel_io::read(&[table], &request).unwrap();
         let Features::Dense { values, .. } = data.features else { panic!("{text} is no table") };
         assert_eq!(values.len(), fields.len());
         for (value, field) in values.iter().zip(&fields) {
