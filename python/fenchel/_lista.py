@@ -61,7 +61,7 @@ class Lista:
         return self
 
     def transform(self, signals: ArrayLike) -> Floats:
-        """The code of one signal, or of each row. It is `float32` if they are."""
+        """The code of one signal, or of each row of `signals`. It is `float32` if they are."""
         network, given = self._fitted(), numbers("signals", signals, may_lack_rows=True)
         rows = _rows(given, network.shape)
         codes = np.empty((len(rows), network.shape[1]), rows.dtype)
@@ -69,7 +69,7 @@ class Lista:
         return codes.reshape(*given.shape[:-1], network.shape[1])
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Writes the network as JSON, whole or not at all."""
+        """Writes the network to `path` as JSON, whole or not at all."""
         network = self._fitted()
         network.save(_text(path))
 

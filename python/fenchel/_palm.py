@@ -12,6 +12,7 @@ from fenchel import _native
 from fenchel._arrays import Floats, floats, numbers, returned
 from fenchel._functions.expression import Expression, read_function
 from fenchel._functions.lowering import Lowered, lower_argument
+from fenchel._help import explained
 from fenchel._parameters import check_callable
 from fenchel._result import Iterate, Result
 from fenchel._run import Callback, Request, Run
@@ -43,6 +44,7 @@ class Block(NamedTuple):
     metric: Map | None
 
 
+@explained
 def palm(
     coupling: Callable[..., float],
     gradients: Sequence[Callable[..., ArrayLike]],
@@ -72,8 +74,6 @@ def palm(
       curvature in it, and is the inverse of its step: a number, an array with one for each entry,
       or a function of the blocks that returns either.
     - `options`: `acceleration`, by inertia, which is on unless a metric is given.
-
-    The other keywords are `minimize`'s.
     """
     check_callable("coupling", coupling)
     check_callable("callback", callback, optional=True)

@@ -68,7 +68,7 @@ def classify_stationary_point(
     tol: float = 1e-4,
     seed: int = 0,
 ) -> Classification:
-    """What second derivatives say of a point.
+    """What second derivatives say of a point. `seed` fixes random choices.
 
     Give a smooth objective and `x`, or just the Hessian at a stationary point, as a matrix or an
     operator. The first takes differences of gradients and forms no matrix. It calls x stationary if
