@@ -4,7 +4,7 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -186,7 +186,12 @@ def read_trace(rows: Floats, iterations: int = 0, seconds: float = 0.0) -> Trace
     return Trace(iteration, *figures, time=elapsed + seconds)  # type: ignore[misc]
 
 
-def warn_unless_converged(result: Result, tol: float, depth: int) -> None:
+class Ending(Protocol):
+    status: str
+    message: str
+
+
+def warn_unless_converged(result: Ending, tol: float | None, depth: int) -> None:
     # With tol=0, running out of iterations is what was asked for.
     was_asked = result.status == "max_iter" and tol == 0
     if result.status not in ("converged", "stopped") and not was_asked:

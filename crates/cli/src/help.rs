@@ -13,7 +13,8 @@ pub const PREDICT: &str = "\
 Examples:
   fenchel predict model.json new.csv
   fenchel predict model.json test.svm.gz -o predictions.csv
-  fenchel predict claims.json policies.csv --no-offset";
+  fenchel predict claims.json policies.csv --no-offset
+  fenchel predict ratings.json pairs.csv";
 
 pub const DENOISE: &str = "\
 Examples:
@@ -36,6 +37,12 @@ Examples:
   fenchel qp problem.qps
   fenchel qp problem.mps.gz --tol 1e-8 -o variables.csv
   fenchel qp problem.qps --time-limit 60 --json";
+
+pub const COMPLETE: &str = "\
+Examples:
+  fenchel complete ratings.csv --top 10
+  fenchel complete ratings.csv --user reader --item book --rating stars -o model.json
+  fenchel complete entries.mtx --method nuclear --alpha 0 -o model.json";
 
 pub const COMPLETIONS: &str = "\
 Examples:

@@ -1,10 +1,12 @@
 //! The `fenchel` command, as a function that the binary and the Python package both call.
 
+mod complete;
 mod console;
 mod failure;
 mod fit;
 mod help;
 mod input;
+mod limits;
 mod names;
 mod numbers;
 mod predict;
@@ -34,6 +36,7 @@ Examples:
   fenchel deblur blurred.png --psf gaussian:2 -o sharp.png
   fenchel inpaint scratched.png --mask scratches.png -o mended.png
   fenchel qp problem.qps
+  fenchel complete ratings.csv --top 10
 
 Exit status: 0 converged, 1 bad input, 2 bad usage, 3 not converged.";
 
@@ -72,6 +75,9 @@ enum Command {
     /// Solve a quadratic or linear program from a QPS or MPS file
     #[command(after_help = help::QP)]
     Qp(qp::Args),
+    /// Predict missing ratings, and recommend items, from a table of user, item and rating
+    #[command(after_help = help::COMPLETE)]
+    Complete(complete::Args),
     /// Print the script with which a shell completes commands and options
     #[command(after_help = help::COMPLETIONS)]
     Completions {
@@ -112,6 +118,7 @@ fn dispatch(args: &[OsString], comm: &dyn Communicator) -> Result<Exit> {
         Ok(Command::Deblur { psf, args }) => restore::run(Task::Deblur(&psf), &args),
         Ok(Command::Inpaint { mask, args }) => restore::run(Task::Inpaint(mask.as_deref()), &args),
         Ok(Command::Qp(args)) => qp::run(&args),
+        Ok(Command::Complete(args)) => complete::run(&args),
         Ok(Command::Completions { shell }) => completions(shell),
         // Help and the version arrive as errors too.
         Err(message) => {

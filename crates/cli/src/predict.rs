@@ -1,20 +1,21 @@
 //! `fenchel predict`
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
-use fenchel::Status;
 use fenchel::distributed::Alone;
 use fenchel::linear::SavedModel;
-use fenchel_io::{LinearModel, Missing, Output, Request, is_npy};
+use fenchel::{Status, lowrank};
+use fenchel_io::{LinearModel, Missing, Output, Place, Request, is_npy, versioned};
 
+use crate::complete::{self, Pairs};
 use crate::failure::{Failure, Result};
 use crate::input::Input;
 use crate::{Exit, console, predictions};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A model saved by `fenchel fit -o`
+    /// A model saved by `fenchel fit -o` or `fenchel complete -o`
     model: PathBuf,
     /// Write the predictions here [default: standard output]
     #[arg(short, long, value_name = "FILE.csv")]
@@ -27,25 +28,55 @@ pub struct Args {
     no_offset: bool,
     #[command(flatten)]
     input: Input,
+    #[command(flatten)]
+    pairs: Pairs,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
     let mut inputs = args.input.paths(&args.offset);
     inputs.push(&args.model);
     let output = args.output.as_ref().map(|path| Output::new(path, &inputs)).transpose()?;
-    let model = SavedModel::load(&args.model)?;
-    let status = &model.contents().status;
-    if status != Status::Converged.as_str() {
-        console::say("warning", format!("this model's fit did not converge ({status})"));
-    }
-    let offset = offset(args, model.contents())?;
-    let scores = args.input.in_parallel(&Alone, || scores(&model, &args.input, offset))?;
-    let write = |out: &mut dyn Write| predictions::write(&scores, &model, out);
+    let contents = versioned::load(&args.model)?;
+    let write = match versioned::holds::<lowrank::Model>(&contents) {
+        true => of_ratings(&versioned::parse(&contents, &args.model)?, args)?,
+        false => of_linear(versioned::parse(&contents, &args.model)?, args)?,
+    };
     match output {
         Some(output) => output.stage(|out| write(out))?.commit()?,
         None => console::print(write)?,
     }
     Ok(Exit::Success)
+}
+
+/// Writes the predictions.
+type Writer = Box<dyn Fn(&mut dyn Write) -> io::Result<()>>;
+
+fn of_ratings(model: &lowrank::Model, args: &Args) -> Result<Writer> {
+    let request = args.input.request();
+    if args.offset.is_some() || args.input.missing.is_some() || !request.ignore.is_empty() {
+        return Err(Failure::Usage("--offset, --missing and --ignore are for linear models; this one takes --user and --item".into()));
+    }
+    warn_unless_converged(model.summary.status.as_str());
+    Ok(Box::new(args.input.in_parallel(&Alone, || {
+        complete::predict(model, args.pairs.read(&args.input.files, &args.input.dialect, None)?)
+    })?))
+}
+
+fn of_linear(model: LinearModel, args: &Args) -> Result<Writer> {
+    if args.pairs.is_given() {
+        return Err(Failure::Usage("--user and --item are for a model of ratings".into()));
+    }
+    let model = SavedModel::try_from(model).map_err(|error| Place::file(&args.model).error(error))?;
+    warn_unless_converged(&model.contents().status);
+    let offset = offset(args, model.contents())?;
+    let scores = args.input.in_parallel(&Alone, || scores(&model, &args.input, offset))?;
+    Ok(Box::new(move |out| predictions::write(&scores, &model, out)))
+}
+
+fn warn_unless_converged(status: &str) {
+    if status != Status::Converged.as_str() {
+        console::say("warning", format!("this model's fit did not converge ({status})"));
+    }
 }
 
 /// Where the offsets are found, if there are any.

@@ -1,10 +1,8 @@
 //! `fenchel qp`
 
 use std::io::{self, Write};
-use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use fenchel::qp::{self, Method, Options, Problem, Solution};
 use fenchel::{Control, Progress, Status};
@@ -14,8 +12,9 @@ use fenchel_io::{
 use serde_json::{Map, Value, json};
 
 use crate::failure::{Failure, Result};
+use crate::limits::Limits;
 use crate::names::one_of;
-use crate::numbers::{counted, non_negative, rounded, seconds};
+use crate::numbers::{counted, non_negative, rounded};
 use crate::{Exit, console, input};
 
 /// The most variables that the text shows.
@@ -46,15 +45,8 @@ pub struct Args {
     /// Make --tol absolute, and allow this share of each error's terms on top
     #[arg(long, value_name = "SHARE", value_parser = non_negative, help_heading = "Solver")]
     tol_rel: Option<f64>,
-    /// The most iterations
-    #[arg(long, value_name = "N", help_heading = "Solver")]
-    max_iter: Option<usize>,
-    /// The most time, once the file is read
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Solver")]
-    time_limit: Option<Duration>,
-    /// The number of threads, which never changes the result [default: all cores]
-    #[arg(long, value_name = "N", help_heading = "Solver")]
-    threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    limits: Limits,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
@@ -85,14 +77,7 @@ fn solve(program: &mut QuadraticProgram, args: &Args) -> Result<Solution> {
         console::show_iteration(&bar, progress);
         Ok(ControlFlow::Continue(()))
     };
-    let control = Control {
-        tol: args.tol,
-        max_iter: args.max_iter,
-        time_limit: args.time_limit,
-        threads: args.threads.map(NonZeroUsize::get),
-        callback: Some(&show),
-        ..Control::default()
-    };
+    let control = Control { callback: Some(&show), ..args.limits.control(args.tol) };
     let options = Options { tol_rel: args.tol_rel, method: args.method, ..Options::default() };
     qp::solve_with(&problem, options, control).map_err(|error| {
         let fenchel::Error::Invalid { argument, reason } = &error else { return error.into() };

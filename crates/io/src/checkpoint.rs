@@ -6,7 +6,6 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
 use crate::error::Result;
 use crate::versioned::{self, Versioned};
@@ -90,8 +89,6 @@ impl Points {
 impl Versioned for Points {
     const FORMAT: &'static str = "fenchel-checkpoint";
     const VERSION: u32 = 1;
-
-    fn upgrade(_: &mut Map<String, Value>, _: u32) {}
 
     fn check(&self) -> std::result::Result<(), String> {
         if self.points.values().map(|point| point.support.len() + point.values.len()).sum::<usize>()

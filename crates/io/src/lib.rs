@@ -37,7 +37,7 @@ mod table;
 mod target;
 mod text;
 mod texts;
-mod versioned;
+pub mod versioned;
 
 pub use categories::Category;
 pub use checkpoint::Points;

@@ -13,13 +13,14 @@ use crate::text::Text;
 const LARGEST_FILE: usize = 2 << 30;
 
 /// The contents of such a file.
-pub(crate) trait Versioned: Serialize + DeserializeOwned {
+pub trait Versioned: Serialize + DeserializeOwned {
+    /// The name that the file gives its kind.
     const FORMAT: &'static str;
     /// The version that is written, and the newest that is read.
     const VERSION: u32;
 
     /// Rewrites the fields of an older `version` as the present one has them.
-    fn upgrade(fields: &mut Map<String, Value>, version: u32);
+    fn upgrade(_fields: &mut Map<String, Value>, _version: u32) {}
 
     /// Finds what is inconsistent in contents that have the right shape.
     fn check(&self) -> std::result::Result<(), String>;
@@ -31,7 +32,8 @@ struct Stamp {
     format_version: u32,
 }
 
-pub(crate) fn write<T: Versioned>(contents: &T, out: &mut dyn Write) -> io::Result<()> {
+/// Writes `contents`, unless they could not be read back.
+pub fn write<T: Versioned>(contents: &T, out: &mut dyn Write) -> io::Result<()> {
     #[derive(Serialize)]
     struct Stamped<'a, T> {
         #[serde(flatten)]
@@ -42,26 +44,46 @@ pub(crate) fn write<T: Versioned>(contents: &T, out: &mut dyn Write) -> io::Resu
     // What could not be read back must not replace a good file.
     contents.check().map_err(io::Error::other)?;
     let stamp = Stamp { format: T::FORMAT.into(), format_version: T::VERSION };
-    serde_json::to_writer_pretty(&mut *out, &Stamped { stamp, contents })?;
+    let bytes = serde_json::to_vec_pretty(&Stamped { stamp, contents })?;
+    if bytes.len() + 1 >= LARGEST_FILE {
+        return Err(io::Error::other(too_large()));
+    }
+    out.write_all(&bytes)?;
     writeln!(out)
 }
 
-pub(crate) fn read<T: Versioned>(path: &Path) -> Result<T> {
+/// Reads a file of this kind, in any version up to the present one.
+pub fn read<T: Versioned>(path: &Path) -> Result<T> {
+    parse(&load(path)?, path)
+}
+
+/// The bytes of a file; of one that is no JSON object, only the first.
+pub fn load(path: &Path) -> Result<Vec<u8>> {
+    let mut text = Text::open(path, None)?;
+    while !text.ended && text.pending.trim_ascii_start().starts_with(b"{") {
+        if text.pending.len() >= LARGEST_FILE {
+            return Err(Place::file(path).error(too_large()));
+        }
+        text.read_more()?;
+    }
+    Ok(text.pending)
+}
+
+/// Whether these bytes say that they hold a `T`.
+pub fn holds<T: Versioned>(bytes: &[u8]) -> bool {
+    serde_json::from_slice(bytes).is_ok_and(|stamp: Stamp| stamp.format == T::FORMAT)
+}
+
+/// [`read`], from the bytes of the file at `path`.
+pub fn parse<T: Versioned>(bytes: &[u8], path: &Path) -> Result<T> {
     let fail = |reason: String| Place::file(path).error(reason);
     let foreign = || fail(format!("this is not a {} file", T::FORMAT));
     let damaged = |reason: String| fail(format!("the {} file is damaged: {reason}", T::FORMAT));
 
-    let mut text = Text::open(path, None)?;
-    if !text.pending.trim_ascii_start().starts_with(b"{") {
+    if !bytes.trim_ascii_start().starts_with(b"{") {
         return Err(foreign());
     }
-    while !text.ended {
-        if text.pending.len() >= LARGEST_FILE {
-            return Err(fail(format!("the file is past the limit of {} GiB", LARGEST_FILE >> 30)));
-        }
-        text.read_more()?;
-    }
-    let stamp: Stamp = serde_json::from_slice(&text.pending)
+    let stamp: Stamp = serde_json::from_slice(bytes)
         .map_err(|e| if e.is_data() { foreign() } else { damaged(e.to_string()) })?;
     if stamp.format != T::FORMAT {
         return Err(foreign());
@@ -74,8 +96,8 @@ pub(crate) fn read<T: Versioned>(path: &Path) -> Result<T> {
         )));
     }
     let contents = match stamp.format_version {
-        version if version == T::VERSION => serde_json::from_slice(&text.pending),
-        older => serde_json::from_slice(&text.pending).and_then(|mut fields| {
+        version if version == T::VERSION => serde_json::from_slice(bytes),
+        older => serde_json::from_slice(bytes).and_then(|mut fields| {
             T::upgrade(&mut fields, older);
             serde_json::from_value(fields.into())
         }),
@@ -83,4 +105,8 @@ pub(crate) fn read<T: Versioned>(path: &Path) -> Result<T> {
     let contents: T = contents.map_err(|e| damaged(e.to_string()))?;
     contents.check().map_err(damaged)?;
     Ok(contents)
+}
+
+fn too_large() -> String {
+    format!("the file is past the limit of {} GiB", LARGEST_FILE >> 30)
 }

@@ -23,17 +23,19 @@ pub type Entries = [Lines; 2];
 
 impl Lines {
     /// Sorts entries (line, place, value) into lines, each of which keeps their order.
-    pub fn sorted(count: usize, entries: impl Iterator<Item = (u32, u32, f64)> + Clone) -> Self {
+    pub fn sorted(
+        count: usize,
+        entries: impl Iterator<Item = (u32, u32, f64)> + Clone + Send,
+    ) -> Self {
         let mut starts = vec![0; count + 1];
         entries.clone().for_each(|(line, ..)| starts[line as usize + 1] += 1);
         (0..count).for_each(|line| starts[line + 1] += starts[line]);
-        let (mut places, mut values) = (memory::zeros(starts[count]), memory::zeros(starts[count]));
-        let mut next = starts.clone();
-        entries.for_each(|(line, place, value)| {
-            let at = &mut next[line as usize];
-            (places[*at], values[*at]) = (place, value);
-            *at += 1;
-        });
+        let (first, second) = (entries.clone(), entries);
+        let (places, values) = threads::join(
+            starts[count],
+            || scatter(&starts, first.map(|(line, place, _)| (line, place))),
+            || scatter(&starts, second.map(|(line, _, value)| (line, value))),
+        );
         Self { starts, places, values }
     }
 
@@ -120,4 +122,14 @@ impl Lines {
         });
         out
     }
+}
+
+/// Puts each item in its line, after those that came before.
+fn scatter<T: Clone + Default>(starts: &[usize], items: impl Iterator<Item = (u32, T)>) -> Vec<T> {
+    let (mut next, mut out) = (starts.to_vec(), memory::zeros(starts[starts.len() - 1]));
+    items.for_each(|(line, item)| {
+        out[next[line as usize]] = item;
+        next[line as usize] += 1;
+    });
+    out
 }

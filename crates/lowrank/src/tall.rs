@@ -1,6 +1,6 @@
 //! Matrices with few columns: factors, and the small square matrices that act on them.
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
@@ -79,6 +79,20 @@ impl Tall {
     /// The same, to change. The padding must stay zero.
     pub fn padded_mut(&mut self) -> &mut [f64] {
         &mut self.entries
+    }
+
+    pub fn column(&self, k: usize) -> impl Iterator<Item = f64> {
+        self.entries.iter().skip(k).step_by(self.stride).copied()
+    }
+
+    /// A copy of some columns.
+    pub fn part(&self, columns: Range<usize>) -> Self {
+        Self::from_fn(self.rows(), columns.len(), |i, k| self[(i, columns.start + k)])
+    }
+
+    /// Each row i times `weights[i]`.
+    pub fn weighted(&self, weights: &[f64]) -> Self {
+        Self::from_fn(self.rows(), self.columns, |i, k| weights[i] * self[(i, k)])
     }
 
     /// The columns of this, and then those of `other`.

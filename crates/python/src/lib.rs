@@ -7,6 +7,7 @@ mod arrays;
 mod call;
 mod checks;
 mod cluster;
+mod completion;
 mod control;
 mod imaging;
 mod learned;
@@ -40,6 +41,8 @@ mod _native {
     };
     #[pymodule_export]
     use crate::cluster::Link;
+    #[pymodule_export]
+    use crate::completion::{CompletionModel, complete};
     #[pymodule_export]
     use crate::control::{Controller, Plan};
     #[pymodule_export]

@@ -91,6 +91,6 @@ fn fields(contents: LinearModel) -> PyResult<String> {
     serde_json::to_string(&LinearModel { predictors: Vec::new(), ..contents }).map_err(refusal)
 }
 
-fn refusal(error: impl ToString) -> PyErr {
+pub fn refusal(error: impl ToString) -> PyErr {
     PyValueError::new_err(error.to_string())
 }

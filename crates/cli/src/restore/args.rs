@@ -1,17 +1,16 @@
 //! The options that `fenchel denoise`, `deblur` and `inpaint` share.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::Duration;
 
+use fenchel::Method;
 use fenchel::imaging::{Noise, Options, Penalty};
 use fenchel::operators::{Boundary, WaveletKind};
-use fenchel::{Control, Method};
 use fenchel_io::image::Scale;
 
 use crate::failure::{Failure, Result};
+use crate::limits::Limits;
 use crate::names::one_of;
-use crate::numbers::{Parsed, non_negative, seconds};
+use crate::numbers::{Parsed, non_negative};
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
@@ -72,15 +71,8 @@ pub struct Args {
     /// The duality gap to reach, relative to the objective [default: 1e-4]
     #[arg(long, value_parser = non_negative, help_heading = "Solver")]
     tol: Option<f64>,
-    /// The most iterations
-    #[arg(long, value_name = "N", help_heading = "Solver")]
-    max_iter: Option<usize>,
-    /// The most time, once the files are read
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Solver")]
-    time_limit: Option<Duration>,
-    /// The number of threads, which never changes the result [default: all cores]
-    #[arg(long, value_name = "N", help_heading = "Solver")]
-    threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub limits: Limits,
 }
 
 impl Args {
@@ -90,10 +82,6 @@ impl Args {
             return Err(Failure::Usage("--wavelet needs --penalty wavelet".into()));
         }
         Ok(())
-    }
-
-    pub fn threads(&self) -> Option<usize> {
-        self.threads.map(NonZeroUsize::get)
     }
 
     pub fn scale(&self) -> Scale {
@@ -113,13 +101,7 @@ impl Args {
             bounds: self.bounds,
             spacing: self.spacing.clone(),
             method: self.method,
-            control: Control {
-                tol: self.tol.unwrap_or(defaults.control.tol),
-                max_iter: self.max_iter,
-                time_limit: self.time_limit,
-                threads: self.threads(),
-                ..defaults.control
-            },
+            control: self.limits.control(self.tol.unwrap_or(defaults.control.tol)),
             ..defaults
         }
     }

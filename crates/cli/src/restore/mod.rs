@@ -48,7 +48,7 @@ pub fn run(task: Task, args: &Args) -> Result<Exit> {
     args.check()?;
     let files: Vec<_> = [args.input.as_path()].into_iter().chain(task.file()).collect();
     let destination = Destination::new(&args.output, &files, args.float)?;
-    on_pool(args.threads(), || {
+    on_pool(args.limits.threads(), || {
         let (samples, layout) = inputs::image(args)?;
         let plan = destination.plan(&layout)?;
         let damage = match task {

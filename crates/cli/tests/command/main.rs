@@ -3,6 +3,7 @@
 mod arrays;
 mod categories;
 mod classes;
+mod complete;
 mod failures;
 mod fit;
 mod help;

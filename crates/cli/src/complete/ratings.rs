@@ -1,0 +1,83 @@
+//! Reads pairs of a user and an item, and predicts their ratings.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use fenchel::lowrank::Model;
+use fenchel_io::{Column, RatingColumns, Ratings, read_ratings, write_csv};
+
+use crate::console;
+use crate::failure::Result;
+use crate::input::DialectOptions;
+use crate::numbers::counted;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading")]
+pub struct Pairs {
+    /// The column of users, in a table of ratings [default: by its name, or the first]
+    #[arg(long, value_name = "COLUMN")]
+    user: Option<String>,
+    /// The column of items [default: by its name, or the second]
+    #[arg(long, value_name = "COLUMN")]
+    item: Option<String>,
+}
+
+impl Pairs {
+    pub fn is_given(&self) -> bool {
+        self.user.is_some() || self.item.is_some()
+    }
+
+    /// Reads the ratings too, if there is a `rating`, which may name their column.
+    pub fn read(
+        &self,
+        files: &[PathBuf],
+        dialect: &DialectOptions,
+        rating: Option<&Option<String>>,
+    ) -> Result<Ratings> {
+        let (user, item) = (self.user.clone(), self.item.clone());
+        let columns = RatingColumns {
+            user,
+            item,
+            rating: rating.cloned().flatten(),
+            needs_rating: rating.is_some(),
+        };
+        let progress = console::progress("reading", None);
+        let ratings = read_ratings(files, &dialect.dialect(), &columns)?;
+        drop(progress);
+        ratings.notes.iter().for_each(|note| console::say("note", note));
+        Ok(ratings)
+    }
+}
+
+/// Returns what writes the pairs, each with its predicted rating.
+pub fn predict(
+    model: &Model,
+    pairs: Ratings,
+) -> Result<impl Fn(&mut dyn Write) -> io::Result<()> + use<>> {
+    let rows = model.find_all(0, &pairs.users, &pairs.rows);
+    let columns = model.find_all(1, &pairs.items, &pairs.columns);
+    let unseen = rows
+        .iter()
+        .zip(&columns)
+        .filter(|(row, column)| [*row, *column].contains(&&u32::MAX))
+        .count();
+    if unseen > 0 {
+        let rows = counted(unseen, "row");
+        console::say(
+            "note",
+            format!(
+                "the model has not seen the user or the item in {rows}, and predicts there from the mean and the other's bias"
+            ),
+        );
+    }
+    let predictions = model.predict_all(&rows, &columns, None)?;
+    Ok(move |out: &mut dyn Write| {
+        let [users, items] =
+            [(&pairs.users, &pairs.rows), (&pairs.items, &pairs.columns)].map(|(ids, places)| {
+                Column::Text(places.iter().map(|&at| ids[at as usize].as_str()).collect())
+            });
+        let names = [&*pairs.names[0], &pairs.names[1], "prediction"].map(String::from);
+        let columns = names.into_iter().zip([users, items, Column::Numbers(predictions.clone())]);
+        write_csv(&columns.collect::<Vec<_>>(), out)
+    })
+}

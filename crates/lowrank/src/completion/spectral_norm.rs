@@ -1,0 +1,81 @@
+//! A sharp upper bound on the spectral norm of a sparse matrix.
+//!
+//! Lanczos's iteration on AᵀA builds a polynomial p with ‖p(AᵀA)v‖ = 1. If the start v has the
+//! share γ along the leading eigenvector, then p(‖A‖²) ≤ 1/γ, and p only grows past its last root
+//! (Hochstenbach, 2013).
+
+use fenchel_core::Watch;
+use fenchel_kernels::array;
+use rand::RngExt;
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use crate::entries::{Entries, Lines};
+
+/// The chance of a start with so small a γ that the bound fails.
+const RISK: f64 = 1e-9;
+const MOST_STEPS: usize = 5000;
+const STEPS_BETWEEN_CHECKS: usize = 4;
+
+/// Bounds the norm of the matrix that has these `values` at the places of `entries`. It works until
+/// the bound is at most `goal`, or the norm is known to within a part of its excess over that.
+pub fn upper_bound(
+    entries: &Entries,
+    values: &[Vec<f64>; 2],
+    goal: f64,
+    rng: &mut Xoshiro256PlusPlus,
+    watch: &Watch,
+) -> f64 {
+    let short = usize::from(entries[1].count() < entries[0].count());
+    let multiply = |side: usize, x: &[f64]| multiply(&entries[side], &values[side], x);
+    let length = entries[short].count();
+    let log_odds = ((2.0 * length as f64).sqrt() / RISK).ln();
+    let mut v: Vec<f64> = (0..length).map(|_| rng.random_range(-1.0..1.0)).collect();
+    let (mut previous, mut recurrence) = (vec![0.0; length], Vec::new());
+    let (frobenius, mut beta) = (array::norm(&values[0]), array::norm(&v));
+    loop {
+        array::scale(&mut v, 1.0 / beta);
+        let mut next = multiply(short, &multiply(1 - short, &v));
+        let alpha = array::dot(&v, &next);
+        array::update(&mut next, [&v, &previous], |w, [v, p]| w - alpha * v - beta * p);
+        beta = array::norm(&next);
+        recurrence.push((alpha, beta));
+        (previous, v) = (v, next);
+        let is_last = beta == 0.0 || recurrence.len() == MOST_STEPS || watch.should_stop();
+        if is_last || recurrence.len().is_multiple_of(STEPS_BETWEEN_CHECKS) {
+            let [lower, upper] = [f64::NEG_INFINITY, log_odds]
+                .map(|least| crossing(&recurrence, least, frobenius.powi(2)).sqrt());
+            if is_last || upper <= goal || upper - lower <= 0.5 * (lower - goal) {
+                return upper * (1.0 + 16.0 * f64::EPSILON);
+            }
+        }
+    }
+}
+
+/// The least t up to `most` that lies past the polynomial's roots, with log p(t) ≥ `least`.
+fn crossing(recurrence: &[(f64, f64)], least: f64, most: f64) -> f64 {
+    let is_past = |t: f64| {
+        let (mut logarithm, mut carried) = (0.0, 0.0);
+        recurrence.iter().all(|&(alpha, beta)| {
+            let pivot = t - alpha - carried;
+            (logarithm, carried) = (logarithm + (pivot / beta).ln(), beta * beta / pivot);
+            pivot > 0.0
+        }) && logarithm >= least
+    };
+    let (mut low, mut high) = (0.0, most);
+    for _ in 0..64 {
+        let middle = 0.5 * (low + high);
+        *(if is_past(middle) { &mut high } else { &mut low }) = middle;
+    }
+    high
+}
+
+fn multiply(lines: &Lines, values: &[f64], x: &[f64]) -> Vec<f64> {
+    let mut product = vec![0.0; lines.count()];
+    lines.map_runs((&mut product, &|line| line), 2, &|run, out| {
+        for (span, out) in run.map(|line| lines.span(line)).zip(out) {
+            let entries = lines.places[span.clone()].iter().zip(&values[span]);
+            *out = entries.map(|(&place, value)| value * x[place as usize]).sum();
+        }
+    });
+    product
+}

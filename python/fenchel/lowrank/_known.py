@@ -1,0 +1,109 @@
+"""Puts the known entries of a matrix, and labels, in the forms that the extension takes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fenchel._arrays import (
+    Vector,
+    compressed,
+    contiguous,
+    float_type,
+    in_either_order,
+    is_sparse,
+    numbers,
+)
+from fenchel._parameters import naming
+
+Places = NDArray[np.uint32]
+# Integers, or the distinct texts and each id's place among them.
+Ids = NDArray[np.int64] | tuple[list[str], Places]
+Labels = list[Any] | None
+
+
+def read(observed: Any) -> tuple[Any, tuple[Labels, Labels]]:
+    """The entries, and the rows' and the columns' labels where their texts would not restore them."""
+    if hasattr(observed, "columns"):
+        observed = _from_frame(observed)
+    if isinstance(observed, tuple) and len(observed) == 3:
+        return _table(*observed)
+    if not is_sparse(observed):
+        return _dense(observed), (None, None)
+    if observed.format in ("csr", "csc") or observed.ndim != 2:
+        return compressed("observed", observed), (None, None)
+    # Converting to a compressed format would add up repeated pairs.
+    entries = observed.tocoo()
+    places = (contiguous(index, np.uint32) for index in (entries.row, entries.col))
+    return (entries.shape, *places, _values(entries.data)), (None, None)
+
+
+def ids(name: str, values: Any) -> tuple[Ids, Labels]:
+    """Labels are matched by their text, in which 7, 7.0 and "7" are alike."""
+    array = as_array(name, values).ravel()
+    if array.dtype.kind in "iuf" and np.all((abs(array) < 2**63 - 1) & (array == array.round())):
+        return contiguous(array, np.int64), None
+    labels = array.tolist()
+    with naming(name):
+        texts = {label: _text(label) for label in dict.fromkeys(labels)}
+    first = {text: label for label, text in reversed(texts.items())}
+    numbered = {text: place for place, text in enumerate(dict.fromkeys(texts.values()))}
+    place_of = {label: numbered[text] for label, text in texts.items()}
+    places = np.fromiter(map(place_of.__getitem__, labels), np.uint32, len(labels))
+    return (list(numbered), places), [first[text] for text in numbered]
+
+
+def as_array(name: str, values: Any) -> NDArray[Any]:
+    """A list keeps its own objects, such as tuples, where NumPy would convert them."""
+    if isinstance(values, list | tuple) and not all(type(entry) in (int, list) for entry in values):
+        return np.fromiter(values, object, len(values))
+    with naming(name):
+        return np.asarray(values)
+
+
+def _text(label: Any) -> str:
+    # pandas's NA is neither equal to itself nor unequal.
+    if label is None or str(label == label) != "True":
+        raise ValueError(f"an id is missing ({label})")
+    is_whole = isinstance(label, float | np.floating) and float(label).is_integer()
+    return str(int(label) if is_whole else label)
+
+
+def _table(rows: Any, columns: Any, values: Any) -> tuple[Any, tuple[Labels, Labels]]:
+    (row_ids, users), (column_ids, items) = ids("observed", rows), ids("observed", columns)
+    return (row_ids, column_ids, _values(values)), (users, items)
+
+
+def _values(values: Any) -> Vector:
+    array = np.zeros(0) if len(values) == 0 else numbers("observed", _with_nan(values))
+    return contiguous(array.ravel(), np.float64)
+
+
+def _dense(observed: Any) -> Any:
+    array = numbers("observed", _with_nan(observed))
+    if array.ndim != 2:
+        raise ValueError(f"observed: must be a matrix, not of shape {array.shape}")
+    return in_either_order(np.asarray(array, float_type(array)))
+
+
+def _with_nan(values: Any) -> Any:
+    """NaN for each hole that is marked in another way."""
+    if isinstance(values, np.ma.MaskedArray):
+        return values.astype(np.float64).filled(np.nan)
+    with naming("observed"):
+        if hasattr(values, "isna"):
+            return values.to_numpy(np.float64, na_value=np.nan)
+        array = np.asarray(values)
+        return array.astype(np.float64) if array.dtype.kind == "O" else array
+
+
+def _from_frame(frame: Any) -> tuple[Any, Any, Any]:
+    """Columns of user, item and rating."""
+    names = list(frame.columns)
+    columns = tuple(frame[name] for name in names[:3])
+    if len(names) != 3 or any(np.asarray(ids).dtype.kind == "f" for ids in columns[:2]):
+        raise ValueError(
+            "observed: a frame must have three columns, a user, an item and a rating, with no "
+            "missing id; select those, or pass frame.to_numpy() if it is a matrix with holes"
+        )
+    return columns[0], columns[1], columns[2]
