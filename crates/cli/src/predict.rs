@@ -66,7 +66,8 @@ fn of_linear(model: LinearModel, args: &Args) -> Result<Writer> {
     if args.pairs.is_given() {
         return Err(Failure::Usage("--user and --item are for a model of ratings".into()));
     }
-    let model = SavedModel::try_from(model).map_err(|error| Place::file(&args.model).error(error))?;
+    let model =
+        SavedModel::try_from(model).map_err(|error| Place::file(&args.model).error(error))?;
     warn_unless_converged(&model.contents().status);
     let offset = offset(args, model.contents())?;
     let scores = args.input.in_parallel(&Alone, || scores(&model, &args.input, offset))?;

@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
 use crate::error::Result;
 use crate::versioned::{self, Versioned};
@@ -94,8 +93,6 @@ impl ListaWeights {
 impl Versioned for ListaWeights {
     const FORMAT: &'static str = "fenchel-lista";
     const VERSION: u32 = 1;
-
-    fn upgrade(_: &mut Map<String, Value>, _: u32) {}
 
     fn check(&self) -> std::result::Result<(), String> {
         self.fault().map_or(Ok(()), |(field, reason)| Err(format!("{field}: {reason}")))
