@@ -24,6 +24,13 @@ def test_an_incoherent_matrix_is_recovered(settings, spread):
     assert result.rank == 4
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("alpha", [0, None])
+def test_twice_as_many_entries_as_unknowns_are_enough_for_alternation(alpha, seed):
+    matrix, holes = low_rank((100, 100), 3, 0.12, seed=seed)
+    assert miss(complete(holes, 3, alpha), matrix) < 1e-6
+
+
 def convex_optimum(holes, alpha, bias_weights=None):
     known = ~np.isnan(holes)
     X, mean = cp.Variable(holes.shape), cp.Variable()

@@ -54,6 +54,18 @@ impl<'a> Sample<'a> {
         per_line(0).sqrt() + per_line(1).sqrt()
     }
 
+    /// Whether there are clearly more entries than a model of this rank has numbers.
+    pub fn determines(&self, rank: usize) -> bool {
+        let lines = self.entries[0].count() + self.entries[1].count();
+        let numbers = (rank + usize::from(self.biases.is_some())) * lines;
+        self.entries[0].values.len() > numbers + numbers / 8
+    }
+
+    /// Whether a fit of this `objective`, with no penalty, matches the entries.
+    pub fn is_matched(&self, objective: f64) -> bool {
+        objective <= 1e-14 * self.entries[0].values.len() as f64 * self.deviation.powi(2)
+    }
+
     /// Biases need less weight as the factors explain more of what they leave. Failing a measure of
     /// that, a small α says that there is little noise.
     pub fn bias_weights(&self, alpha: f64, noise: Option<f64>) -> Option<[f64; 2]> {
@@ -113,20 +125,24 @@ impl<'a> Sample<'a> {
         }
         let mut error = root_mean_square(&start.residuals(0, &self.entries[0]));
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(watch.control.seed);
-        let mut factors = start.widened(count, (error / (count as f64).sqrt()).sqrt(), &mut rng);
+        // With a few to spare there are hardly any false minima, which a light penalty would keep.
+        let spare = if penalty.alpha < 0.02 * error * self.noise_edge() { 2 + rank / 4 } else { 0 };
+        let mut factors =
+            start.widened(count + spare, (error / (count as f64).sqrt()).sqrt(), &mut rng);
         // Of the weight that would keep out errors of the present size.
         let mut share = 0.5;
-        while share > 0.02 && error > 1e-4 * self.deviation && !watch.should_stop() {
+        while share > 0.01 && error > 1e-4 * self.deviation && !watch.should_stop() {
             let (alpha, before) = (share * error * self.noise_edge(), error);
             if alpha <= penalty.alpha {
                 break;
             }
             let heavier = Penalty { alpha, biases: self.bias_weights(alpha, None), ..penalty };
             (factors, error) = Als::sweep(self.entries, heavier, factors, watch);
-            let is_lifting_itself = share < 0.35 && error < 0.95 * before;
+            // The weight falls with the error. The lighter it is, the longer a lull it waits out.
+            let is_lifting_itself = share < 0.35 && error < (1.0 - share * share) * before;
             share *= if is_lifting_itself { 1.0 } else { 0.6 };
         }
-        watch.check().map(|()| factors)
+        watch.check().map(|()| factors.truncated(rank))
     }
 }
 

@@ -27,6 +27,8 @@ pub struct Trial {
     pub error: f64,
     /// The number of leading components that has the least error.
     useful: usize,
+    /// Whether it has no error on more entries than it could fit by chance.
+    is_matched: bool,
 }
 
 pub struct Search<'a> {
@@ -55,18 +57,26 @@ impl Search<'_> {
             (None, Method::Nuclear) => self.at_rank(baseline, self.most_rank)?,
             (None, Method::Als) => self.over_ranks(baseline)?,
         };
-        if self.method == Method::Als && self.alpha.is_none() && best.setting.alpha > 0.0 {
-            for power in [0.5, 1.0] {
-                let first = self.try_out(&best, Setting { power, ..best.setting })?;
-                if first.error > best.error * (1.0 + CLEAR) {
-                    break;
-                }
-                let trial = self.over_weights(first)?;
-                if trial.error >= (1.0 - SLIGHT) * best.error {
-                    break;
-                }
-                best = trial;
+        if self.method == Method::Nuclear || self.alpha.is_some() || best.setting.alpha == 0.0 {
+            return Ok(best);
+        }
+        // Rows with few entries leave an error on held-out ones even where there is no noise.
+        if self.is_quiet(&best) {
+            let exact = self.try_out(&best, Setting { alpha: 0.0, ..best.setting })?;
+            if exact.is_matched && exact.error < 2.0 * best.error {
+                return Ok(exact);
             }
+        }
+        for power in [0.5, 1.0] {
+            let first = self.try_out(&best, Setting { power, ..best.setting })?;
+            if first.error > (1.0 + CLEAR) * best.error {
+                break;
+            }
+            let trial = self.over_weights(first)?;
+            if trial.error >= (1.0 - SLIGHT) * best.error {
+                break;
+            }
+            best = trial;
         }
         Ok(best)
     }
@@ -156,6 +166,10 @@ impl Search<'_> {
         self.method == Method::Als || self.folds[0].1.bias_weights(0.0, None).is_none()
     }
 
+    fn is_quiet(&self, trial: &Trial) -> bool {
+        trial.error.sqrt() < 0.3 * self.deviation()
+    }
+
     fn is_exact(&self, trial: &Trial) -> bool {
         trial.error.sqrt() <= NOISELESS * self.deviation()
     }
@@ -165,13 +179,20 @@ impl Search<'_> {
         let noise = (from.error / self.deviation().powi(2)).powf(1.3);
         let noise = (noise.is_finite() && self.alpha.is_none()).then_some(noise);
         let (setting, mut watch) = (Setting { noise, ..setting }, self.watch);
-        let (tol, steps) = if self.method == Method::Als { (1e-2, 12) } else { (0.0, 3) };
+        let (tol, steps) = match self.method {
+            Method::Nuclear => (0.0, 3),
+            Method::Als if setting.alpha == 0.0 && self.is_quiet(from) => (1e-2, 300),
+            Method::Als => (1e-2, 12),
+        };
         watch.control =
             Control { tol, max_iter: Some(steps), trace: false, callback: None, ..watch.control };
-        let fits = self.folds.iter().zip(&from.factors);
-        let fits =
-            fits.map(|((_, sample), start)| Ok(sample.fit(setting, start, false, &watch)?.0));
-        Ok(self.judged(setting, fits.collect::<Result<_>>()?))
+        let (mut factors, mut is_matched) = (Vec::new(), setting.alpha == 0.0);
+        for ((_, sample), start) in self.folds.iter().zip(&from.factors) {
+            let (fitted, solution) = sample.fit(setting, start, false, &watch)?;
+            is_matched &= sample.determines(setting.rank) && sample.is_matched(solution.objective);
+            factors.push(fitted);
+        }
+        Ok(Trial { is_matched, ..self.judged(setting, factors) })
     }
 
     fn judged(&self, setting: Setting, factors: Vec<Factors>) -> Trial {
@@ -186,6 +207,6 @@ impl Search<'_> {
         let least = errors.iter().copied().fold(f64::INFINITY, f64::min);
         let enough = ((1.0 + SLIGHT) * least).max((NOISELESS * self.deviation()).powi(2));
         let useful = errors.iter().position(|&error| error <= enough).unwrap_or(rank);
-        Trial { setting, factors, error: errors[rank], useful }
+        Trial { setting, factors, error: errors[rank], useful, is_matched: false }
     }
 }
