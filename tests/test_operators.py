@@ -106,6 +106,22 @@ def test_matrices_act_on_columns(storage):
     assert_allclose(L.T @ (L @ X), dense.T @ dense @ X)
 
 
+def test_products_with_columns_build_once_for_each_width(monkeypatch):
+    builds, build = [], fc.Operator._build
+
+    def counted(self, single):
+        builds.append(self.input_shape)
+        return build(self, single)
+
+    monkeypatch.setattr(fc.Operator, "_build", counted)
+    L = fc.as_operator(sp.csr_array(A))
+    for width in 3, 3, 2, 2:
+        X = np.random.default_rng(len(builds)).normal(size=(24, width))
+        assert_allclose(L.T @ (L @ X), A.T @ A @ X)
+    assert builds == [(24, 3), (24, 2)]
+    assert_allclose(pickle.loads(pickle.dumps(L)) @ X, A @ X)
+
+
 def test_scipy_takes_an_operator():
     assert_allclose(lsqr(C, cosine(d).ravel())[0], d.ravel())
 

@@ -65,6 +65,8 @@ def numbers(name: str, value: Any, *, may_lack_rows: bool = False) -> NDArray[An
 
 def floats(name: str, value: Any) -> Floats:
     """Row-major floats: single if they are so already, and otherwise double."""
+    if type(value) is np.ndarray and value.dtype in FLOATS and value.flags.carray and value.size:
+        return value
     array = numbers(name, value)
     return contiguous(array, float_type(array))
 

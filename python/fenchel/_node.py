@@ -71,7 +71,7 @@ class Node:
         return ValueError(f"{type(self).__name__}: {refusal}")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_kept"}
+        return {name: value for name, value in vars(self).items() if not name.startswith("_kept")}
 
     def __repr__(self) -> str:
         given = [name for name in self._shown if getattr(self, name) is not None]

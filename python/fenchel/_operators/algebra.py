@@ -27,6 +27,7 @@ class Operator(Node):
 
     input_shape: Shape
     output_shape: Shape
+    _kept_wide: "tuple[int, Operator | None] | None" = None
 
     def _arguments(self, single: bool) -> tuple[Any, ...]:
         """What the extension builds it from."""
@@ -42,20 +43,23 @@ class Operator(Node):
         """The same map on each column of a matrix, if it is made of matrices."""
         return None
 
+    def _widened(self, count: int) -> "Operator | None":
+        """Reuses the last form on columns, which has checked its matrices and made its plans."""
+        kept = self._kept_wide
+        if kept is None or kept[0] != count:
+            kept = self._kept_wide = count, self._on_columns(count)
+        return kept[1]
+
     def _taking(self, shape: Shape) -> "Operator | None":
         """The form of it that takes this shape, if there is one."""
-        if (
-            len(shape) == 2
-            and shape[:1] == self.input_shape
-            and (wide := self._on_columns(shape[1]))
-        ):
+        if len(shape) == 2 and shape[:1] == self.input_shape and (wide := self._widened(shape[1])):
             return wide
         return self if matches(shape, self.input_shape) else None
 
     def _giving(self, shape: Shape | None) -> "Operator":
         """The form of it that gives this shape, if there is one, and otherwise itself."""
         if shape and len(shape) == 2 and shape[:1] == self.output_shape:
-            return self._on_columns(shape[1]) or self
+            return self._widened(shape[1]) or self
         return self
 
     def _fitted(self, shape: Shape) -> "Operator":
@@ -103,6 +107,8 @@ class Operator(Node):
         return out
 
     def __matmul__(self, other: "OperatorLike") -> Any:
+        if type(other) is np.ndarray and other.shape == self.input_shape:
+            return self(other)
         if isinstance(other, Node) or is_sparse(other) or hasattr(other, "matvec"):
             return Product(self, _read(other))
         array = numbers("x", other)
@@ -166,7 +172,7 @@ class Combination(Operator):
         return type(self)(*parts)
 
     def _on_columns(self, count: int) -> Operator | None:
-        parts = [wide for part in self.parts if (wide := part._on_columns(count))]
+        parts = [wide for part in self.parts if (wide := part._widened(count))]
         return self._with_parts(parts) if len(parts) == len(self.parts) else None
 
     def _texts(self) -> list[str]:
