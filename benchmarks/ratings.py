@@ -23,7 +23,7 @@ class Split(NamedTuple):
 def synthetic(
     users: int, items: int, count: int, rank: int, skew: float = 0.0, stars: bool = False
 ) -> Split:
-    """A mean, biases, random factors and noise. Popularity is log-normal, with the deviation `skew`.
+    """A mean, biases, random factors and noise. Log-popularity has the deviation `skew`.
 
     `stars` are rounded to a scale from 1 to 5, with more noise and components of falling size.
     """

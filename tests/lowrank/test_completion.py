@@ -31,6 +31,19 @@ def test_twice_as_many_entries_as_unknowns_are_enough_for_alternation(alpha, see
     assert miss(complete(holes, 3, alpha), matrix) < 1e-6
 
 
+@pytest.mark.parametrize("settings", [{"alpha": 0}, {"alpha": 1e-3}, {"rank": 10}], ids=str)
+def test_a_light_weight_or_a_generous_rank_does_not_mislead_the_search(settings):
+    matrix, holes = low_rank((100, 100), 5, 0.25)
+    assert miss(complete(holes, **settings), matrix) < 1e-3
+
+
+@pytest.mark.parametrize("settings", [{"rank": 0}, {"alpha": 1e-3}], ids=str)
+def test_rare_raters_keep_their_biases_in_check(settings):
+    rng = np.random.default_rng(0)
+    holes = np.where(rng.random((400, 300)) < 0.007, rng.standard_normal((400, 300)), np.nan)
+    assert np.std(complete(holes, **settings).x) < 0.3
+
+
 def convex_optimum(holes, alpha, bias_weights=None):
     known = ~np.isnan(holes)
     X, mean = cp.Variable(holes.shape), cp.Variable()

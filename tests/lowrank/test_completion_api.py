@@ -52,6 +52,32 @@ def test_labels_serve_as_ids():
     assert [item for item, _ in pairs.recommend(("a", 1))] == ["x"]
 
 
+def test_a_frame_goes_by_its_names():
+    frame = labelled().set_axis(["userId", "movieId", "rating"], axis=1).assign(timestamp=0)
+    expected = complete(labelled(), 2, 1).x
+    for table in (frame, frame[["rating", "movieId", "userId"]], frame.to_dict("list")):
+        np.testing.assert_array_equal(complete(table, 2, 1).x, expected)
+
+
+@pytest.mark.parametrize(
+    ("given", "sought"),
+    [
+        ([2**63 + 1, 2**63 + 2, 5], 2**63 + 2),
+        (["6.0", "7.0", "8.0"], 7),
+        (np.float32([0.5, 0.1, 0.2]), np.float32(0.1)),
+        (pd.date_range("2020-01-01", periods=3, unit="ns"), pd.Timestamp("2020-01-02")),
+    ],
+)
+def test_an_id_finds_its_own_row(given, sought):
+    result = complete((given, [0, 0, 0], [1, 5, 2]), 0, 0)
+    assert result.predict([sought], 0) == pytest.approx(5)
+
+
+def test_a_search_that_the_clock_ended_is_not_called_converged():
+    with pytest.warns(ConvergenceWarning, match="time limit"):
+        complete(HOLES, time_limit=0, tol=1e3)
+
+
 def test_an_unseen_user_or_item_has_no_bias_and_no_factors():
     result = complete(labelled(), 2, 1)
     (users, items), (by_user, by_item) = result.labels, result.biases
@@ -145,6 +171,7 @@ def test_a_limit_gives_a_warning_and_a_usable_model(method):
         (([1, 2], [1], [1, 2]), {}, "must be as many"),
         ((["a", None], [1, 2], [1, 2]), {}, "an id is missing"),
         (pd.DataFrame(HOLES), {}, "three columns"),
+        (list(zip(*triplets(HOLES), strict=True)), {}, "a tuple of three sequences"),
         (np.ones(3), {}, "must be a matrix"),
         (sparse.coo_array(([1], ([2**40], [0]))), {}, "give large ids as labels"),
         (HOLES, {"rank": 25}, "rank: a 30×24 matrix"),

@@ -80,7 +80,7 @@ pub fn complete<'py>(
     let options = Options { method: method.parse().map_err(to_python)?, rank, alpha, biases };
     let (tol, time_limit) = (tol.unwrap_or(options.method.default_tol()), time_limit(seconds)?);
     let (entries, read) = known.reader()?;
-    let place = Place::of(32 * entries, false, threads);
+    let place = Place::of(256 * entries, false, threads);
     let completion = interruptible(py, place, |cancel| {
         let (threads, cancel) = (place.threads(), Some(cancel));
         let control =

@@ -22,12 +22,15 @@ class Completion:
     """The matrix `mean + biases[0][:, None] + biases[1] + factors[0] @ factors[1].T`.
 
     - `shape`, `rank`, `method`, `alpha`, `count_power`, `bias_weights`: the model and its penalty.
+    - `labels`: the ids of the rows and of the columns, if the data had any.
     - `bounds`: the ends of the ratings' scale, within which predictions are kept, or None.
     - `held_out_error`, `baseline_error`: the root mean squared error on held-out entries, and that
       of the biases alone. None if nothing had to be chosen.
     - `repeats`: how many values repeated an earlier pair.
     - `fun`, `nit`, `gap`, `residual`, `infeasibility`, `status`, `message`, `trace`: as in
       `fenchel.Result`. Only the nuclear method has a gap.
+
+    `complete` and `load` make it, from the extension's `model`.
     """
 
     def __init__(
@@ -102,6 +105,8 @@ class Completion:
 
     def recommend(self, row: Any, count: int = 10) -> list[tuple[Any, float]]:
         """The `count` best items that this `row` has not rated, each with its predicted rating."""
+        if isinstance(row, list) or np.ndim(row) > isinstance(row, tuple):
+            raise TypeError("row: must be one row; recommend_all takes them all")
         return self._recommend(self._places(0, [row]), count)[0]
 
     def recommend_all(self, count: int = 10) -> dict[Any, list[tuple[Any, float]]]:

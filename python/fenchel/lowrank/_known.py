@@ -1,5 +1,6 @@
 """Puts the known entries of a matrix, and labels, in the forms that the extension takes."""
 
+import datetime
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,8 @@ Labels = list[Any] | None
 
 
 def read(observed: Any) -> tuple[Any, tuple[Labels, Labels]]:
-    """The entries, and the rows' and the columns' labels where their texts would not restore them."""
-    if hasattr(observed, "columns"):
+    """The entries, and the labels of each side where their texts would not restore them."""
+    if hasattr(observed, "columns") or type(observed) is dict:
         observed = _from_frame(observed)
     if isinstance(observed, tuple) and len(observed) == 3:
         return _table(*observed)
@@ -43,7 +44,7 @@ def ids(name: str, values: Any) -> tuple[Ids, Labels]:
     array = as_array(name, values).ravel()
     if array.dtype.kind in "iuf" and np.all((abs(array) < 2**63 - 1) & (array == array.round())):
         return contiguous(array, np.int64), None
-    labels = array.tolist()
+    labels = (array.astype("datetime64[us]") if array.dtype.kind == "M" else array).tolist()
     with naming(name):
         texts = {label: _text(label) for label in dict.fromkeys(labels)}
     first = {text: label for label, text in reversed(texts.items())}
@@ -58,15 +59,21 @@ def as_array(name: str, values: Any) -> NDArray[Any]:
     if isinstance(values, list | tuple) and not all(type(entry) in (int, list) for entry in values):
         return np.fromiter(values, object, len(values))
     with naming(name):
-        return np.asarray(values)
+        array = np.asarray(values)
+    # Integers past 2⁶³ beside smaller ones would be rounded.
+    is_rounded = isinstance(values, list | tuple) and array.dtype.kind == "f"
+    return np.array(values, object) if is_rounded else array
 
 
 def _text(label: Any) -> str:
     # pandas's NA is neither equal to itself nor unequal.
     if label is None or str(label == label) != "True":
         raise ValueError(f"an id is missing ({label})")
-    is_whole = isinstance(label, float | np.floating) and float(label).is_integer()
-    return str(int(label) if is_whole else label)
+    if isinstance(label, datetime.date | np.datetime64) and not getattr(label, "tzinfo", None):
+        return str(np.datetime64(label, "us")).removesuffix("T00:00:00.000000")
+    if isinstance(label, float | np.floating):
+        return str(int(label) if float(label).is_integer() else float(label))
+    return str(label)
 
 
 def _table(rows: Any, columns: Any, values: Any) -> tuple[Any, tuple[Labels, Labels]]:
@@ -83,6 +90,14 @@ def _dense(observed: Any) -> Any:
     array = numbers("observed", _with_nan(observed))
     if array.ndim != 2:
         raise ValueError(f"observed: must be a matrix, not of shape {array.shape}")
+    for table in (array, array.T):
+        is_long = table.shape[1] == 3 and len(table) > 3
+        is_whole = is_long and np.isfinite(table).all() and not (table[:, :2] % 1).any()
+        if is_whole and 2 * len(np.unique(table[:, :2], axis=0)) > len(table):
+            raise ValueError(
+                "observed: has no hole, and looks like users, items and ratings; pass those as a "
+                "tuple of three sequences, or a full matrix as a sparse one"
+            )
     return in_either_order(np.asarray(array, float_type(array)))
 
 
@@ -98,9 +113,16 @@ def _with_nan(values: Any) -> Any:
 
 
 def _from_frame(frame: Any) -> tuple[Any, Any, Any]:
-    """Columns of user, item and rating."""
-    names = list(frame.columns)
-    columns = tuple(frame[name] for name in names[:3])
+    """Columns of user, item and rating: in that order, unless their names say otherwise."""
+
+    def place(name: Any) -> int:
+        word = str(name).lower()
+        return 0 if "user" in word else 2 if word in ("rating", "score", "stars", "value") else 1
+
+    names = list(getattr(frame, "columns", frame))
+    if len(names) > 3:
+        names = [name for name in names if str(name).lower() not in ("timestamp", "time", "date")]
+    columns = tuple(frame[name] for name in sorted(names, key=place))
     if len(names) != 3 or any(np.asarray(ids).dtype.kind == "f" for ids in columns[:2]):
         raise ValueError(
             "observed: a frame must have three columns, a user, an item and a rating, with no "

@@ -76,7 +76,10 @@ pub fn run(args: &Args) -> Result<Exit> {
     let output = args.output.as_ref().map(|path| Output::new(path, &args.files)).transpose()?;
     let read = || args.pairs.read(&args.files, &args.dialect, Some(&args.rating));
     let mut ratings = on_pool(args.limits.threads(), read)?;
-    let names = std::mem::take(&mut ratings.names);
+    if ratings.names[..2].iter().all(|name| name.parse::<usize>().is_ok()) {
+        ratings.names = vec!["user".into(), "item".into()];
+    }
+    let names = ratings.names.clone();
     let model = on_pool(args.limits.threads(), || fit(ratings, args))?;
     let top = args.top.map(|count| {
         let users: Vec<u32> = (0..model.shape()[0] as u32).collect();
@@ -95,16 +98,13 @@ pub fn run(args: &Args) -> Result<Exit> {
     Ok(Exit::NotConverged)
 }
 
-fn fit(Ratings { users, items, rows, columns, values, .. }: Ratings, args: &Args) -> Result<Model> {
-    let observed =
-        Observed::labelled([Labels::new(users)?, Labels::new(items)?], [&rows, &columns], &values)
-            .map_err(|error| {
-                Place::file(&args.files[0]).error(error.to_string().replacen(
-                    "observed: ",
-                    "the matrix of ratings ",
-                    1,
-                ))
-            })?;
+fn fit(ratings: Ratings, args: &Args) -> Result<Model> {
+    let Ratings { users, items, rows, columns, values, names, .. } = ratings;
+    let mut labels = [Labels::new(users)?, Labels::new(items)?];
+    labels.iter_mut().zip(names).for_each(|(labels, name)| labels.title = Some(name));
+    let observed = Observed::labelled(labels, [&rows, &columns], &values).map_err(|error| {
+        Place::file(&args.files[0]).error(error.to_string().replacen("observed:", "the table", 1))
+    })?;
     drop((rows, columns, values));
     let bar = console::progress("fitting", None);
     let show = |progress: &Progress| {

@@ -7,7 +7,7 @@ use fenchel::lowrank::Model;
 use fenchel_io::{Column, RatingColumns, Ratings, read_ratings, write_csv};
 
 use crate::console;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::input::DialectOptions;
 use crate::numbers::counted;
 
@@ -52,8 +52,9 @@ impl Pairs {
 /// Returns what writes the pairs, each with its predicted rating.
 pub fn predict(
     model: &Model,
-    pairs: Ratings,
+    mut pairs: Ratings,
 ) -> Result<impl Fn(&mut dyn Write) -> io::Result<()> + use<>> {
+    line_up(model, &mut pairs)?;
     let rows = model.find_all(0, &pairs.users, &pairs.rows);
     let columns = model.find_all(1, &pairs.items, &pairs.columns);
     let unseen = rows
@@ -80,4 +81,29 @@ pub fn predict(
         let columns = names.into_iter().zip([users, items, Column::Numbers(predictions.clone())]);
         write_csv(&columns.collect::<Vec<_>>(), out)
     })
+}
+
+/// Columns that were found by their places may not be those that the model was fitted to.
+fn line_up(model: &Model, pairs: &mut Ratings) -> Result<()> {
+    let [Some(user), Some(item)] = model.labels().map(|labels| labels?.title.as_ref()) else {
+        return Ok(());
+    };
+    let is = |side: usize, title: &str| pairs.names[side].eq_ignore_ascii_case(title);
+    if is(0, item) && is(1, user) {
+        std::mem::swap(&mut pairs.users, &mut pairs.items);
+        std::mem::swap(&mut pairs.rows, &mut pairs.columns);
+        pairs.names.swap(0, 1);
+        return Ok(());
+    }
+    for (side, (ids, title)) in [(&pairs.users, user), (&pairs.items, item)].into_iter().enumerate()
+    {
+        let (name, option) = (&pairs.names[side], ["user", "item"][side]);
+        let is_other = !is(side, title) && name.parse::<usize>().is_err();
+        if is_other && ids.len() > 1 && ids.iter().all(|id| model.find(side, id).is_none()) {
+            return Err(Failure::Input(format!(
+                "the model has seen no id of the column {name:?}; its {option}s came from {title:?}; pass --{option}"
+            )));
+        }
+    }
+    Ok(())
 }

@@ -45,6 +45,19 @@ fn the_best_unrated_items_are_listed_and_ids_stay_text() {
 }
 
 #[test]
+fn predictions_take_the_columns_that_were_fitted() {
+    let folder = Folder::new();
+    folder.write("assay.csv", products().replace("user,item,rating", "drug,cell,dose"));
+    folder.run("complete assay.csv --user cell --item drug --rating dose -o model.json");
+    let table = folder.run("predict model.json assay.csv");
+    assert!(table.starts_with("cell,drug,prediction\n001,u00,"), "{table}");
+    assert_close(&column(&table, 2)[..2], &[2.0, 3.0]);
+
+    folder.write("other.csv", "cell,batch,drug\n001,a,u00\n002,b,u00\n");
+    assert!(folder.ends(1, "predict model.json other.csv").1.contains("pass --item"));
+}
+
+#[test]
 fn a_repeated_pair_counts_once_with_its_mean() {
     let folder = Folder::new();
     // ½(3 − x)² + |x| is least at 2.

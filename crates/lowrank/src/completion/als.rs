@@ -77,7 +77,9 @@ impl<'a> Als<'a> {
         std::mem::swap(&mut self.factors.sides[0], &mut self.proposal);
         let (columns, tally) = self.pass(1, Some(self.relaxation.factor), watch);
         self.factors.sides[1] = columns;
-        regauge(&mut self.factors, &self.penalty);
+        if !watch.is_cancelled() {
+            regauge(&mut self.factors, &self.penalty);
+        }
         tally
     }
 

@@ -8,8 +8,9 @@ use crate::entries::{Entries, Lines};
 
 /// The entries are dealt into this many parts.
 const PARTS: u64 = 10;
-/// Parts are held out in turn until about so many entries have been.
+/// Parts are held out in turn until so many entries have been, or half of them and the fewest.
 const ENOUGH: usize = 12_000;
+const FEWEST: usize = 500;
 
 pub struct Fold {
     pub training: Entries,
@@ -23,7 +24,7 @@ impl Fold {
             |i: u32, j: u32| scramble(scramble(seed) ^ (u64::from(i) << 32 | u64::from(j))) % PARTS;
         let (mut folds, mut tested) = (Vec::new(), 0);
         for k in 0..PARTS {
-            if tested >= ENOUGH {
+            if tested >= ENOUGH || (2 * k >= PARTS && tested >= FEWEST) {
                 break;
             }
             let ((by_rows, held), by_columns) = threads::join(

@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 pub struct Labels {
     names: Vec<String>,
     integers: bool,
+    /// The name of the column that they came from, if it had one.
+    pub title: Option<String>,
     #[serde(skip)]
     places: OnceLock<HashMap<String, u32>>,
 }
@@ -18,7 +20,7 @@ pub struct Labels {
 impl Labels {
     /// Fails if a name is there twice.
     pub fn new(names: Vec<String>) -> Result<Self> {
-        let labels = Self { names, integers: false, places: OnceLock::new() };
+        let labels = Self { names, integers: false, title: None, places: OnceLock::new() };
         match labels.repeated() {
             Some(name) => Err(Error::invalid("labels", format!("two of them read {name:?}"))),
             None => Ok(labels),
@@ -35,7 +37,7 @@ impl Labels {
             })
         };
         let places = ids.iter().map(place).collect();
-        (Self { names, integers: true, places: OnceLock::new() }, places)
+        (Self { names, integers: true, title: None, places: OnceLock::new() }, places)
     }
 
     /// Whether they were given as integers.
@@ -48,8 +50,16 @@ impl Labels {
         &self.names
     }
 
-    /// The line of this name.
+    /// The line of this name. A whole number is also found with ".0" added or taken away.
     pub fn find(&self, name: &str) -> Option<u32> {
+        self.find_exactly(name).or_else(|| {
+            let whole = name.strip_suffix(".0").unwrap_or(name);
+            whole.parse::<i128>().ok()?;
+            self.find_exactly(whole).or_else(|| self.find_exactly(&format!("{whole}.0")))
+        })
+    }
+
+    fn find_exactly(&self, name: &str) -> Option<u32> {
         self.places.get_or_init(|| self.names.iter().cloned().zip(0..).collect()).get(name).copied()
     }
 
@@ -58,6 +68,9 @@ impl Labels {
     }
 
     pub(super) fn repeated(&self) -> Option<&String> {
-        (0..).zip(&self.names).find(|&(at, name)| self.find(name) != Some(at)).map(|(_, name)| name)
+        (0..)
+            .zip(&self.names)
+            .find(|&(at, name)| self.find_exactly(name) != Some(at))
+            .map(|(_, name)| name)
     }
 }

@@ -2,6 +2,7 @@
 
 mod als;
 mod biases;
+mod choice;
 mod dual;
 mod factors;
 mod gauge;
@@ -21,22 +22,20 @@ mod spectral_norm;
 
 use std::str::FromStr;
 
-use fenchel_core::{Control, Error, Progress, Result, Solution, Watch};
-use fenchel_kernels::{array, threads};
+use fenchel_core::{Control, Error, Progress, Result, Solution, Status};
+use fenchel_kernels::threads;
 use serde::{Deserialize, Serialize};
 
-use factors::Factors;
-use holdout::Fold;
+use choice::Choice;
 pub use labels::Labels;
 pub use model::{HeldOut, Model, Summary};
 pub use observed::Observed;
 pub use recommend::Recommendations;
-use sample::{Sample, Setting};
-use selection::Search;
+use sample::Sample;
 
 /// The most numbers in the factors: 16 GiB.
 const MOST_NUMBERS: usize = 1 << 31;
-const MOST_RANK: usize = 2000;
+const MOST_RANK: usize = 1000;
 
 /// How a matrix is completed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,14 +108,11 @@ pub fn complete_with(
 ) -> Result<Completion> {
     let watch = control.start()?;
     let most_rank = options.check(observed)?;
-    threads::install(control.threads, 32 * observed.count(), || {
+    threads::install(control.threads, 256 * observed.count(), || {
         let unit = observed.unit;
-        let has_biases = options.has_biases();
-        let sample = Sample::new(&observed.entries, options.method, has_biases);
-        let may_clip = options.method == Method::Als && has_biases;
-        let bounds = if may_clip { scale_ends(&observed.entries[0].values) } else { UNBOUNDED };
-        let (setting, start, held_out) =
-            choose(observed, options, &sample, (most_rank, bounds), &watch)?;
+        let sample = Sample::new(&observed.entries, options.method, options.has_biases());
+        let Choice { setting, start, bounds, held_out, is_cut_short } =
+            Choice::make(observed, options, &sample, most_rank, &watch)?;
 
         // The objective is a square of the entries, or with equations their nuclear norm.
         let is_norm = options.method == Method::Nuclear && setting.alpha == 0.0;
@@ -144,10 +140,9 @@ pub fn complete_with(
             gap: gap.map(|gap| scale * gap),
             residual,
             infeasibility,
-            status,
+            status: if is_cut_short { Status::TimeLimit } else { status },
             iterations,
         };
-        let bounds = if setting.alpha > 0.0 { bounds } else { UNBOUNDED };
         let width = options
             .rank
             .filter(|_| options.method == Method::Als)
@@ -155,54 +150,6 @@ pub fn complete_with(
         let model = Model::new(observed, &factors, width.max(factors.rank()), bounds, summary);
         Ok(Completion { model, trace: solution.trace.iter().map(in_units).collect() })
     })
-}
-
-const UNBOUNDED: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
-
-/// The least and the greatest value, each if so many entries have it that it must end a scale.
-fn scale_ends(values: &[f64]) -> [f64; 2] {
-    let (low, high) = array::extremes(values);
-    let is_common = |end: f64| {
-        array::sum([values], |[value]| f64::from(value == end))
-            >= 20f64.max(0.005 * values.len() as f64)
-    };
-    [(low, UNBOUNDED[0]), (high, UNBOUNDED[1])]
-        .map(|(end, none)| if is_common(end) { end } else { none })
-}
-
-/// The setting, the factors to start from, and the errors if entries were held out.
-fn choose(
-    observed: &Observed,
-    options: &Options,
-    sample: &Sample,
-    (most_rank, bounds): (usize, [f64; 2]),
-    watch: &Watch,
-) -> Result<(Setting, Factors, Option<HeldOut>)> {
-    let alpha = options.alpha.map(|alpha| alpha / observed.unit);
-    let is_given = alpha.is_some() && (options.rank.is_some() || options.method == Method::Nuclear);
-    let folds =
-        if is_given { Vec::new() } else { Fold::all(&observed.entries, watch.control.seed) };
-    if folds.is_empty() {
-        let rank = options.rank.map_or(most_rank, |rank| rank.min(most_rank));
-        let setting =
-            Setting { rank, alpha: alpha.unwrap_or(sample.deviation), power: 0.0, noise: None };
-        return Ok((setting, sample.baseline(), None));
-    }
-    let (method, rank) = (options.method, options.rank);
-    let folds =
-        folds.iter().map(|fold| (fold, Sample::new(&fold.training, method, options.has_biases())));
-    let mut watch = *watch;
-    // Time must be left for the last solve.
-    watch.control.time_limit = watch.control.time_limit.map(|limit| limit.mul_f64(0.7));
-    let search = Search { folds: folds.collect(), method, bounds, rank, alpha, most_rank, watch };
-    let baseline = search.baseline();
-    let mut best = search.best(&baseline)?;
-    let held_out = HeldOut {
-        count: search.folds.iter().map(|(fold, _)| fold.count()).sum(),
-        error: observed.unit * best.error.sqrt(),
-        baseline_error: observed.unit * baseline.error.sqrt(),
-    };
-    Ok((best.setting, best.factors.swap_remove(0), Some(held_out)))
 }
 
 impl Options {

@@ -79,6 +79,10 @@ impl Summary {
     pub fn message(&self) -> String {
         let ending = self.status.describe(self.objective, self.gap);
         match self.gap {
+            Some(_) if self.status != Status::Converged && self.infeasibility > 0.0 => {
+                let ending = self.status.describe(self.objective, None);
+                format!("{ending}; an entry is missed by {:.1e} of the largest", self.infeasibility)
+            }
             Some(_) => ending,
             None => format!("{ending}; stationary to {:.1e}", self.residual),
         }

@@ -69,8 +69,8 @@ impl<'a> Sample<'a> {
     /// Biases need less weight as the factors explain more of what they leave. Failing a measure of
     /// that, a small α says that there is little noise.
     pub fn bias_weights(&self, alpha: f64, noise: Option<f64>) -> Option<[f64; 2]> {
-        let share = noise.unwrap_or(0.3 * alpha / self.deviation).clamp(f64::EPSILON, 1.0);
-        let share = if alpha == 0.0 { 0.0 } else { share };
+        let guess = (alpha > 0.0).then(|| 0.3 * alpha / self.deviation);
+        let share = noise.or(guess).map_or(0.0, |share| share.clamp(f64::EPSILON, 1.0));
         self.biases.as_ref().map(|biases| biases.weights.map(|weight| share * weight))
     }
 

@@ -2,6 +2,7 @@
 //! neighbouring one, and takes a few sweeps.
 
 use fenchel_core::{Control, Result, Watch};
+use fenchel_kernels::threads;
 
 use super::Method;
 use super::factors::Factors;
@@ -48,16 +49,24 @@ impl Search<'_> {
         let sample = &self.folds[0].1;
         let alpha = self.alpha.unwrap_or(0.5 * sample.deviation * sample.noise_edge());
         let factors = self.folds.iter().map(|(_, sample)| sample.baseline()).collect();
-        self.judged(Setting { rank: 0, alpha, power: 0.0, noise: None }, factors)
+        self.judged(Setting { rank: 0, alpha, power: 0.0, noise: Some(1.0) }, factors)
     }
 
     pub fn best(&self, baseline: &Trial) -> Result<Trial> {
         let mut best = match (self.rank, self.method) {
+            (Some(0), _) => return Ok(baseline.clone()),
+            (Some(rank), Method::Als) => {
+                // Without noise, components that are not needed only spoil the others.
+                let whole = self.at_rank(baseline, rank.min(self.most_rank))?;
+                let cut = self.cut(&whole, 0)?;
+                if cut.error < 0.5 * whole.error { cut } else { whole }
+            }
             (Some(rank), _) => self.at_rank(baseline, rank.min(self.most_rank))?,
             (None, Method::Nuclear) => self.at_rank(baseline, self.most_rank)?,
             (None, Method::Als) => self.over_ranks(baseline)?,
         };
-        if self.method == Method::Nuclear || self.alpha.is_some() || best.setting.alpha == 0.0 {
+        let is_settled = best.setting.alpha == 0.0 || best.setting.rank == 0;
+        if self.method == Method::Nuclear || self.alpha.is_some() || is_settled {
             return Ok(best);
         }
         // Rows with few entries leave an error on held-out ones even where there is no noise.
@@ -85,20 +94,17 @@ impl Search<'_> {
     fn over_ranks(&self, baseline: &Trial) -> Result<Trial> {
         let (mut best, mut latest) = (baseline.clone(), baseline.clone());
         for rank in RANKS.map(|rank| rank.min(self.most_rank)) {
-            latest = self.at_rank(&latest, rank)?;
-            let mut cut = latest.clone();
-            while (1..cut.setting.rank).contains(&cut.useful) && cut.useful != best.setting.rank {
-                let smaller = self.at_rank(&cut, cut.useful)?;
-                if smaller.error > cut.error && !self.is_exact(&smaller) {
-                    break;
-                }
-                cut = smaller;
-            }
+            let is_spoiled =
+                |latest: &Trial, best: &Trial| latest.error > (1.0 + CLEAR) * best.error;
+            latest =
+                self.at_rank(if is_spoiled(&latest, &best) { &best } else { &latest }, rank)?;
+            let cut = self.cut(&latest, best.setting.rank)?;
             let has_gained = cut.error < (1.0 - SLIGHT) * best.error;
             best = if has_gained { cut } else { best };
             // Many faint components can add up where a few gain nothing.
-            let is_past = match latest.error > (1.0 + CLEAR) * best.error {
-                true => rank > 2 * best.setting.rank,
+            let is_past = match is_spoiled(&latest, &best) {
+                true if best.setting.rank > 0 => rank > 2 * best.setting.rank,
+                true => rank >= RANKS[3] || !self.folds[0].1.determines(rank),
                 false => !has_gained && rank >= RANKS[3],
             };
             if is_past || self.is_exact(&best) || rank == self.most_rank || self.watch.should_stop()
@@ -107,6 +113,19 @@ impl Search<'_> {
             }
         }
         Ok(best)
+    }
+
+    /// Drops harmful components while that helps, unless it comes down to a rank that is `tried`.
+    fn cut(&self, whole: &Trial, tried: usize) -> Result<Trial> {
+        let mut cut = whole.clone();
+        while (1..cut.setting.rank).contains(&cut.useful) && cut.useful != tried {
+            let smaller = self.at_rank(&cut, cut.useful)?;
+            if smaller.error > cut.error && !self.is_exact(&smaller) {
+                break;
+            }
+            cut = smaller;
+        }
+        Ok(cut)
     }
 
     fn at_rank(&self, from: &Trial, rank: usize) -> Result<Trial> {
@@ -133,12 +152,13 @@ impl Search<'_> {
             };
             let alpha = STRIDE.powi(strides) * best.setting.alpha;
             let is_least = alpha < NOISELESS * self.deviation();
-            let trial = at(&best, if is_least && self.may_interpolate() { 0.0 } else { alpha })?;
+            let trial =
+                at(&best, if is_least && self.may_interpolate(&best) { 0.0 } else { alpha })?;
             let goes_on = match trial.factors.iter().all(|factors| factors.rank() == 0) {
                 true => side == 0,
                 false => trial.error < best.error || (side == 0 && self.is_exact(&trial)),
             };
-            if goes_on && (!is_least || self.may_interpolate()) {
+            if goes_on && (!is_least || self.may_interpolate(&best)) {
                 sides[1 - side] = Some((best.setting.alpha, best.error));
                 best = trial;
             } else {
@@ -161,9 +181,12 @@ impl Search<'_> {
         self.folds[0].1.deviation
     }
 
-    /// The convex problem with biases has no form for α = 0.
-    fn may_interpolate(&self) -> bool {
-        self.method == Method::Als || self.folds[0].1.bias_weights(0.0, None).is_none()
+    /// With α = 0, too high a rank fits anything, and the convex problem can have no biases.
+    fn may_interpolate(&self, trial: &Trial) -> bool {
+        match self.method {
+            Method::Als => self.folds[0].1.determines(trial.setting.rank),
+            Method::Nuclear => self.folds[0].1.bias_weights(0.0, None).is_none(),
+        }
     }
 
     fn is_quiet(&self, trial: &Trial) -> bool {
@@ -177,7 +200,8 @@ impl Search<'_> {
     fn try_out(&self, from: &Trial, setting: Setting) -> Result<Trial> {
         // The error is more than the noise, by the factors' own, which grows as they explain more.
         let noise = (from.error / self.deviation().powi(2)).powf(1.3);
-        let noise = (noise.is_finite() && self.alpha.is_none()).then_some(noise);
+        let noise =
+            (noise.is_finite() && self.alpha.is_none() && setting.alpha > 0.0).then_some(noise);
         let (setting, mut watch) = (Setting { noise, ..setting }, self.watch);
         let (tol, steps) = match self.method {
             Method::Nuclear => (0.0, 3),
@@ -186,12 +210,13 @@ impl Search<'_> {
         };
         watch.control =
             Control { tol, max_iter: Some(steps), trace: false, callback: None, ..watch.control };
-        let (mut factors, mut is_matched) = (Vec::new(), setting.alpha == 0.0);
-        for ((_, sample), start) in self.folds.iter().zip(&from.factors) {
-            let (fitted, solution) = sample.fit(setting, start, false, &watch)?;
-            is_matched &= sample.determines(setting.rank) && sample.is_matched(solution.objective);
-            factors.push(fitted);
-        }
+        let fit = |((_, sample), start): (&(&Fold, Sample), &Factors)| {
+            let (factors, solution) = sample.fit(setting, start, false, &watch)?;
+            Ok((factors, sample.determines(setting.rank) && sample.is_matched(solution.objective)))
+        };
+        let fits = threads::map(self.folds.iter().zip(&from.factors), usize::MAX, fit);
+        let (factors, matches): (_, Vec<bool>) = fits.into_iter().collect::<Result<_>>()?;
+        let is_matched = setting.alpha == 0.0 && !matches.contains(&false);
         Ok(Trial { is_matched, ..self.judged(setting, factors) })
     }
 
