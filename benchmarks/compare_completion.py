@@ -13,7 +13,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fenchel.lowrank import complete
@@ -87,9 +86,9 @@ def accuracy(data: Path | None) -> list[dict[str, str]]:
         rows = {"InstEval, 73,421": (partial(insteval, data / "insteval.npz"), [5, 30]), **rows}
     for title, (make, ranks) in rows.items():
         split = make()
-        seconds, result = timed(partial(complete, split.known), 1)
+        result = complete(split.known)
         line = {"ratings": title, "Fenchel": f"**{split.error(result.predict):.4f}**"}
-        line |= {"its rank": str(result.rank), "its time": f"{seconds:.2f} s"}
+        line |= {"its rank": str(result.rank)}
         line |= {
             name: f"{min(split.error(predict, clip=True) for predict in fits):.4f}"
             for name, fits in peers(split, ranks).items()
@@ -124,7 +123,11 @@ def speed(title: str) -> dict[str, str]:
     ours, _ = least(lambda n: complete(split.known, rank, weight, tol=0, max_iter=n - 1).predict)
     line = {"ratings": title, "cmfrec": f"{1e3 * theirs:.0f} ms ({sweeps} sweeps)"}
     line |= {"Fenchel": f"{1e3 * ours:.0f} ms", "ratio": f"**{theirs / ours:.1f}×**"}
-    calls = {"to its tolerance": (rank, weight), "choosing α": (rank,), "and the rank": ()}
+    calls: dict[str, tuple[Any, ...]] = {
+        "to its tolerance": (rank, weight),
+        "choosing α": (rank,),
+        "and the rank": (),
+    }
     for name, arguments in calls.items():
         line[name] = f"{1e3 * timed(partial(complete, split.known, *arguments), runs)[0]:.0f} ms"
     return line

@@ -97,7 +97,11 @@ def sets(n: int) -> Iterator[Call]:
         lambda v: twins.onto_l1_ball(v, radius),
     )
     yield from of_set(
-        "L2Ball", fc.L2Ball(), v, lambda x: norm(x) <= room, lambda v: v * (1 / max(norm(v), 1))
+        "L2Ball",
+        fc.L2Ball(),
+        v,
+        lambda x: norm(x) <= room,
+        lambda v: v * (1 / np.maximum(norm(v), 1)),
     )
     yield from of_set(
         "Simplex",

@@ -191,7 +191,7 @@ def _spoil(kind, X, y, settings):
 @pytest.mark.parametrize(
     ("kind", "error", "message"),
     [
-        ("nan", ValueError, r"X: contains NaN at row 4, column 2 .*\(on rank 1\)"),
+        ("nan", ValueError, r"X: the column 'x2' contains .*NaN.* at row 4 .*\(on rank 1\)"),
         ("label", ValueError, r"y: contains infinity at row 3 .*\(on rank 1\)"),
         ("length", ValueError, r"y: has 69 entries, but X has 70 rows \(on rank 1\)"),
         ("width", ValueError, "X: has 9 columns on rank 0, but 8 on rank 1"),

@@ -31,5 +31,7 @@ pub use operator::{Basis, Entries, Magnitudes, Operator, OperatorForm, Power, Sp
 pub use problem::{Problem, Term};
 pub use separable::{Bend, CoordinatePenalty, Interval, Piece, RowLoss, RowRamp, SampleLoss};
 pub use solution::{Solution, Status};
-pub use spectrum::{Eigenvalue, largest_eigenvalue, largest_eigenvalue_within, operator_norm};
+pub use spectrum::{
+    Eigenvalue, Lanczos, largest_eigenvalue, largest_eigenvalue_within, operator_norm,
+};
 pub use stall::Pace;

@@ -34,24 +34,19 @@ pub fn largest_eigenvalue_within<T: Real>(
     steps: usize,
     mut apply: impl FnMut(&[T], &mut [T]) -> Result<()>,
 ) -> Result<Eigenvalue> {
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
-    let mut v: Vec<T> = (0..length).map(|_| T::from_f64(rng.random_range(-1.0..1.0))).collect();
-    let (mut previous, mut next) = (memory::zeros::<T>(length), memory::zeros::<T>(length));
-    let (mut diagonal, mut couplings) = (Vec::new(), vec![0.0]);
-    let mut beta = array::norm(&v);
+    let mut lanczos = Lanczos::new(length, &mut Xoshiro256PlusPlus::seed_from_u64(0));
     loop {
-        array::scale(&mut v, 1.0 / beta);
-        apply(&v, &mut next)?;
-        let (alpha, coupling) = (array::dot(&v, &next), couplings[diagonal.len()]);
-        array::update(&mut next, [&v, &previous], |w, [v, p]| w - alpha * v - coupling * p);
-        diagonal.push(alpha);
-        let size = array::max_norm(&next);
-        beta = size * array::sum([&next], |[w]| (w / size) * (w / size)).sqrt();
-        let lower = largest_of_tridiagonal(&diagonal, &couplings);
+        let beta = lanczos.step(&mut apply)?;
+        let (diagonal, couplings) =
+            (&lanczos.diagonal, &lanczos.couplings[..lanczos.diagonal.len()]);
 
         // A Ritz vector's residual is at most beta, and vanishes once the Krylov space is complete.
-        let is_complete = beta.is_nan() || beta <= 8.0 * T::EPSILON * lower;
+        let vanishes_beside = |value: f64| beta <= 8.0 * T::EPSILON * value;
+        let is_complete = beta.is_nan()
+            || (vanishes_beside(ceiling(diagonal, couplings))
+                && vanishes_beside(largest_of_tridiagonal(diagonal, couplings)));
         if is_complete || diagonal.len() == steps {
+            let lower = largest_of_tridiagonal(diagonal, couplings);
             let odds = (1.648 * (length as f64).sqrt() / RISK).ln();
             let miss = match is_complete || 2 * length <= steps {
                 true => 64.0 * T::EPSILON,
@@ -59,15 +54,56 @@ pub fn largest_eigenvalue_within<T: Real>(
             };
             return Ok(Eigenvalue { lower, upper: lower / (1.0 - miss).max(0.0) });
         }
-        couplings.push(beta);
-        std::mem::swap(&mut previous, &mut v);
-        std::mem::swap(&mut v, &mut next);
     }
 }
 
-/// Bisection on the signs of the pivots. `couplings[i]` joins rows i − 1 and i.
+/// The three-term recurrence that makes a symmetric map tridiagonal, from a random start.
+pub struct Lanczos<T> {
+    /// An entry for each step.
+    pub diagonal: Vec<f64>,
+    /// `couplings[i]` joins rows i − 1 and i. The first is zero, and the last is the remainder.
+    pub couplings: Vec<f64>,
+    previous: Vec<T>,
+    /// It has the length `size`.
+    current: Vec<T>,
+    next: Vec<T>,
+    size: f64,
+}
+
+impl<T: Real> Lanczos<T> {
+    /// For a map on `length` entries, from a start that is uniform in a cube.
+    pub fn new(length: usize, rng: &mut Xoshiro256PlusPlus) -> Self {
+        let current: Vec<T> =
+            (0..length).map(|_| T::from_f64(rng.random_range(-1.0..1.0))).collect();
+        let (previous, next, size) =
+            (memory::zeros(length), memory::zeros(length), array::norm(&current));
+        Self { diagonal: Vec::new(), couplings: vec![0.0], previous, current, next, size }
+    }
+
+    /// Takes one product, and returns the remainder. That is NaN if nothing at all remains.
+    pub fn step(&mut self, apply: &mut impl FnMut(&[T], &mut [T]) -> Result<()>) -> Result<f64> {
+        let Self { previous, current, next, .. } = self;
+        array::scale(current, 1.0 / self.size);
+        apply(current, next)?;
+        let (alpha, coupling) = (array::dot(current, next), self.couplings[self.diagonal.len()]);
+        array::update(next, [current, previous], |w, [v, p]| w - alpha * v - coupling * p);
+        let largest = array::max_norm(next);
+        self.size = largest * array::sum([next], |[w]| (w / largest) * (w / largest)).sqrt();
+        self.diagonal.push(alpha);
+        self.couplings.push(self.size);
+        std::mem::swap(previous, current);
+        std::mem::swap(current, next);
+        Ok(self.size)
+    }
+}
+
+/// Gershgorin's bound, which spares most steps the bisection.
+fn ceiling(diagonal: &[f64], couplings: &[f64]) -> f64 {
+    array::max_norm(diagonal) + 2.0 * array::max_norm(couplings)
+}
+
+/// Bisection on the signs of the pivots.
 fn largest_of_tridiagonal(diagonal: &[f64], couplings: &[f64]) -> f64 {
-    let largest = |values: &[f64]| array::max_norm(values);
     let is_above = |shift: f64| {
         let mut pivot = 1.0;
         diagonal.iter().zip(couplings).all(|(alpha, beta)| {
@@ -75,7 +111,7 @@ fn largest_of_tridiagonal(diagonal: &[f64], couplings: &[f64]) -> f64 {
             pivot > 0.0
         })
     };
-    let (mut low, mut high) = (largest(diagonal), largest(diagonal) + 2.0 * largest(couplings));
+    let (mut low, mut high) = (array::max_norm(diagonal), ceiling(diagonal, couplings));
     for _ in 0..56 {
         let middle = 0.5 * (low + high);
         *(if is_above(middle) { &mut high } else { &mut low }) = middle;

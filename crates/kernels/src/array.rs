@@ -216,9 +216,19 @@ impl Merge {
     fn all(self, terms: &[f64]) -> f64 {
         match self {
             Self::Sum => vectorized!(_ => in_lanes(terms, |a, b| Self::Sum.pair(a, b))),
-            Self::Max => vectorized!(_ => in_lanes(terms, |a, b| Self::Max.pair(a, b))),
+            Self::Max => vectorized!(_ => greatest(terms)),
         }
     }
+}
+
+/// The bits of floats that are not negative are ordered as they are, with NaN above infinity.
+#[inline(always)]
+fn greatest(terms: &[f64]) -> f64 {
+    let mut most = 0i64;
+    for &term in terms {
+        most = most.max(if term < 0.0 { 0 } else { term.abs().to_bits() as i64 });
+    }
+    f64::from_bits(most as u64)
 }
 
 #[inline(always)]

@@ -31,7 +31,7 @@ def complete(
     - `rank`, `alpha`: the number of components, and the weight of their penalty. What is left out
       is chosen on held-out entries.
     - `method`: `als` minimizes ½Σ errors² + ½α(‖U‖² + ‖V‖²). `nuclear` minimizes the convex
-      ½Σ errors² + α‖X‖∗, or ‖X‖∗ with no errors if `alpha` is 0; `rank` is only a cap for it.
+      ½Σ errors² + α‖X‖*, or ‖X‖* with no errors if `alpha` is 0; `rank` is only a cap for it.
     - `biases`: whether to add a mean, and a bias for each row and column. By default `als` does.
     - `tol`: the relative gap of `nuclear`, 1e-6; or the relative gradient of `als`, 1e-3.
     - `max_iter` and `trace` are for the last solve. `time_limit` covers the choice too.

@@ -70,7 +70,7 @@ def _text(label: Any) -> str:
     if label is None or str(label == label) != "True":
         raise ValueError(f"an id is missing ({label})")
     if isinstance(label, datetime.date | np.datetime64) and not getattr(label, "tzinfo", None):
-        return str(np.datetime64(label, "us")).removesuffix("T00:00:00.000000")
+        return str(np.array(label, "datetime64[us]")).removesuffix("T00:00:00.000000")
     if isinstance(label, float | np.floating):
         return str(int(label) if float(label).is_integer() else float(label))
     return str(label)
@@ -104,7 +104,7 @@ def _dense(observed: Any) -> Any:
 def _with_nan(values: Any) -> Any:
     """NaN for each hole that is marked in another way."""
     if isinstance(values, np.ma.MaskedArray):
-        return values.astype(np.float64).filled(np.nan)
+        return np.ma.filled(values.astype(np.float64), np.nan)
     with naming("observed"):
         if hasattr(values, "isna"):
             return values.to_numpy(np.float64, na_value=np.nan)

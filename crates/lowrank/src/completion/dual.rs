@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use fenchel_core::Watch;
+use fenchel_core::{Result, Watch};
 use fenchel_kernels::{array, vector};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -73,7 +73,12 @@ impl<'a> Dual<'a> {
     }
 
     /// An upper bound on that norm, which is at most `goal` if that can be shown.
-    pub fn bound_norm(&self, goal: f64, rng: &mut Xoshiro256PlusPlus, watch: &Watch) -> f64 {
+    pub fn bound_norm(
+        &self,
+        goal: f64,
+        rng: &mut Xoshiro256PlusPlus,
+        watch: &Watch,
+    ) -> Result<f64> {
         spectral_norm::upper_bound(self.entries, &self.direction, goal, rng, watch)
     }
 

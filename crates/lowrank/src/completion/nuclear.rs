@@ -58,7 +58,7 @@ impl<'a> Nuclear<'a> {
         factors: Factors,
         proves: bool,
         watch: &Watch,
-    ) -> Self {
+    ) -> Result<Self> {
         let cells = entries[0].count() as f64 * entries[1].count() as f64;
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(watch.control.seed);
         let mut nuclear = Self {
@@ -81,8 +81,7 @@ impl<'a> Nuclear<'a> {
         let largest = nuclear.decompose(None, &random, ROUNDS);
         nuclear.weight = largest.values.first().map_or(0.0, |&norm| norm).max(penalty.alpha);
         (nuclear.basis, nuclear.rng) = (largest.right, rng);
-        nuclear.judge(false, watch);
-        nuclear
+        nuclear.judge(false, watch).map(|()| nuclear)
     }
 
     fn is_exact(&self) -> bool {
@@ -126,7 +125,7 @@ impl<'a> Nuclear<'a> {
     }
 
     /// Sets the certificate. The costly bound is sought if it may suffice, or if `insist`.
-    fn judge(&mut self, insist: bool, watch: &Watch) {
+    fn judge(&mut self, insist: bool, watch: &Watch) -> Result<()> {
         let start = self.factors.body(1).beside(&self.basis);
         let norm = self.decompose(None, &start, 1).values.first().map_or(0.0, |&norm| norm);
         let nuclear_norm = Penalty::NUCLEAR_NORM.objective(0.0, &self.factors);
@@ -142,13 +141,14 @@ impl<'a> Nuclear<'a> {
         let residual = Certificate::from_gap(objective, (objective - hope).abs(), floor).residual;
         if self.proves && (insist || residual.max(infeasibility) <= 0.7 * tol) {
             let goal = dual.norm_that_proves(objective - (tol * objective).max(floor));
-            self.dual = self.dual.max(dual.value(dual.bound_norm(goal, &mut self.rng, watch)));
+            self.dual = self.dual.max(dual.value(dual.bound_norm(goal, &mut self.rng, watch)?));
         }
         let certificate = match self.proves {
             true => Certificate::from_gap(objective, (objective - self.dual).max(0.0), floor),
             false => Certificate::from_residual(objective, residual),
         };
         self.certificate = Certificate { residual, infeasibility, ..certificate };
+        Ok(())
     }
 
     /// Sets the next step's weight. For equations it balances the two errors, and the multipliers
@@ -204,7 +204,7 @@ impl Solver<f64> for Nuclear<'_> {
         (self.relaxation, self.factors) = (als.relaxation(), als.factors);
         (self.basis, self.length) = (basis, 1.1 * length);
         self.residuals = [0, 1].map(|side| self.factors.residuals(side, &self.targets[side]));
-        self.judge(false, watch);
+        self.judge(false, watch)?;
 
         let is_cramped = is_stationary
             && (self.factors.rank(), self.weight) == (self.most_rank, self.penalty.alpha)
@@ -217,8 +217,7 @@ impl Solver<f64> for Nuclear<'_> {
     }
 
     fn conclude(&mut self, status: Status, watch: &Watch) -> Result<Status> {
-        self.judge(true, watch);
-        watch.check().map(|()| status)
+        self.judge(true, watch).map(|()| status)
     }
 
     fn pace(&self) -> Pace {

@@ -97,7 +97,7 @@ impl<'a> Sample<'a> {
             Penalty { alpha, emphasis: emphasis.as_ref(), biases: self.bias_weights(alpha, noise) };
         let start = start.truncated(rank);
         if self.method == Method::Nuclear {
-            let mut nuclear = Nuclear::new(self.entries, (penalty, rank), start, is_final, watch);
+            let mut nuclear = Nuclear::new(self.entries, (penalty, rank), start, is_final, watch)?;
             return drive(&mut nuclear, watch).map(|solution| (nuclear.factors, solution));
         }
         let mut als =

@@ -4,9 +4,8 @@
 //! share γ along the leading eigenvector, then p(‖A‖²) ≤ 1/γ, and p only grows past its last root
 //! (Hochstenbach, 2013).
 
-use fenchel_core::Watch;
+use fenchel_core::{Lanczos, Result, Watch};
 use fenchel_kernels::array;
-use rand::RngExt;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::entries::{Entries, Lines};
@@ -24,39 +23,37 @@ pub fn upper_bound(
     goal: f64,
     rng: &mut Xoshiro256PlusPlus,
     watch: &Watch,
-) -> f64 {
+) -> Result<f64> {
     let short = usize::from(entries[1].count() < entries[0].count());
-    let multiply = |side: usize, x: &[f64]| multiply(&entries[side], &values[side], x);
-    let length = entries[short].count();
+    let (length, square) = (entries[short].count(), array::dot(&values[0], &values[0]));
     let log_odds = ((2.0 * length as f64).sqrt() / RISK).ln();
-    let mut v: Vec<f64> = (0..length).map(|_| rng.random_range(-1.0..1.0)).collect();
-    let (mut previous, mut recurrence) = (vec![0.0; length], Vec::new());
-    let (frobenius, mut beta) = (array::norm(&values[0]), array::norm(&v));
+    let (mut lanczos, mut image) =
+        (Lanczos::new(length, rng), vec![0.0; entries[1 - short].count()]);
+    let mut apply = |x: &[f64], out: &mut [f64]| {
+        multiply(&entries[1 - short], &values[1 - short], x, &mut image);
+        multiply(&entries[short], &values[short], &image, out);
+        watch.check()
+    };
     loop {
-        array::scale(&mut v, 1.0 / beta);
-        let mut next = multiply(short, &multiply(1 - short, &v));
-        let alpha = array::dot(&v, &next);
-        array::update(&mut next, [&v, &previous], |w, [v, p]| w - alpha * v - beta * p);
-        beta = array::norm(&next);
-        recurrence.push((alpha, beta));
-        (previous, v) = (v, next);
-        let is_last = beta == 0.0 || recurrence.len() == MOST_STEPS || watch.should_stop();
-        if is_last || recurrence.len().is_multiple_of(STEPS_BETWEEN_CHECKS) {
-            let [lower, upper] = [f64::NEG_INFINITY, log_odds]
-                .map(|least| crossing(&recurrence, least, frobenius.powi(2)).sqrt());
+        let is_complete = !lanczos.step(&mut apply)?.is_normal();
+        let steps = lanczos.diagonal.len();
+        let is_last = is_complete || steps == MOST_STEPS || watch.is_out_of_time();
+        if is_last || steps.is_multiple_of(STEPS_BETWEEN_CHECKS) {
+            let [lower, upper] =
+                [f64::NEG_INFINITY, log_odds].map(|least| crossing(&lanczos, least, square).sqrt());
             if is_last || upper <= goal || upper - lower <= 0.5 * (lower - goal) {
-                return upper * (1.0 + 16.0 * f64::EPSILON);
+                return Ok(upper * (1.0 + 16.0 * f64::EPSILON));
             }
         }
     }
 }
 
 /// The least t up to `most` that lies past the polynomial's roots, with log p(t) ≥ `least`.
-fn crossing(recurrence: &[(f64, f64)], least: f64, most: f64) -> f64 {
+fn crossing(lanczos: &Lanczos<f64>, least: f64, most: f64) -> f64 {
     let is_past = |t: f64| {
         let (mut logarithm, mut carried) = (0.0, 0.0);
-        recurrence.iter().all(|&(alpha, beta)| {
-            let pivot = t - alpha - carried;
+        lanczos.diagonal.iter().zip(&lanczos.couplings[1..]).all(|(alpha, beta)| {
+            let (pivot, beta) = (t - alpha - carried, beta.max(0.0));
             (logarithm, carried) = (logarithm + (pivot / beta).ln(), beta * beta / pivot);
             pivot > 0.0
         }) && logarithm >= least
@@ -69,13 +66,11 @@ fn crossing(recurrence: &[(f64, f64)], least: f64, most: f64) -> f64 {
     high
 }
 
-fn multiply(lines: &Lines, values: &[f64], x: &[f64]) -> Vec<f64> {
-    let mut product = vec![0.0; lines.count()];
-    lines.map_runs((&mut product, &|line| line), 2, &|run, out| {
+fn multiply(lines: &Lines, values: &[f64], x: &[f64], product: &mut [f64]) {
+    lines.map_runs((product, &|line| line), 2, &|run, out| {
         for (span, out) in run.map(|line| lines.span(line)).zip(out) {
             let entries = lines.places[span.clone()].iter().zip(&values[span]);
             *out = entries.map(|(&place, value)| value * x[place as usize]).sum();
         }
     });
-    product
 }

@@ -4,8 +4,8 @@ use fenchel::{Error, Real, Result, array};
 use numpy::{PyReadonlyArrayDyn, PyReadwriteArrayDyn};
 use pyo3::prelude::*;
 
-use super::{Float, Function, Load, Operator};
-use crate::call::interruptible;
+use super::{Float, Function, Operator};
+use crate::call::{Place, interruptible};
 
 type Array<'py> = Bound<'py, PyAny>;
 
@@ -23,7 +23,7 @@ pub fn value<T: Float>(handle: &Function, x: &Array) -> PyResult<f64> {
 
 pub fn gradient<T: Float>(handle: &Function, x: &Array, out: &Array) -> PyResult<()> {
     let function = handle.typed::<T>()?;
-    write(handle.0.load, x, out, &|x: &[T], out| {
+    write(&|length| handle.0.load.place(length, None), x, out, &|x: &[T], out| {
         let smooth = function.as_smooth().ok_or_else(|| lacks(&*function, "gradient"))?;
         check_finite("x", x, array::max_norm(x))?;
         match smooth.gradient(x, out)? {
@@ -35,7 +35,7 @@ pub fn gradient<T: Float>(handle: &Function, x: &Array, out: &Array) -> PyResult
 
 pub fn prox<T: Float>(handle: &Function, v: &Array, step: f64, out: &Array) -> PyResult<()> {
     let function = handle.typed::<T>()?;
-    write(handle.0.load, v, out, &|v: &[T], out| {
+    write(&|length| handle.0.load.place(length, None), v, out, &|v: &[T], out| {
         if !(step > 0.0 && step.is_finite()) {
             return Err(Error::invalid("step", format!("must be finite and above 0, not {step}")));
         }
@@ -52,7 +52,8 @@ pub fn prox<T: Float>(handle: &Function, v: &Array, step: f64, out: &Array) -> P
 
 pub fn apply<T: Float>(handle: &Operator, x: &Array, out: &Array, adjoint: bool) -> PyResult<()> {
     let operator = handle.typed::<T>()?;
-    write(handle.0.load, x, out, &|x: &[T], out| match adjoint {
+    // An operator's load counts its passes over the vectors already.
+    write(&|_| handle.0.load.place(0, None), x, out, &|x: &[T], out| match adjoint {
         true => operator.apply_adjoint(x, out),
         false => operator.apply(x, out),
     })
@@ -60,11 +61,13 @@ pub fn apply<T: Float>(handle: &Operator, x: &Array, out: &Array, adjoint: bool)
 
 type Map<'a, T> = &'a (dyn Fn(&[T], &mut [T]) -> Result<()> + Sync);
 
-fn write<T: Float>(load: Load, x: &Array, out: &Array, map: Map<T>) -> PyResult<()> {
+type Placing<'a> = &'a dyn Fn(usize) -> Place;
+
+fn write<T: Float>(place: Placing, x: &Array, out: &Array, map: Map<T>) -> PyResult<()> {
     let entries = x.extract::<PyReadonlyArrayDyn<T>>()?;
     let mut out = out.extract::<PyReadwriteArrayDyn<T>>()?;
     let (entries, out) = (entries.as_slice()?, out.as_slice_mut()?);
-    interruptible(x.py(), load.place(entries.len(), None), |_| map(entries, out))
+    interruptible(x.py(), place(entries.len()), |_| map(entries, out))
 }
 
 /// `witness` is finite if all of `x` is.
