@@ -140,8 +140,10 @@ def test_sparse_data_go_by_index():
     dump_svmlight_file(x, Y, "x.svm", zero_based=False)
     assert_allclose(predicted("x.svm")["prediction"], model.predict(x))
     loaded = lm.load("model.json")
-    assert_allclose(loaded.predict(sp.hstack([x, x])), model.predict(x))
-    assert_allclose(loaded.predict(x[:, :2]), x[:, :2] @ model.coef_[:2] + model.intercept_)
+    assert_allclose(loaded.predict(x), model.predict(x))
+    for other in (sp.hstack([x, x]), x[:, :2], np.ones((1, 4)), X.assign(y=Y)):
+        with pytest.raises(ValueError, match="but the model has 3"):
+            loaded.predict(other)
 
 
 def test_offsets_are_never_dropped_in_silence():
@@ -202,3 +204,40 @@ def test_a_model_of_sparse_data_refuses_a_table_of_categories(capfd):
     towns.to_csv("towns.csv", index=False)
     assert run("predict model.json towns.csv") == 1
     assert "but this is a table" in capfd.readouterr().err
+
+
+def test_positions_are_not_matched_to_names_that_count_from_zero():
+    model = lm.Lasso(0.1).fit(X.to_numpy(), Y.to_numpy())
+    model.save("model.json")
+    frame = X.assign(y=Y).set_axis(list("0123"), axis=1)
+    with pytest.raises(ValueError, match="count from 0"):
+        lm.load("model.json").predict(frame)
+    assert_allclose(lm.load("model.json").predict(frame.iloc[:, :3]), model.predict(X.to_numpy()))
+    model = lm.Lasso(0.1).fit(frame.iloc[:, 1:], frame["0"])
+    model.save("model.json")
+    assert_allclose(lm.load("model.json").predict(frame), model.predict(frame.iloc[:, 1:]))
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_gaps_are_spelled_in_a_frame_as_in_a_file(library, folder):
+    (folder / "t.csv").write_text("c,x,y\nNone,1,2\na,2,3\n,3,7\na,5,1\nNone,4,4\n")
+    options = "t.csv --target y --model ridge --alpha 0.1 -o model.json --missing"
+    columns = {"c": ["NA", "None", "", "a"], "x": ["1", " ?", "n/a", ""]}
+    pd.DataFrame(columns).to_csv("new.csv", index=False)
+    frame = library.DataFrame(columns)
+    assert run(f"fit {options} mean") == 0
+    assert_allclose(lm.load("model.json").predict(frame), predicted("new.csv")["prediction"])
+    with pytest.raises(ValueError, match="X: the frame has no rows"):
+        lm.load("model.json").predict(frame[:0])
+    assert run(f"fit {options} drop") == 0
+    with pytest.raises(ValueError, match="'c' lacks a value at row 0"):
+        lm.load("model.json").predict(frame)
+
+
+def test_categories_go_by_position_in_a_frame_with_no_names():
+    X.assign(grade=GRADES, y=Y).to_csv("bare.csv", header=False, index=False)
+    assert run("fit bare.csv --target 5 --alpha 0.01 -o model.json") == 0
+    frame, model = pd.read_csv("bare.csv", header=None), lm.load("model.json")
+    assert_allclose(model.predict(frame.iloc[:, :4]), predicted("bare.csv")["prediction"])
+    with pytest.raises(ValueError, match="X: the frame has 5 columns, but the model has 4"):
+        model.predict(frame)

@@ -4,6 +4,7 @@ Neither library is imported: whoever holds a frame has imported its own.
 """
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -45,11 +46,11 @@ def is_missing(series: Any) -> NDArray[np.bool_]:
 def to_array(value: Any) -> NDArray[Any]:
     """The numbers of a frame or a series, with NaN for what is missing. A block is not copied."""
     if is_series(value):
-        return _numbers(value)
+        return to_numbers(value)
     whole: NDArray[Any] | None = _at_once(value)
     if whole is not None and whole.dtype.kind in "biuf":
         return whole
-    columns = [_numbers(select(value, position)) for position in range(value.shape[1])]
+    columns = [to_numbers(select(value, position)) for position in range(value.shape[1])]
     return np.array(columns).T if columns else np.empty(value.shape)
 
 
@@ -80,7 +81,8 @@ def _at_once(frame: Any) -> Any:
     return frame.to_numpy(np.result_type(common, np.float32), na_value=np.nan)
 
 
-def _numbers(series: Any) -> NDArray[Any]:
+def to_numbers(series: Any, gaps: Callable[[Any], NDArray[np.bool_]] = is_missing) -> NDArray[Any]:
+    """With NaN at the `gaps` of a series of objects."""
     values = np.asarray(series)
     if values.ndim == 1 and values.dtype.kind in "biuf":
         return values
@@ -89,7 +91,7 @@ def _numbers(series: Any) -> NDArray[Any]:
     if values.ndim != 1 or values.dtype.kind not in "OU":
         raise ValueError(f"{subject} has the type {series.dtype}; {remedy}")
     entries = values.astype(object)
-    entries[is_missing(series)] = np.nan
+    entries[gaps(series)] = np.nan
     try:
         return np.fromiter(map(float, entries), np.float64, len(entries))
     except (TypeError, ValueError, OverflowError):

@@ -101,6 +101,8 @@ pub struct Request {
     pub ignore: Vec<String>,
     /// The table's columns to read as features, in this order. By default, all that are left.
     pub features: Option<Vec<String>>,
+    /// Columns that stood beside those `features` in the fit, such as its targets.
+    pub companions: Vec<String>,
     /// The table's features that are categories. Unless `features` are named, so is any with text.
     pub categories: Vec<String>,
     /// The table's features that are numbers, whatever they look like.

@@ -51,6 +51,8 @@ class SavedModel:
         fields = json.loads(_model.fields())
         self._model, self._offset = _model, fields["offset"]
         self._names: list[str] = fields["features"].get("names", [])
+        self._columns = _model.columns() if self._names else []
+        self._companions = [*fields["targets"], self._offset]
         self._categories = {category["column"] for category in fields["categories"]}
         self._means: list[float] | None = fields["means"]
         self.loss: str = fields["loss"]
@@ -117,16 +119,35 @@ class SavedModel:
         return rows if len(rows) > 1 or hasattr(self, "classes_") else rows[0]
 
     def _features(self, X: Any) -> tuple[_native.Model, Matrix]:
-        columns = _frames.names(X) if _frames.is_frame(X) else []
-        if columns and len(X) and (self._categories or self._means):
+        if _frames.is_frame(X) and self._names:
             with naming("X"):
-                return encode(self._model, X, self._categories, self._means)
-        # Names that are numbers stand for positions, unless the frame has them all.
-        is_named = hasattr(self, "feature_names_in_") or set(self._names) <= set(columns)
-        if columns and self._names and is_named and columns != self._names:
-            with naming("X"):
-                X = _frames.select(X, _native.find_columns(columns, self._names))
-        return self._model, as_matrix(X)
+                X = self._lined_up(X)
+                if not len(X):
+                    raise ValueError("the frame has no rows")
+                width, wanted = X.shape[1], len(self._columns)
+                if width not in (wanted, self.n_features_in_):
+                    raise ValueError(f"the frame has {width} columns, but the model has {wanted}")
+                if (self._categories or self._means) and width == wanted:
+                    return encode(self._model, X, self._categories, self._means)
+        x = as_matrix(X)
+        if not self._names and x.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X: the data has {x.shape[1]} features, but the model has {self.n_features_in_}; "
+                f"give load_svmlight_file n_features={self.n_features_in_} for a LIBSVM file"
+            )
+        return self._model, x
+
+    def _lined_up(self, frame: Any) -> Any:
+        """The model's columns, in order. Numbers stand for positions, unless the frame has all."""
+        given, wanted = _frames.names(frame), self._columns
+        are_numbers = all(name.isdecimal() for name in wanted)
+        if not given or given == wanted or (are_numbers and not set(wanted) <= set(given)):
+            return frame
+        if are_numbers and {"0", "1"} <= set(given) and "0" not in (*wanted, *self._companions):
+            raise ValueError(
+                "its columns count from 0, and the model's from 1; pass only the features"
+            )
+        return _frames.select(frame, _native.find_columns(given, wanted))
 
     def _offsets(self, X: Any, offset: Any) -> Any:
         if self._offset is None and offset is not None:

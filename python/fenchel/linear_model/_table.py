@@ -5,25 +5,30 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from fenchel import _frames, _native
 from fenchel._arrays import Matrix
 from fenchel.linear_model._data import as_matrix
 
+_GAPS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "."])
+
 
 def encode(
     model: _native.Model, frame: Any, categories: set[str], means: list[float] | None
 ) -> tuple[_native.Model, Matrix]:
-    """The model for the levels that `frame` has, and a matrix with a column for each of those."""
-    names, rows = model.columns(), len(frame)
-    fills = iter(means or [])
+    """The model for the levels that `frame` has, and a matrix with a column for each of those.
+
+    The frame has the model's columns, in order.
+    """
+    rows, fills = len(frame), iter(means or [])
     blocks, found = [], []
-    for name, at in zip(names, _native.find_columns(_frames.names(frame), names), strict=True):
+    for at, name in enumerate(model.columns()):
         series = _frames.select(frame, at)
         if name in categories:
-            values, is_missing = series.to_list(), _frames.is_missing(series)
+            values, is_missing = series.to_list(), _gaps(series)
         else:
-            numbers = _frames.to_array(series).astype(np.float64)
+            numbers = _frames.to_numbers(series, _gaps).astype(np.float64)
             is_missing = np.isnan(numbers)
         if means is None and is_missing.any():
             raise ValueError(
@@ -42,3 +47,9 @@ def encode(
     for note in notes:
         warnings.warn(note, stacklevel=4)
     return model, as_matrix(sp.hstack(blocks, format="csc"))
+
+
+def _gaps(series: Any) -> NDArray[np.bool_]:
+    """Where a value is missing, or is text that stands for that in a file."""
+    spelled = [str(value).strip().lower() in _GAPS for value in series.to_list()]
+    return np.asarray(_frames.is_missing(series) | np.array(spelled))

@@ -42,7 +42,10 @@ impl<'a> Report<'a> {
         let finite = |value: f64| value.is_finite().then_some(value);
         let model = LinearModel {
             loss: terms.loss().name().into(),
-            penalty: spelling(&terms.recipe.penalty),
+            penalty: spelling(&match terms.recipe.penalty {
+                PenaltyKind::L1 | PenaltyKind::L2 => PenaltyKind::ElasticNet,
+                other => other,
+            }),
             parameters: parameters.into_iter().map(|(name, value)| (name.into(), value)).collect(),
             targets: training.target_names.clone(),
             offset: training.offset_name.clone(),
@@ -131,7 +134,7 @@ impl<'a> Report<'a> {
             "targets": model.targets,
             "classes": model.classes,
             "loss": model.loss,
-            "penalty": model.penalty,
+            "penalty": spelling(&self.terms.recipe.penalty),
             "alpha": model.alpha,
             "l1_ratio": model.parameters.get("l1_ratio"),
             "delta": model.parameters.get("delta"),

@@ -104,3 +104,14 @@ fn levels_and_classes_stay_text_in_plots_and_predictions() {
     assert!(plot.descendants().any(|node| node.text().is_some_and(|text| text.trim() == "c=<b>&")));
     assert!(folder.read("p.csv").lines().skip(1).all(|line| line.starts_with('\'')));
 }
+
+#[test]
+fn levels_match_however_decimals_and_truths_are_spelled() {
+    let folder = Folder::new();
+    folder.write("t.csv", "c,y\n0.5,1\nTRUE,2\n007,3\n7,4\n1,5\n\"1,000\",6\n");
+    folder.fit(&format!("t.csv {EXACT} --category c -o m.json"));
+    folder.write("new.csv", "c;n\n0,5;1\n0.50;1\nTrue;1\n007;1\n7,00;1\n1;1\n1,000;1\n");
+    let (out, notes) = folder.ends(0, "predict m.json new.csv");
+    assert_close(&column(&out, 0), &[1.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+    assert_eq!(notes, "");
+}

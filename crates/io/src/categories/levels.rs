@@ -1,5 +1,6 @@
 //! The levels that all ranks agree on.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::{Category, Coded, Guess};
@@ -7,11 +8,14 @@ use crate::data::Data;
 use crate::error::{Result, quote};
 use crate::number::{Notation, is_number};
 use crate::ranks::Ranks;
+use crate::table::names_identifiers;
 
 /// So few levels make a category even if most have one row, unless all have.
 const FEW_LEVELS: usize = 20;
 /// So few rows may all differ by chance.
 const FEW_ROWS: usize = 5;
+/// Under a name such as `order_id`, it takes so many rows for each level to make a category.
+const ROWS_PER_ID: usize = 10;
 
 /// A level, with the number of its rows and their weight.
 type Tally = (String, usize, f64);
@@ -24,7 +28,7 @@ pub(super) fn pool(coded: &mut [Coded], data: &mut Data, ranks: Ranks) -> Result
     for (at, coded) in coded.iter_mut().enumerate() {
         let tallies = merge(all.iter_mut().filter_map(Iterator::next).flatten().collect());
         if let Some(guess) = &coded.column.guess {
-            check(guess, &tallies)?;
+            check(guess, &coded.name, &tallies)?;
             data.notes.extend(twins(&coded.name, &tallies));
         }
         if let Some((level, ..)) = tallies.iter().find(|tally| tally.0.contains(['\n', '\r'])) {
@@ -34,7 +38,7 @@ pub(super) fn pool(coded: &mut [Coded], data: &mut Data, ranks: Ranks) -> Result
         }
         let known: HashMap<_, _> = tallies.iter().map(|tally| tally.0.as_str()).zip(0..).collect();
         // A level whose rows were all left out is not known, nor asked for.
-        let position = |level: &String| known.get(plain(level)).copied().unwrap_or(0);
+        let position = |level: &String| known.get(&*plain(level)).copied().unwrap_or(0);
         let positions: Vec<u32> = coded.levels.iter().map(position).collect();
         coded.codes.iter_mut().for_each(|code| *code = positions[*code as usize]);
 
@@ -56,13 +60,25 @@ fn tally(coded: &Coded, weights: Option<&[f64]>) -> Vec<Tally> {
         *weight += weights.map_or(1.0, |weights| weights[row]);
     }
     let used = coded.levels.iter().zip(totals).filter(|(_, (rows, _))| *rows > 0);
-    used.map(|(level, (rows, weight))| (plain(level).to_owned(), rows, weight)).collect()
+    used.map(|(level, (rows, weight))| (plain(level).into_owned(), rows, weight)).collect()
 }
 
-/// pandas writes 3 as `3.0` in a column that has gaps.
-pub(super) fn plain(level: &str) -> &str {
-    let whole = level.strip_suffix(".0").or_else(|| level.strip_suffix(",0"));
-    whole.filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(level)
+/// One spelling for what programs write in several: `3.0` is `3`, `0,50` is `0.5`, `TRUE` is `true`.
+pub(super) fn plain(level: &str) -> Cow<'_, str> {
+    if let Some(truth) = ["false", "true"].iter().find(|word| level.eq_ignore_ascii_case(word)) {
+        return (*truth).into();
+    }
+    let Some((whole, fraction)) = level.split_once(['.', ',']) else { return level.into() };
+    let digits = whole.strip_prefix('-').unwrap_or(whole);
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    let may_be_thousands = fraction.len() == 3 && digits.len() <= 3 && !digits.starts_with('0');
+    if !is_digits(digits) || !is_digits(fraction) || may_be_thousands {
+        return level.into();
+    }
+    match fraction.trim_end_matches('0') {
+        "" => whole.into(),
+        fraction => format!("{whole}.{fraction}").into(),
+    }
 }
 
 /// One tally for each level: numbers by value, then text in Unicode order.
@@ -81,14 +97,17 @@ fn merge(tallies: Vec<Tally>) -> Vec<Tally> {
 }
 
 /// Refuses a column that its first rows made look like a category, and the rest do not.
-fn check(guess: &Guess, tallies: &[Tally]) -> Result<()> {
+fn check(guess: &Guess, column: &str, tallies: &[Tally]) -> Result<()> {
     let Guess { example, place, option } = guess;
     let present = tallies.iter().filter(|tally| !tally.0.is_empty());
     let (levels, rows) = (present.clone().count(), present.clone().map(|tally| tally.1).sum());
     let numbers = present.filter(|tally| is_number(tally.0.as_bytes())).count();
+    let fewest_rows = if names_identifiers(column) { ROWS_PER_ID } else { 2 };
     let fault = if numbers > 0 && 2 * numbers >= levels {
         format!("{example} is not a number, as most of the column's values are; correct it,")
-    } else if (levels > FEW_LEVELS && 2 * levels > rows) || (levels == rows && rows > FEW_ROWS) {
+    } else if (levels > FEW_LEVELS && fewest_rows * levels > rows)
+        || (levels == rows && rows > FEW_ROWS)
+    {
         format!(
             "the column has {levels} different values in {rows} rows, such as {example}, as an identifier would;"
         )

@@ -35,9 +35,11 @@ impl Category {
 
     /// The position among the levels of each of these `values`, as a table might spell them.
     pub(crate) fn positions_of(&self, values: &[String]) -> Vec<Option<usize>> {
-        let known: HashMap<_, _> = self.levels.iter().map(String::as_str).zip(0..).collect();
+        let known: HashMap<_, _> = self.levels.iter().map(|l| levels::plain(l)).zip(0..).collect();
         let position = |value: &str| {
-            known.get(if is_missing(value.as_bytes()) { "" } else { levels::plain(value) }).copied()
+            known
+                .get(&*levels::plain(if is_missing(value.as_bytes()) { "" } else { value }))
+                .copied()
         };
         values.iter().map(|value| position(value.trim())).collect()
     }
@@ -104,12 +106,14 @@ pub(crate) fn expand(
         return Err(Place::file(path).error(reason));
     }
 
-    let guessed = coded.iter().filter(|coded| coded.column.guess.is_some());
-    let guessed: Vec<_> = guessed.map(|coded| &coded.name).collect();
+    let guessed = coded.iter().zip(&categories).filter(|(coded, _)| coded.column.guess.is_some());
+    let (guessed, counts): (Vec<_>, Vec<_>) =
+        guessed.map(|(_, category)| (&category.column, category.levels.len())).unzip();
     if !guessed.is_empty() {
         data.notes.push(format!(
-            "making a feature for each level of the text in {}",
-            quote_all(&guessed)
+            "making a feature for each level of the text in {}: {} in all",
+            quote_all(&guessed),
+            counts.iter().sum::<usize>()
         ));
     }
     data.features = ranks.agree(indicators::features(names, values, &coded, &categories, path))?;

@@ -115,7 +115,7 @@ fn read_text(
         dialect.delimiter = Some(b'\t');
     }
     let is_wanted = |name: &str| columns::is_wanted(name, wanted);
-    let Some(sample) = Sample::read(&mut text, &dialect, &is_wanted)? else { return Ok(()) };
+    let Some(sample) = Sample::read(&mut text, &dialect, &is_wanted, &[])? else { return Ok(()) };
     columns::check_for_bare_index(&sample, wanted)?;
     let roles = columns::assign(&sample.header, wanted, ratings)?;
     let layout =

@@ -96,7 +96,10 @@ pub(super) fn assign(
         }
     }
     let features = match (&request.features, earlier) {
-        (Some(wanted), _) => columns.claim_features(wanted).map(|()| wanted.clone())?,
+        (Some(wanted), _) => {
+            columns.refuse_shift(wanted, &request.companions)?;
+            columns.claim_features(wanted).map(|()| wanted.clone())?
+        }
         (None, Some(earlier)) => {
             columns.claim_features(&earlier.features)?;
             if let Some(&extra) = columns.unclaimed().first() {
@@ -229,6 +232,26 @@ impl<'a> Columns<'a> {
         }
         let stated = categories.into_iter().map(|feature| TextColumn { feature, guess: None });
         Ok((stated.collect(), numeric.into_iter().collect()))
+    }
+
+    /// Positions count from 1 and pandas's names from 0, so by name each would get its neighbour.
+    fn refuse_shift(&self, wanted: &[String], companions: &[String]) -> Result<()> {
+        let are_positions = wanted.iter().all(|name| name.parse().is_ok_and(|at: usize| at > 0));
+        match self.exact.get("0") {
+            Some(&(zero, _))
+                if are_positions
+                    && self.exact.contains_key("1")
+                    && self.roles[zero].is_none()
+                    && !companions.iter().any(|name| name == "0") =>
+            {
+                Err(self.error(
+                    zero,
+                    "these columns count from 0, and the model's from 1; save the table with no \
+                     header and no index, or pass --ignore 0 if the model's names are the table's",
+                ))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn claim_features(&mut self, wanted: &[String]) -> Result<()> {

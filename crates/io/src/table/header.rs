@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use super::columns::{Role, fold};
+use super::looks::like_typo;
 use super::record::Record;
-use crate::error::{Place, Result, quote};
+use crate::error::{Error, Place, Result, quote};
 use crate::number::{is_missing, is_number};
 use crate::text::{Text, to_name};
 
@@ -12,6 +13,8 @@ use crate::text::{Text, to_name};
 pub(super) const TOP_ROWS: usize = 200;
 /// So many rows in a run that repeat a level make it plain that the one above, which does not, is no data.
 const SAMPLE_OF_LEVELS: usize = 20;
+/// A table with no header seldom has more columns that are no features.
+const OTHER_COLUMNS: usize = 20;
 
 /// The top of a table.
 pub(crate) struct Header {
@@ -29,11 +32,12 @@ pub(crate) struct Header {
 
 impl Header {
     /// Unless it is `given` whether there is one, a row with a name that `is_wanted`, once it is
-    /// folded, is the likeliest.
+    /// folded, is the likeliest. `features` are those of a model, if there is one.
     pub fn find(
         records: &[Record],
         given: Option<bool>,
         is_wanted: &dyn Fn(&str) -> bool,
+        features: &[String],
         text: &Text,
     ) -> Result<Self> {
         let records = &records[..records.len().min(TOP_ROWS)];
@@ -42,7 +46,12 @@ impl Header {
         }
         let row = match given {
             Some(present) => present.then_some(0),
-            None => locate(records, is_wanted, text)?,
+            None if !has_numeric_names(&records[0], features) => locate(records, is_wanted, text)?,
+            None if !may_be_positions(features) => Some(0),
+            // A row of data may well hold a few small numbers.
+            None => {
+                Some(locate(records, is_wanted, text)?.ok_or_else(|| doubt(&records[0], text))?)
+            }
         };
         match row {
             Some(row) => Self::named(records, row, text),
@@ -149,13 +158,7 @@ fn locate(
         ))
     };
     let best = (0..records.len().min(first_data + 1)).filter_map(likelihood).max();
-    let doubt = |row: usize| {
-        Err(text.error(
-            records[row].start,
-            "this row may be a header or data; pass --header or --no-header, \
-             with --skip-lines for any lines above the table",
-        ))
-    };
+    let doubt = |row: usize| Err(doubt(&records[row], text));
     match best {
         Some((true, _, row)) => Ok(Some(row.0)),
         Some((_, words, row)) if numeric_count == 0 && words > 0 => {
@@ -174,7 +177,7 @@ fn locate(
             Ok(None)
         }
         Some((_, _, row))
-            if count(&records[row.0], is_word) > 0
+            if count(&records[row.0], |field| is_word(field) && !like_typo(field)) > 0
                 && count(&records[row.0], is_number) == 0
                 && !has_level(row.0)
                 && !is_title(row.0) =>
@@ -186,6 +189,28 @@ fn locate(
         None if counts_from_zero(&records[0], 0) => doubt(0),
         None => Ok(None),
     }
+}
+
+fn doubt(record: &Record, text: &Text) -> Error {
+    text.error(
+        record.start,
+        "this row may be a header or data; pass --header or --no-header, \
+         with --skip-lines for any lines above the table",
+    )
+}
+
+/// Whether the row has all of these names, and they are numbers other than 1, 2, 3...
+fn has_numeric_names(record: &Record, names: &[String]) -> bool {
+    let count_up = names.iter().zip(1_usize..).all(|(name, at)| name.parse() == Ok(at));
+    if count_up || !names.iter().all(|name| is_number(name.as_bytes())) {
+        return false;
+    }
+    let fields: HashSet<_> = record.fields().collect();
+    names.iter().all(|name| fields.contains(name.as_bytes()))
+}
+
+fn may_be_positions(names: &[String]) -> bool {
+    names.iter().all(|name| name.parse().is_ok_and(|at: usize| at <= names.len() + OTHER_COLUMNS))
 }
 
 /// Whether, after `blanks` empty fields, the row is 0, 1, 2...: pandas's names for bare columns.

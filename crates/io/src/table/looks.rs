@@ -4,8 +4,13 @@ use crate::number::is_number;
 
 const MONTHS: &str =
     "january february march april may june july august september october november december";
-const ID_WORDS: [&str; 10] =
-    ["id", "key", "index", "idx", "code", "zip", "zipcode", "postcode", "uid", "userid"];
+const ID_WORDS: [&str; 9] =
+    ["id", "key", "index", "idx", "code", "zip", "zipcode", "postcode", "uid"];
+/// These make an identifier of another word, as in `customer_no`.
+const ID_ENDINGS: [&str; 4] = ["id", "no", "nr", "number"];
+/// With no break before the ending, only the stem tells `customerid` from `acid` and `casino`.
+const ID_STEMS: &str = "account case client customer employee invoice item member movie order \
+    patient person product record row sample session shop store student subject transaction user";
 const TIME_WORDS: [&str; 4] = ["date", "time", "timestamp", "datetime"];
 /// So many values that count up, or that are all days of the calendar, are no chance.
 const SHORTEST_RUN: usize = 10;
@@ -59,21 +64,48 @@ pub(super) fn like_no_quantity<'a>(
     let is_day = |&number: &u128| {
         matches!((number / 10_000, number / 100 % 100, number % 100), (1900..=2100, 1..=12, 1..=31))
     };
-    let word = last_word(name);
-    let is_named = |words: &[&str]| words.contains(&word.as_str()) && !numbers.is_empty();
-    let is_stamp = is_named(&TIME_WORDS) && numbers.iter().all(|&number| number >= 10_000_000);
+    if numbers.is_empty() {
+        return None;
+    }
+    let last = words(name).pop().unwrap_or_default();
+    let is_stamp =
+        TIME_WORDS.contains(&last.as_str()) && numbers.iter().all(|&number| number >= 10_000_000);
     if is_stamp || (is_run && numbers.iter().all(is_day)) {
         return Some("dates");
     }
     let counts_up =
         is_run && numbers.windows(2).all(|pair| pair[1].checked_sub(pair[0]) == Some(1));
     let is_padded = values.clone().any(|field| matches!(field, [b'0', b'0'..=b'9', _, ..]));
-    (is_named(&ID_WORDS) || counts_up || is_padded).then_some("identifiers")
+    (names_identifiers(name) || counts_up || is_padded).then_some("identifiers")
 }
 
-/// That of `patient_id`, `Patient ID` and `patientId` is `id`.
-fn last_word(name: &str) -> String {
-    let word = name.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
-    let is_hump = |pair: &[u8]| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase();
-    word[word.as_bytes().windows(2).rposition(is_hump).map_or(0, |at| at + 1)..].to_lowercase()
+/// As in `1O`, `l.5`, `1.2.3` and `5%`, but not `x1`.
+pub(super) fn like_typo(field: &[u8]) -> bool {
+    let mut letters = field.iter().filter(|byte| !byte.is_ascii() || byte.is_ascii_alphabetic());
+    let is_slip = |letter: &u8| b"OolI".contains(letter) || *letter != field[0];
+    field.iter().any(u8::is_ascii_digit)
+        && letters.next().is_none_or(is_slip)
+        && letters.count() == 0
+}
+
+/// As do `zip`, `patientId`, `id_customer`, `customer_no` and `customerid`.
+pub(crate) fn names_identifiers(name: &str) -> bool {
+    let words = words(name);
+    let [first, last] = [words.first(), words.last()].map(|word| word.map_or("", String::as_str));
+    let has_ending = |ending: &&str| match last.strip_suffix(ending) {
+        Some("") => words.len() > 1,
+        stem => ID_STEMS.split(' ').any(|known| Some(known) == stem),
+    };
+    first == "id" || ID_WORDS.contains(&last) || ID_ENDINGS.iter().any(has_ending)
+}
+
+/// Those of `patient_id`, `Patient ID` and `patientId` are `patient` and `id`.
+fn words(name: &str) -> Vec<String> {
+    let (mut spaced, mut previous) = (String::new(), ' ');
+    for letter in name.chars() {
+        spaced.extend((previous.is_lowercase() && letter.is_uppercase()).then_some(' '));
+        spaced.push(if letter.is_alphanumeric() { letter } else { ' ' });
+        previous = letter;
+    }
+    spaced.split_whitespace().map(str::to_lowercase).collect()
 }

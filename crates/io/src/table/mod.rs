@@ -28,6 +28,7 @@ pub(crate) use columns::{Columns, Role, Selection, fold};
 pub(crate) use dialect::has_double_colons;
 pub(crate) use header::Header;
 use kinds::Cells;
+pub(crate) use looks::names_identifiers;
 use record::Record;
 pub(crate) use rows::{Layout, Rows};
 use rules::Rules;
@@ -49,11 +50,13 @@ pub(crate) struct Sample {
 }
 
 impl Sample {
-    /// `None` if `text` is blank. A name that `is_wanted`, once folded, marks the header.
+    /// `None` if `text` is blank. A name that `is_wanted`, once folded, marks the header, and
+    /// so do all the `features` of a model.
     pub fn read(
         text: &mut Text,
         dialect: &Dialect,
         is_wanted: &dyn Fn(&str) -> bool,
+        features: &[String],
     ) -> Result<Option<Self>> {
         if text.pending.starts_with(matrices::BANNER) {
             return Err(text.error(0, "this is a Matrix Market file; pass --format mtx"));
@@ -66,7 +69,7 @@ impl Sample {
         if records.is_empty() && text.ended {
             return Ok(None);
         }
-        let header = Header::find(&records, dialect.header, is_wanted, text)?;
+        let header = Header::find(&records, dialect.header, is_wanted, features, text)?;
         Ok(Some(Self { header, records, delimiter }))
     }
 
@@ -118,9 +121,11 @@ impl Top {
         request: &Request,
         earlier: Option<&Selection>,
     ) -> Result<Option<Self>> {
-        let wanted = request.features.iter().flatten().chain(request.named_columns());
+        let features = request.features.as_deref().unwrap_or_default();
+        let wanted = features.iter().chain(request.named_columns());
         let wanted: HashSet<_> = wanted.map(|name| fold(name)).collect();
-        let Some(sample) = Sample::read(text, &request.dialect, &|name| wanted.contains(name))?
+        let Some(sample) =
+            Sample::read(text, &request.dialect, &|name| wanted.contains(name), features)?
         else {
             return Ok(None);
         };
@@ -161,7 +166,7 @@ impl Reader for TableReader {
 
     fn finish(self: Box<Self>, ranks: Ranks) -> Result<(Data, Vec<Coded>)> {
         let Self { selection, rows } = *self;
-        let Rows { count, values, mut labels, targets, weights, offsets, .. } = rows;
+        let Rows { count, values, mut labels, targets, weights, offsets, notes, .. } = rows;
         labels.resize_with(selection.categories.len(), Default::default);
         let (mut names, mut coded) = (Vec::new(), Vec::new());
         let mut categories = selection.categories.into_iter().zip(labels).peekable();
@@ -178,7 +183,7 @@ impl Reader for TableReader {
             weights: selection.weights.map(|_| weights),
             offsets: selection.offset.is_some().then_some(offsets),
             offset_name: selection.offset,
-            notes: selection.notes,
+            notes: [selection.notes, notes].concat(),
             ..Data::new(count, Features::Dense { names, values }, targets, ranks)?
         };
         Ok((data, coded))

@@ -4,7 +4,7 @@ use csv::{ByteRecord, Reader, ReaderBuilder};
 
 use crate::text::is_line_end;
 
-/// A row that is not blank.
+/// A row.
 #[derive(Default)]
 pub(crate) struct Record {
     raw: ByteRecord,
@@ -26,6 +26,10 @@ impl Record {
                 trimmed => trimmed,
             }
         })
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.fields().all(<[u8]>::is_empty)
     }
 
     /// The number of fields, up to the last that is not empty.
@@ -50,6 +54,16 @@ impl<'a> Records<'a> {
 
     /// Reads the next row that is not blank, if there is one.
     pub fn read(&mut self, record: &mut Record) -> bool {
+        while self.read_any(record) {
+            if !record.is_blank() {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Likewise, but a blank row counts if it has a delimiter or quotes.
+    pub fn read_any(&mut self, record: &mut Record) -> bool {
         record.aligned = self.aligned;
         loop {
             let start = self.reader.position().byte() as usize;
@@ -57,11 +71,12 @@ impl<'a> Records<'a> {
             if !self.reader.read_byte_record(&mut record.raw).unwrap_or(false) {
                 return false;
             }
-            if record.fields().any(|field| !field.is_empty()) {
+            let end = self.reader.position().byte() as usize;
+            let is_delimited = record.raw.len() > 1 && !self.aligned;
+            if is_delimited || !record.is_blank() || self.bytes[start..end].contains(&b'"') {
                 let blank = self.bytes[start..].iter().take_while(|&&byte| is_line_end(byte));
                 record.start = start + blank.count();
-                record.end = self.reader.position().byte() as usize;
-                record.end += usize::from(self.bytes[record.end - 1..].starts_with(b"\r\n"));
+                record.end = end + usize::from(self.bytes[end - 1..].starts_with(b"\r\n"));
                 return true;
             }
         }

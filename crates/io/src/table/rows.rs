@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::columns::Role;
 use super::record::{Record, Records};
-use super::rules::{Counts, Rules};
+use super::rules::{BlankRows, Counts, Rules};
 use super::runs::Runs;
 use crate::blocks::{Block, Part, extend, parse_blocks};
 use crate::error::{Error, Place, Result, quote, quote_all};
@@ -35,6 +35,9 @@ pub(crate) struct Rows {
     pub count: usize,
     pub values: Vec<f64>,
     pub labels: Vec<Labels>,
+    /// The number of rows above each blank one of the current file, unless those are skipped.
+    pub(super) blanks: Vec<usize>,
+    pub notes: Vec<String>,
     pub targets: Targets,
     pub weights: Vec<f64>,
     pub offsets: Vec<f64>,
@@ -69,7 +72,44 @@ impl Row {
 impl Rows {
     /// Adds the rest of `text`.
     pub fn read(&mut self, text: Text, layout: &Layout) -> Result<()> {
-        parse_blocks(text, Some(layout.delimiter), self, |rows, block| rows.parse(block, layout))
+        let (file, earlier) = (Place::file(&text.path), self.count);
+        parse_blocks(text, Some(layout.delimiter), self, |rows, block| rows.parse(block, layout))?;
+        let mut blanks = std::mem::take(&mut self.blanks);
+        if layout.rules.blank_rows == BlankRows::Kept {
+            let last = blanks.iter().rev().zip((0..self.count).rev());
+            let trailing = last.take_while(|&(&blank, row)| blank == row).count();
+            blanks.drain(..blanks.len() - trailing);
+            self.truncate(self.count - trailing, layout);
+        }
+        if let Some(&first) = blanks.first() {
+            let (count, row) = (blanks.len(), first - earlier + 1);
+            let remedy =
+                if first < self.count { "; --missing drop predicts them as NA" } else { "" };
+            self.notes.push(format!(
+                "{file}: passing over the rows that lack every value, {count} in all, \
+                 of which the first is row {row} of the data{remedy}"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Keeps so many of the rows that are to be predicted.
+    fn truncate(&mut self, count: usize, layout: &Layout) {
+        self.count = count;
+        self.values.truncate(count * layout.features);
+        self.offsets.truncate(count);
+        self.labels.iter_mut().for_each(|labels| labels.codes.truncate(count));
+    }
+
+    fn push_blank(&mut self, layout: &Layout, row: &mut Row) {
+        let rules = &layout.rules;
+        self.blanks.extend((rules.blank_rows != BlankRows::Skipped).then_some(self.count));
+        if rules.blank_rows == BlankRows::Kept {
+            row.features.fill(f64::NAN);
+            row.offset = rules.roles.contains(&Role::Offset).then_some(f64::NAN);
+            self.labels.iter_mut().for_each(|labels| labels.note(b""));
+            self.push(row);
+        }
     }
 
     fn parse(&mut self, block: &Block, layout: &Layout) -> Result<()> {
@@ -106,8 +146,12 @@ impl Rows {
             }
             let mut records = Records::new(&block.bytes[start..], layout.delimiter);
             for _ in 0..stint {
-                if !records.read(&mut record) {
+                if !records.read_any(&mut record) {
                     return Ok(());
+                }
+                if record.is_blank() {
+                    self.push_blank(layout, &mut row);
+                    continue;
                 }
                 self.parse_record(&record, layout, &mut row, || block.place(start + record.start))?;
                 self.push(&row);
@@ -220,6 +264,7 @@ impl Rows {
 
 impl Part for Rows {
     fn append(&mut self, part: &mut Self, path: &Path) -> Result<()> {
+        self.blanks.extend(part.blanks.drain(..).map(|above| self.count + above));
         self.count += std::mem::take(&mut part.count);
         extend(&mut self.values, &mut part.values, path)?;
         extend(&mut self.weights, &mut part.weights, path)?;

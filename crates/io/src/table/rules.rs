@@ -4,7 +4,7 @@ use super::columns::Role;
 use super::header::Header;
 use super::looks::like_amount;
 use crate::number::{is_infinite, is_missing, why_not};
-use crate::request::{Missing, Request};
+use crate::request::{Missing, Request, TargetKind};
 use crate::text::to_name;
 
 /// The columns of one file.
@@ -15,6 +15,16 @@ pub(crate) struct Rules {
     allows_gaps: bool,
     /// Whether a model has settled the features, so that no option can change them.
     has_model: bool,
+    pub blank_rows: BlankRows,
+}
+
+/// What becomes of a row such as `,,,`. Predictions must line up with their rows, or say why not.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum BlankRows {
+    Skipped,
+    Noted,
+    /// It lacks every value, unless only its like follow it.
+    Kept,
 }
 
 /// How many columns go to each part of the result.
@@ -27,7 +37,15 @@ pub(crate) struct Counts {
 impl Rules {
     pub fn new(header: Header, roles: Vec<Role>, request: &Request) -> Self {
         let allows_gaps = request.missing != Missing::Error;
-        Self { header, roles, allows_gaps, has_model: request.features.is_some() }
+        let has_model = request.features.is_some();
+        let is_predicted =
+            has_model && request.target_kind == TargetKind::Unused && request.weights.is_none();
+        let blank_rows = match (is_predicted, allows_gaps) {
+            (false, _) => BlankRows::Skipped,
+            (true, false) => BlankRows::Noted,
+            (true, true) => BlankRows::Kept,
+        };
+        Self { header, roles, allows_gaps, has_model, blank_rows }
     }
 
     pub fn counts(&self) -> Counts {

@@ -133,3 +133,19 @@ fn levels_that_look_like_slips_get_a_note() {
         assert!(notes[0].contains(note), "{notes:?}");
     }
 }
+
+#[test]
+fn a_name_can_give_identifiers_away() {
+    let notes = |name, cell: fn(usize) -> String| {
+        read("t.csv", column(name, 60, cell), &regression("y")).map(|data| data.notes.concat())
+    };
+    let (number, text) = (|row| format!("{}", row * row), |row| format!("P{}", row / 2));
+    for name in ["order_id", "customerid", "id_customer", "customer_no", "OrderNumber"] {
+        assert!(notes(name, number).unwrap().contains("identifiers"), "{name}");
+        assert_error(notes(name, text), &["30 different values in 60 rows"]);
+    }
+    for name in ["paid", "casino", "no", "number_of_rooms"] {
+        assert_eq!(notes(name, number).unwrap(), "");
+        assert!(notes(name, text).unwrap().contains("30 in all"), "{name}");
+    }
+}

@@ -67,6 +67,17 @@ fn a_first_row_that_may_be_data_is_never_dropped() {
 }
 
 #[test]
+fn a_typo_does_not_make_a_header() {
+    let table = |top| read("t.csv", format!("{top}\nEly,10\nAyr,20\nEly,30\n"), &regression("2"));
+    for top in ["Rye,1O", "Rye,l0", "Rye,1.2.3", "Rye,15x", "Rye,$5"] {
+        assert_error(table(top), &["line 1", "--header or --no-header"]);
+    }
+    for top in ["town,price", "V1,V2", "town,2020_sales"] {
+        assert_eq!(table(top).unwrap().rows, 3);
+    }
+}
+
+#[test]
 fn labels_and_weights_are_checked() {
     let classes = asking(TargetKind::Classes, Some("y"));
     assert_error(read("t.csv", "a,y\n1,no\n2,NA\n", &classes), &["line 3, column 2", "missing"]);

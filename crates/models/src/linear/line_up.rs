@@ -15,6 +15,7 @@ impl SavedModel {
     pub fn request(&self, mut request: Request) -> Request {
         let model = self.contents();
         request.features = model.columns();
+        request.companions.clone_from(&model.targets);
         request.categories = model.categories.iter().map(|each| each.column.clone()).collect();
         // The training rows' file says nothing of other rows.
         let column = model.offset.as_deref().map(|name| if is_npy(name) { "offset" } else { name });
