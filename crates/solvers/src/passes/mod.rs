@@ -2,7 +2,7 @@
 //!
 //! Σᵢ fᵢ(aᵢᵀW) + g(W)
 //!
-//! by [rows](crate::stochastic) or by [columns](crate::coordinate), in `f64`, and know nothing of
+//! by rows (`stochastic`) or by columns (`coordinate`), in `f64`, and know nothing of
 //! terms or estimators: an adaptor offers their points to a certificate.
 
 mod curvature;
