@@ -97,6 +97,10 @@ def test_a_long_hessian_takes_restarts():
         (lambda x: x - 1e8, [1e8 + 1e-3], "minimum"),
         (lambda x: x - 1, [0.0], "not stationary"),
         (np.ones_like, [0.0], "not stationary"),
+        (lambda x: [2e5, 4 * x[1] ** 2 - 4] * x, [0.0, 1.5], "not stationary"),
+        (lambda x: [2e5, 4 * x[1] ** 2 - 4] * x, [0.0, 0.1], "not stationary"),
+        (lambda x: [2e5, 4 * x[1] ** 2 - 4] * x, [1e-6, 1 + 1e-4], "minimum"),
+        (lambda x: [2e5, 5, 1] * x, [1e-5, 0.5, 0.0], "not stationary"),
     ],
 )
 def test_higher_derivatives_and_scales_do_not_mislead(gradient, x, kind):

@@ -112,6 +112,46 @@ def test_a_short_step_is_not_convergence():
     assert result.residual > 0.01
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("excess", [1e5, 1e7, 1e9])
+def test_a_plateau_far_from_the_data_is_not_convergence(excess):
+    rng = np.random.default_rng(0)
+    X = rng.random((30, 3)) @ rng.random((3, 20)) + 0.1 * rng.standard_normal((30, 20))
+    start = [excess**0.5 * rng.random(shape) for shape in [(30, 3), (3, 20)]]
+    result = fc.palm(*factorization(X), None, start, max_iter=1000)
+    tail = np.linalg.svd(X)[1][3:]
+    assert result.success == (result.residual <= 1e-6) == (result.fun < 1.001 * tail @ tail / 2)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("first", [0.0, 1.0])
+def test_a_stiff_entry_hides_no_slope(first):
+    rng = np.random.default_rng(0)
+    A = rng.standard_normal((100, 4))
+    b = A @ [1, 2, 3, 4] + rng.standard_normal(100)
+    least, A = np.linalg.lstsq(A, b)[1][0] / 2, A * [1e7, 1, 1, 1]
+    problem = lambda w: np.sum((A @ w - b) ** 2) / 2, [lambda w: A.T @ (A @ w - b)]
+    result = fc.palm(*problem, None, [np.full(4, first)], max_iter=1000)
+    assert result.success == (result.fun < 1.001 * least)
+
+
+@pytest.mark.parametrize("tol", [1e-6, 1e-10])
+@pytest.mark.parametrize("cancels", [False, True])
+def test_a_least_value_of_zero_converges_from_afar_and_from_itself(tol, cancels):
+    rng = np.random.default_rng(0)
+    X, start = rng.random((12, 3)) @ rng.random((3, 9)), small(1)[1]
+    squares, gradients = factorization(X)
+
+    def expanded(C, D):
+        return np.sum(X**2) / 2 - np.sum(X * (C @ D)) + np.sum((C @ D) ** 2) / 2
+
+    for _ in range(2):
+        result = fc.palm(expanded if cancels else squares, gradients, None, start, tol=tol, **GUARD)
+        start = result.blocks
+        assert result.success
+        assert np.abs(np.matmul(*start) - X).max() < 100 * tol
+
+
 def test_the_callers_prox_needs_no_value():
     X, start = small()
     own = fc.Function(prox=lambda v, step: np.maximum(v, 0))

@@ -12,6 +12,8 @@ const ROUNDING: f64 = 64.0 * f64::EPSILON;
 const DIFFERENCING: f64 = 1e-9;
 /// The step of a difference, relative to the length over which the function changes.
 const STEP: f64 = 1e-5;
+/// The most stiff parts that are taken off the gradient, in search of a slope that they hide.
+const PEELINGS: usize = 8;
 
 /// What second derivatives say of a point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +82,8 @@ pub fn classify_hessian(hessian: &dyn Operator<f64>, control: Control) -> Result
 /// Classifies the point `x` of a smooth `function`, from its gradients alone.
 ///
 /// The point is stationary if a move of [`Control::tol`] times its length, which counts as at least
-/// one, could account for the gradient.
+/// one, could account for the gradient at the greatest curvature, and a move of √tol times its
+/// length at the curvature of each direction that is tried.
 pub fn classify_stationary_point(
     function: &dyn Function<f64>,
     x: &[f64],
@@ -104,7 +107,11 @@ pub fn classify_stationary_point(
         let apply = &mut |v: &[f64], out: &mut [f64]| probe.product(v, 0.0, 1.0, out);
         let ends = extremes((apply, x.len()), noise.min(1e-4), &mut rng, &watch)?;
         let slope = array::norm(&gradient);
-        if slope > control.tol * probe.length * largest(&ends) {
+        let (reach, least) = (control.tol.sqrt() * probe.length, noise.min(1e-4) * largest(&ends));
+        if slope > control.tol * probe.length * largest(&ends)
+            || probe.finds_slope(&gradient, &gradient, reach, least)?
+            || probe.finds_slope(&gradient, &ends[0].vector, reach, least)?
+        {
             array::scale(&mut gradient, -1.0 / slope);
             let (kind, curvatures) = (PointKind::NotStationary, ends.map(|end| end.value));
             return Ok(Classification { kind, curvatures, direction: Some(gradient) });
@@ -209,6 +216,34 @@ impl<'a> Probe<'a> {
     fn product(&mut self, v: &[f64], shift: f64, stretch: f64, out: &mut [f64]) -> Result<()> {
         let edge = || Error::invalid("x", "lies on the edge of the objective's domain");
         self.difference(v, shift, stretch, out)?.then_some(()).ok_or_else(edge)
+    }
+
+    /// Whether no move d within `reach` has Hd = `gradient`. A unit v proves that if its slope
+    /// exceeds reach·‖Hv‖, where ‖Hv‖ counts as at least `least`. It tries `first`, and what
+    /// minimal residual steps leave of it.
+    fn finds_slope(
+        &mut self,
+        gradient: &[f64],
+        first: &[f64],
+        reach: f64,
+        least: f64,
+    ) -> Result<bool> {
+        let (mut v, mut image) = (first.to_vec(), first.to_vec());
+        for _ in 0..PEELINGS {
+            let size = array::norm(&v);
+            if !size.is_normal() {
+                break;
+            }
+            array::scale(&mut v, 1.0 / size);
+            self.product(&v, 0.0, 1.0, &mut image)?;
+            let response = array::norm(&image);
+            if array::dot(gradient, &v).abs() > reach * response.max(least) {
+                return Ok(true);
+            }
+            let step = array::dot(&v, &image) / response / response;
+            array::add(&mut v, -step, &image);
+        }
+        Ok(false)
     }
 
     /// The curvature along `v`, which is infinite outside the domain.

@@ -16,7 +16,7 @@ use fenchel_core::{
 use fenchel_kernels::{array, threads};
 
 use self::block::{Coupling, Stepper};
-use self::stationarity::Gauge;
+use self::stationarity::{Gauge, Level};
 use crate::parts::Structure;
 use crate::{Map, Method, Objective, Settings, checks};
 
@@ -74,6 +74,8 @@ struct Palm<'a> {
     trial: Coupling<'a>,
     objective: f64,
     first_objective: f64,
+    /// The change in the objective over the last sweep.
+    rise: f64,
     residual: f64,
     has_inertia: bool,
     is_observed: bool,
@@ -106,7 +108,14 @@ impl<'a> Palm<'a> {
             return Err(Error::invalid("x0", format!("the coupling is {} there", now.value)));
         }
         let mut gauge = Gauge::new(&blocks, settings.control.seed);
-        let residual = gauge.measure(&blocks, &now.x, true)?;
+        // Until a prox has revealed a subgradient, a penalized point cannot pass.
+        let residual = match given.iter().any(|block| block.penalty.is_some()) {
+            true => gauge.measure(&blocks, &now.x, true).map(|_| 1.0)?,
+            false => {
+                let level = Level { value: now.value, rise: 0.0 };
+                gauge.audit(&blocks, &now.x, level, settings.control.tol)?
+            }
+        };
         for (k, block) in blocks.iter_mut().enumerate() {
             block.curvature = gauge.curvature(k, &now.x[block.place.clone()]);
         }
@@ -116,11 +125,8 @@ impl<'a> Palm<'a> {
             // Only the objective's value can vouch for inertia.
             has_inertia: settings.options.acceleration.unwrap_or(is_tuned) && !objective.is_nan(),
             is_observed: settings.is_observed(),
-            residual: if given.iter().any(|block| block.penalty.is_some()) {
-                1.0
-            } else {
-                residual
-            },
+            rise: 0.0,
+            residual,
             blocks,
             gauge,
             previous: now.x.clone(),
@@ -179,10 +185,15 @@ impl<'a> Palm<'a> {
         let (gauge, blocks, x) = (&mut self.gauge, &self.blocks, &self.now.x);
         let is_due = self.count.is_power_of_two();
         self.residual = gauge.estimate(blocks, x, self.now.value);
-        let may_pass = self.residual <= tol;
-        if is_due || may_pass || self.is_observed {
-            self.residual = gauge.measure(blocks, x, is_due || may_pass)?;
+        if self.residual > tol && (is_due || self.is_observed) {
+            self.residual = gauge.measure(blocks, x, is_due)?;
         }
+        if self.residual <= tol { self.audit(tol) } else { Ok(()) }
+    }
+
+    fn audit(&mut self, tol: f64) -> Result<()> {
+        let level = Level { value: self.now.value, rise: self.rise };
+        self.residual = self.gauge.audit(&self.blocks, &self.now.x, level, tol)?;
         Ok(())
     }
 }
@@ -207,6 +218,7 @@ impl Solver<f64> for Palm<'_> {
         std::mem::swap(&mut self.previous, &mut self.now.x);
         std::mem::swap(&mut self.now, &mut self.trial);
         self.blocks.iter_mut().for_each(Stepper::accept);
+        self.rise = objective - self.objective;
         (self.objective, self.count, self.streak) = (objective, self.count + 1, self.streak + 1);
         if objective < -BOTTOMLESS * (1.0 + self.first_objective.abs()) {
             return Ok(Step::Finish(Status::Unbounded));
@@ -218,9 +230,9 @@ impl Solver<f64> for Palm<'_> {
         Certificate::from_residual(self.objective, self.residual)
     }
 
-    fn conclude(&mut self, status: Status, _: &Watch) -> Result<Status> {
+    fn conclude(&mut self, status: Status, watch: &Watch) -> Result<Status> {
         if self.count > 0 && status != Status::Unbounded {
-            self.residual = self.gauge.measure(&self.blocks, &self.now.x, true)?;
+            self.audit(watch.control.tol)?;
         }
         Ok(status)
     }
