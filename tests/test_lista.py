@@ -6,6 +6,9 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import fenchel as fc
 
@@ -146,3 +149,13 @@ def test_refusals(call, message):
     A, _, Y = draw("signs", 5)
     with pytest.raises(ValueError, match=message):
         call(A, Y)
+
+
+def test_it_is_a_step_of_a_pipeline():
+    A, alpha, Y = draw("signs", 200)
+    network = fc.Lista(A, alpha, 3, max_iter=5)
+    pipeline = clone(make_pipeline(StandardScaler(), network)).set_params(lista__layers=2)
+    codes = pipeline.fit_transform(Y, np.arange(len(Y)))
+    assert_array_equal(codes, pipeline.fit(Y).transform(Y))
+    scaled = StandardScaler().fit_transform(Y)
+    assert_array_equal(codes, fc.Lista(A, alpha, 2, max_iter=5).fit(scaled).transform(scaled))

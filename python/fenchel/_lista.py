@@ -1,5 +1,6 @@
 """`Lista`: a trained network that stands in for a lasso solver."""
 
+import inspect
 import os
 from os import PathLike
 from typing import Any
@@ -43,8 +44,8 @@ class Lista:
         self.n_jobs, self.random_state = n_jobs, random_state
         self._network: _native.Lista | None = None
 
-    def fit(self, signals: ArrayLike) -> "Lista":
-        """Trains on sample signals, one a row. Their codes are not needed."""
+    def fit(self, signals: ArrayLike, y: Any = None) -> "Lista":
+        """Trains on sample signals, one a row. Their codes are not needed, and `y` is ignored."""
         dictionary = floats("dictionary", self.dictionary).astype(float, copy=False)
         if dictionary.ndim != 2:
             raise ValueError(f"dictionary: must be a matrix, not of the shape {dictionary.shape}")
@@ -68,6 +69,10 @@ class Lista:
         network.transform(rows, codes, threads(self.n_jobs))
         return codes.reshape(*given.shape[:-1], network.shape[1])
 
+    def fit_transform(self, signals: ArrayLike, y: Any = None) -> Floats:
+        """Trains as `fit` does, and returns the codes of the same signals."""
+        return self.fit(signals).transform(signals)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the network to `path` as JSON, whole or not at all."""
         network = self._fitted()
@@ -81,6 +86,25 @@ class Lista:
         model = cls(dictionary.reshape(network.shape), alpha, layers)
         model._network = network
         return model
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The arguments of the constructor, as scikit-learn's tools ask for them."""
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **parameters: Any) -> "Lista":
+        """Changes arguments of the constructor, for the next `fit`."""
+        if unknown := sorted(parameters.keys() - self.get_params().keys()):
+            raise ValueError(f"{unknown[0]}: is no parameter of Lista")
+        vars(self).update(parameters)
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._network is not None
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags, TransformerTags  # slow to import
+
+        return Tags(None, TargetTags(required=False), TransformerTags(["float64", "float32"]))
 
     def _fitted(self) -> _native.Lista:
         if self._network is None:
