@@ -19,7 +19,7 @@ clean = brightness @ strokes.reshape(7, -1)
 X = rng.poisson(20 * clean + 0.2) / 20
 X[rng.random(X.shape) < 1 / 3] = np.nan
 
-model = NMF(7, alpha_W=1e-4)
+model = NMF(7)
 filled = model.inverse_transform(model.fit_transform(X))
 print(f"{model.status_} in {model.n_iter_} iterations, at a residual of {model.residual_:.0e}")
 print(f"error at the missing pixels: {np.sqrt(np.mean((filled - clean)[np.isnan(X)] ** 2)):.3f}")

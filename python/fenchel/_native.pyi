@@ -27,6 +27,7 @@ class Factorization:
     objective: float
     reconstruction_error: float
     residual: float
+    ridge: float
     iterations: int
     status: str
     message: str

@@ -31,12 +31,13 @@ def divergence(X, Y, beta):
     return (np.sum(x**beta + (beta - 1) * y**beta) - beta * cross) / (beta * (beta - 1))
 
 
-def objective(X, W, H, beta, alpha_W=0.0, alpha_H=0.0, l1_ratio=0.0):
+def objective(X, W, H, beta, alpha_W=0.0, alpha_H=0.0, l1_ratio=0.0, ridge=0.0):
     def penalty(A):
         return l1_ratio * A.sum() + (1 - l1_ratio) * np.sum(A**2) / 2
 
     rows, columns = X.shape
-    return divergence(X, W @ H, beta) + columns * alpha_W * penalty(W) + rows * alpha_H * penalty(H)
+    loss = divergence(X, W @ H, beta) + ridge * (np.sum(W**2) + np.sum(H**2)) / 2
+    return loss + columns * alpha_W * penalty(W) + rows * alpha_H * penalty(H)
 
 
 def pull_and_push(X, W, H, beta, alpha, l1_ratio):

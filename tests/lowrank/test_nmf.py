@@ -14,7 +14,7 @@ from nmf_reference import divergence, multiplied, objective, parts, start, viola
 
 BETAS = [2, 1, 0, 0.5, 1.5, 3, -1]
 PENALTIES = {
-    "plain": {},
+    "plain": {"ridge": 0},
     "lasso": {"alpha_W": 0.01, "alpha_H": 0.003, "l1_ratio": 1.0},
     "net": {"alpha_W": 0.003, "alpha_H": 0.01, "l1_ratio": 0.3},
 }
@@ -81,7 +81,7 @@ def test_multiplicative_updates_are_scikit_learns(beta, l1_ratio):
 @with_holes
 def test_the_result_is_stationary(beta, penalty, holes):
     # With both holes and zeros, only a penalty makes sure that there is a minimum.
-    X = parts(holes=holes, zeros=0.1 * (beta >= 1 and bool(penalty or not holes)))
+    X = parts(holes=holes, zeros=0.1 * (beta >= 1 and ("alpha_W" in penalty or not holes)))
     W, H, model = fit(X, beta_loss=beta, tol=1e-9, **penalty)
     assert model.status_ == "converged"
     l1_ratio = penalty.get("l1_ratio", 0)
@@ -153,7 +153,7 @@ def test_nndsvd_is_scikit_learns():
 
 
 def test_transform_solves_nonnegative_least_squares():
-    _, H, model = fit(parts(), tol=1e-10)
+    _, H, model = fit(parts(), tol=1e-10, ridge=0)
     new = parts(seed=5, holes=0.2)
     for X in (new, np.nan_to_num(new)):
         expected = [nnls(H.T[seen], x[seen])[0] for x, seen in zip(X, ~np.isnan(X), strict=True)]
@@ -175,6 +175,45 @@ def test_holes_of_an_exact_product_are_filled(beta):
     W, _, model = fit(X, 3, beta_loss=beta, tol=1e-8)
     assert_allclose(model.inverse_transform(W), whole, rtol=1e-5)
     assert_array_equal(fit(np.ma.masked_invalid(X), 3, beta_loss=beta, tol=1e-8)[0], W)
+
+
+@pytest.mark.parametrize(("beta", "rank"), [(2, 16), (1, 10), (0, 10)])
+def test_default_fills_beat_the_means_of_the_columns(beta, rank):
+    whole = load_digits().data[:500] + 4 * (beta == 0)
+    holes = np.random.default_rng(0).random(whole.shape) < 0.2
+    X = np.where(holes, np.nan, whole)
+    W, H, model = fit(X, rank, beta_loss=beta)
+    other = fit(whole, rank, beta_loss=beta)[2]
+
+    def error(filled):
+        return np.linalg.norm((filled - whole)[holes])
+
+    baseline = error(np.nanmean(X, 0))
+    assert max(error(W @ H), error(model.transform(X) @ H)) < baseline
+    # Components that were fitted without a ridge give fills that are only bounded.
+    assert error(other.transform(X) @ other.components_) < 2 * baseline
+
+
+@every_loss
+@pytest.mark.parametrize("solver", ["auto", "mu"])
+def test_the_ridge_is_the_one_reported(beta, solver):
+    X = parts(holes=0.3)
+    W, H, model = fit(X, 4, *start(X, 4), beta_loss=beta, solver=solver, tol=1e-9)
+    ridge, curve = model.ridge_, model.objective_curve_
+    assert ridge > 0
+    assert (np.diff(curve) <= 1e-12 * curve[0]).all()
+    assert model.objective_ == pytest.approx(objective(X, W, H, beta, ridge=ridge), rel=1e-9)
+    for weights in (W, model.transform(X)):
+        assert violation(X, weights, H, beta, ridge / X.shape[1]) < 1e-7
+    assert violation(X.T, H.T, W.T, beta, ridge / len(X)) < 1e-7
+
+
+@pytest.mark.parametrize("beta", [2, 1, 0])
+def test_the_ridge_has_no_units(beta):
+    X = parts(holes=0.3)
+    (W, H, model), scaled = fit(X, beta_loss=beta), fit(X * 4.0**20, beta_loss=beta)
+    assert_allclose(scaled[0] @ scaled[1], W @ H * 4.0**20, rtol=1e-9)
+    assert scaled[2].ridge_ == pytest.approx(model.ridge_ * 4.0 ** (20 * (beta - 1)), 1e-9, abs=0)
 
 
 def test_the_error_of_an_exact_fit_is_accurate():
@@ -236,10 +275,12 @@ def test_rows_and_columns_of_very_different_sizes(beta):
 def test_blank_rows_and_columns_get_zeros(beta, solver, blank):
     X = parts()
     X[[0, 7]] = X[:, [3, 29]] = blank
-    W, H, model = fit(X, beta_loss=beta, solver=solver, tol=1e-7)
+    W, H, model = fit(X, beta_loss=beta, solver=solver, tol=1e-7, ridge=0)
     assert max(W[[0, 7]].max(), H[:, [3, 29]].max()) < 1e-5
     rest = np.delete(np.delete(X, [0, 7], 0), [3, 29], 1)
     assert model.objective_ == pytest.approx(fit(rest, beta_loss=beta)[2].objective_, rel=1e-4)
+    W, H, model = fit(X, beta_loss=beta, solver=solver, tol=1e-7)
+    assert max(W[[0, 7]].max(), H[:, [3, 29]].max(), model.transform(X[:1]).max()) < 1e-5
 
 
 @pytest.mark.parametrize("beta", [2, 1])

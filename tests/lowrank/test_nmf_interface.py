@@ -45,6 +45,11 @@ def test_the_function_holds_h_fixed():
     assert_array_equal(H, model.components_)
 
 
+def test_weights_of_the_wrong_width_are_refused():
+    with pytest.raises(ValueError, match=r"X: must have 4 columns.*\(2, 5\)"):
+        NMF(4).fit(parts()).inverse_transform(np.ones((2, 5)))
+
+
 def test_frames_and_pickles():
     frame = pd.DataFrame(parts(columns=3, holes=0.05), columns=[*"abc"]).astype("Float64")
     model = NMF(2, alpha_W=0.01).set_output(transform="pandas")
@@ -149,6 +154,7 @@ def test_a_bad_entry_is_named(kind, value, complaint):
         (np.eye(3), {"init": "custom"}, "H: must be given"),
         (np.eye(3), {"solver": "als"}, "solver: must be one of"),
         (np.eye(3), {"beta_loss": "kl"}, "beta_loss: must be one of"),
+        (np.eye(3), {"ridge": -1}, "ridge: must be finite and at least 0"),
         (np.eye(3), {"beta_loss": np.nan}, "beta_loss: must be from"),
         (np.eye(3), {"alpha_W": -1}, "alpha_W: "),
         (np.eye(3), {"alpha_H": np.inf}, "alpha_H: "),

@@ -22,6 +22,7 @@ pub struct Request<'py> {
     alpha_w: f64,
     alpha_h: f64,
     l1_ratio: f64,
+    ridge: Option<f64>,
     tol: f64,
     max_iter: Option<usize>,
     time_limit: Option<f64>,
@@ -39,6 +40,7 @@ pub struct Factorization {
     objective: f64,
     reconstruction_error: f64,
     residual: f64,
+    ridge: f64,
     iterations: usize,
     status: &'static str,
     message: String,
@@ -70,7 +72,16 @@ pub fn factorize(py: Python<'_>, x: AnyMatrix, request: Request) -> PyResult<Fac
                 .map_err(|exception| Error::Callback(Box::new(exception)))
         }
     });
-    let nmf = Nmf { beta, alpha_w, alpha_h, l1_ratio, init, method, ..Nmf::new(rank) };
+    let nmf = Nmf {
+        beta,
+        alpha_w,
+        alpha_h,
+        l1_ratio,
+        ridge: request.ridge,
+        init,
+        method,
+        ..Nmf::new(rank)
+    };
     let place = Place::of(nmf.work(&x), false, request.threads);
     let control = Control {
         tol,
@@ -93,6 +104,7 @@ pub fn factorize(py: Python<'_>, x: AnyMatrix, request: Request) -> PyResult<Fac
         objective: found.objective,
         reconstruction_error: found.reconstruction_error,
         residual: found.residual,
+        ridge: found.ridge,
         iterations: found.iterations,
         status: found.status.as_str(),
         message: found.status.describe(found.objective, None),

@@ -33,6 +33,7 @@ _GLOSSARY = {
     "alpha_W": "the strength of the penalty on W, for each column of X.",
     "alpha_H": 'the strength of the penalty on H, for each row of X. "same" is `alpha_W`.',
     "l1_ratio": "the share of the l1 norm in the penalties.",
+    "ridge": 'stands in for the penalties if X has holes and they are 0. "auto" follows the noise.',
     "verbose": "shows a bar on standard error.",
     "time_limit": "the most seconds.",
     "n_jobs": "the number of threads: None and -1 are all cores, and -2 all but one.",
@@ -53,6 +54,7 @@ class Request(NamedTuple):
     alpha_w: float
     alpha_h: float
     l1_ratio: float
+    ridge: float | None
     tol: float
     max_iter: int | None
     time_limit: float | None
@@ -71,6 +73,7 @@ class Fitted:
     objective_: float
     objective_curve_: Vector
     residual_: float
+    ridge_: float
     status_: str
     solver_: str
 
@@ -79,8 +82,9 @@ class Fitted:
 class NMF(Fitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Finds W, H ≥ 0 with X ≈ WH, under the objective of scikit-learn's `NMF`.
 
-    NaN in a dense X is a missing value, which `inverse_transform` fills. `tol` bounds `residual_`,
-    a scale-free measure of stationarity: the problem is not convex, so there is no gap.
+    NaN in a dense X is a missing value, which `inverse_transform` fills. Unless there is another
+    penalty, ½·`ridge_`·(‖W‖² + ‖H‖²) then keeps the fills in bounds. `tol` bounds `residual_`, a
+    scale-free measure of stationarity: the problem is not convex, so there is no gap.
 
     `solver` is "auto" (or "cd") for the accelerated method, which takes any `beta_loss`;
     "multiplicative" for Lee and Seung's updates; or "mu" for those until they slow down, and then
@@ -98,6 +102,7 @@ class NMF(Fitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     alpha_W: float = 0.0
     alpha_H: float | str = "same"
     l1_ratio: float = 0.0
+    ridge: float | str = "auto"
     verbose: int = 0
     shuffle: bool = False
     time_limit: float | None = None
@@ -117,12 +122,19 @@ class NMF(Fitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         check_is_fitted(self)
         x = _matrix(X)
         validate_data(self, X, reset=False, skip_check_array=True)
-        return self._encode(x, self.components_)[0]
+        # On data of an extreme scale the fitted ridge overflows, and is found anew.
+        ridge = self.ridge_ if np.isfinite(self.ridge_) else None
+        return self._encode(x, self.components_, ridge)[0]
 
     def inverse_transform(self, X: Any) -> Floats:
         """WH, for W given as X."""
         check_is_fitted(self)
-        product: Floats = (X if is_sparse(X) else np.asarray(X)) @ self.components_
+        w, rank = X if is_sparse(X) else np.asarray(X), len(self.components_)
+        if w.shape[-1:] != (rank,):
+            raise ValueError(
+                f"X: must have {rank} columns, one for each component, not the shape {w.shape}"
+            )
+        product: Floats = w @ self.components_
         return product
 
     def __sklearn_tags__(self) -> Tags:
@@ -150,12 +162,12 @@ class NMF(Fitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self.n_components_, self.n_iter_ = len(self.components_), found.iterations
         self.reconstruction_err_, self.residual_ = found.reconstruction_error, found.residual
         self.objective_, self.objective_curve_ = found.objective, np.array(found.objectives)
-        self.status_, self.solver_ = found.status, found.method
+        self.status_, self.solver_, self.ridge_ = found.status, found.method, found.ridge
         self._warn_unless_converged(found)
         return _weights(found, x)
 
-    def _encode(self, x: Matrix, h: Floats) -> tuple[Floats, int]:
-        found = self._solve(x, len(h), None, as_doubles("H", h).ravel())
+    def _encode(self, x: Matrix, h: Floats, ridge: float | None = None) -> tuple[Floats, int]:
+        found = self._solve(x, len(h), None, as_doubles("H", h).ravel(), ridge)
         self._warn_unless_converged(found)
         return _weights(found, x), found.iterations
 
@@ -167,7 +179,10 @@ class NMF(Fitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             None if self.n_components == "auto" else integer("n_components", self.n_components, 1)
         )
 
-    def _solve(self, x: Matrix, rank: int, w: Vector | None, h: Vector | None) -> Factorization:
+    def _solve(
+        self, x: Matrix, rank: int, w: Vector | None, h: Vector | None, ridge: float | None = None
+    ) -> Factorization:
+        """`ridge` is what "auto" stands for, if that is known."""
         loss, tol = self.beta_loss, real("tol", self.tol)
         max_iter = None if self.max_iter is None else integer("max_iter", self.max_iter)
         time_limit = None if self.time_limit is None else real("time_limit", self.time_limit)
@@ -182,6 +197,7 @@ class NMF(Fitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             real("alpha_W", self.alpha_W),
             real("alpha_H", self.alpha_W if self.alpha_H == "same" else self.alpha_H),
             real("l1_ratio", self.l1_ratio),
+            ridge if self.ridge == "auto" else real("ridge", self.ridge),
             tol,
             max_iter,
             time_limit,

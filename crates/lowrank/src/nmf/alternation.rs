@@ -21,6 +21,8 @@ const SINGLE_ROUNDING: f64 = 1e-9;
 const SLOW: f64 = 1e-2;
 /// And they have stalled once they gain this share of what the tolerance allows to remain.
 const STALLED: f64 = 1e-2;
+/// A ridge that follows the loss is lowered once it can fall to this share.
+const RIDGE_STEP: f64 = 0.8;
 const TASK_ENTRIES: usize = 1 << 15;
 
 /// What is known of a point, in the units of the scaled data.
@@ -65,6 +67,8 @@ pub struct Alternation<'a> {
     momentum: Momentum,
     /// How far the last audit found the estimate of the residual too low.
     optimism: f64,
+    /// The ridge on each factor for each unit of loss, if the penalties follow the loss.
+    ridge_rates: Option<[f64; 2]>,
 }
 
 impl<'a> Alternation<'a> {
@@ -90,15 +94,40 @@ impl<'a> Alternation<'a> {
             is_at_rest: true,
             momentum: Momentum { weight: 0.5, cap: 1.0 },
             optimism: 1.0,
+            ridge_rates: None,
         };
         solver.measure(Update::Estimate, watch);
         solver.audit_if_near(watch);
         solver
     }
 
-    /// The best factors, and their loss.
-    pub fn into_parts(self) -> ([Tall; 2], f64) {
-        (self.best, self.standing.loss)
+    /// Replaces the penalties by ridges of `rates` times the loss. They only ever fall, so the
+    /// objective does too. The first come from a trial iteration, since those of a poor start
+    /// would wipe out the weak components.
+    pub fn follow_loss(&mut self, rates: [f64; 2], watch: &Watch) {
+        let tried = self.attempt(Update::Minimize, watch).map_or(f64::MAX, |found| found.loss);
+        let loss = self.standing.loss.min(tried).max(0.0);
+        self.rest();
+        self.penalties = rates.map(|rate| Penalty::ridge(rate * loss));
+        self.ridge_rates = Some(rates);
+        self.measure(Update::Estimate, watch);
+        self.audit_if_near(watch);
+    }
+
+    fn lower_ridge(&mut self) {
+        let Some(rates) = self.ridge_rates else { return };
+        let Standing { loss, objective, .. } = self.standing;
+        let lower = rates.map(|rate| Penalty::ridge(rate * loss.max(0.0)));
+        let share = lower[W].l2 / self.penalties[W].l2;
+        if share < RIDGE_STEP {
+            self.penalties = lower;
+            self.standing.objective = loss + share * (objective - loss);
+        }
+    }
+
+    /// The best factors, their loss, and the penalty on W.
+    pub fn into_parts(self) -> ([Tall; 2], f64, Penalty) {
+        (self.best, self.standing.loss, self.penalties[W])
     }
 
     fn job(&self, side: usize, update: Update) -> Job {
@@ -255,6 +284,7 @@ impl Solver<f64> for Alternation<'_> {
             Method::Auto => self.accelerated_step(watch),
             _ => self.multiplicative_step(watch),
         };
+        self.lower_ridge();
         self.audit_if_near(watch);
         Ok(if self.standing.residual < ROUNDING { Step::Finish(Status::Stalled) } else { step })
     }

@@ -20,6 +20,9 @@ pub struct Data<'a> {
     pub mean: f64,
     /// Σx^β over them, or one if all are zero.
     pub size: f64,
+    /// Their number, and the mean of their squares.
+    pub observed: f64,
+    pub mean_square: f64,
     pub has_holes: bool,
     pub divergence: Divergence,
 }
@@ -68,10 +71,14 @@ impl<'a> Data<'a> {
             return Err(Error::invalid("X", reason));
         }
         let unit = power_of_four(typical);
-        let size = reduce(stored, &|values| sum_of_powers(values, unit, beta), &|a, b| a + b);
+        let total = |power| reduce(stored, &|row| sum_of_powers(row, unit, power), &|a, b| a + b);
+        let size = total(beta);
+        let squares = if beta == 2.0 { size } else { total(2.0) };
         Ok(Self {
             unit,
-            mean: census.sum / unit / observed,
+            mean: census.sum / unit / observed.max(1.0),
+            observed,
+            mean_square: if squares > 0.0 { squares / observed } else { 1.0 },
             size: if size > 0.0 { size } else { 1.0 },
             has_holes: census.missing > 0,
             divergence: Divergence::new(beta),
@@ -122,9 +129,6 @@ fn check(x: &Matrix, census: Census, observed: f64, beta: f64) -> Result<()> {
     }
     if beta <= 0.0 && (census.positive as f64) < observed {
         refuse(&|x| x == 0.0, "contains", ", and with beta_loss <= 0 zeros have no finite loss")?;
-    }
-    if observed == 0.0 {
-        return Err(Error::invalid("X", "has no observed entry; all are NaN"));
     }
     Ok(())
 }

@@ -20,6 +20,7 @@ mod hals;
 mod newton;
 mod penalty;
 mod products;
+mod ridge;
 mod start;
 mod strips;
 
@@ -94,6 +95,9 @@ pub struct Nmf<'a> {
     pub alpha_h: f64,
     /// The share of each penalty that is linear.
     pub l1_ratio: f64,
+    /// If X has holes and neither factor a penalty, the objective gains ½·ridge·(‖W‖² + ‖H‖²),
+    /// which keeps the fills in bounds. `None` follows the size of the residual.
+    pub ridge: Option<f64>,
     /// Where [`Self::fit`] starts.
     pub init: Init<'a>,
     /// The method.
@@ -116,6 +120,9 @@ pub struct Factorization {
     /// The projected gradient, scaled by the curvature and relative to X. It depends neither on
     /// the units of X nor on how a component's scale is split between W and H.
     pub residual: f64,
+    /// The [`Nmf::ridge`] to transform with: the one in force at the end or, if X has no holes, one
+    /// that suits these factors. It is zero under another penalty.
+    pub ridge: f64,
     /// Why the run ended.
     pub status: Status,
     /// The iterations it took.
@@ -135,6 +142,7 @@ impl Nmf<'_> {
             alpha_w: 0.0,
             alpha_h: 0.0,
             l1_ratio: 0.0,
+            ridge: None,
             init: Init::Auto,
             method: Method::Auto,
             control: Control { tol: 1e-4, ..Control::default() },
@@ -173,6 +181,7 @@ impl Nmf<'_> {
             ("alpha_W", self.alpha_w, 0.0..=f64::MAX, "finite and at least 0"),
             ("alpha_H", self.alpha_h, 0.0..=f64::MAX, "finite and at least 0"),
             ("l1_ratio", self.l1_ratio, 0.0..=1.0, "from 0 to 1"),
+            ("ridge", self.ridge.unwrap_or(0.0), 0.0..=f64::MAX, "finite and at least 0"),
         ];
         if let Some((name, value, _, range)) = ranges.iter().find(|it| !it.2.contains(&it.1)) {
             return Err(Error::invalid(name, format!("must be {range}, not {value}")));
@@ -191,6 +200,9 @@ impl Nmf<'_> {
 
     fn solve(&self, x: &Matrix, fixed: Option<&[f64]>, watch: &Watch) -> Result<Factorization> {
         let data = Data::new(x, self.beta, watch)?;
+        if data.observed == 0.0 && fixed.is_none() {
+            return Err(Error::invalid("X", "has no observed entry; all are NaN"));
+        }
         let is_plain = self.beta == 2.0 && !data.has_holes;
         let mut products = Products::new(&data.sides, data.unit);
         if is_plain && fixed.is_none() && self.method == Method::Auto {
@@ -201,9 +213,23 @@ impl Nmf<'_> {
             None => start::of(&data, &products, self.init, self.rank, watch)?,
         };
         let loss_power = self.beta * data.unit.log2();
-        let strengths = [self.alpha_w * x.columns() as f64, self.alpha_h * x.rows() as f64];
-        let mut penalties = [W, H].map(|side| {
-            Penalty::new(strengths[side], self.l1_ratio, start.units[side].log2(), loss_power)
+        let powers = start.units.map(f64::log2);
+        let ridge = if self.alpha_w == 0.0 && self.alpha_h == 0.0 { self.ridge } else { Some(0.0) };
+        let (strengths, l1_ratio) = match ridge {
+            Some(ridge) if ridge > 0.0 && data.has_holes => ([ridge; 2], 0.0),
+            _ => {
+                ([self.alpha_w * x.columns() as f64, self.alpha_h * x.rows() as f64], self.l1_ratio)
+            }
+        };
+        let mut penalties =
+            [W, H].map(|side| Penalty::new(strengths[side], l1_ratio, powers[side], loss_power));
+        let rates = (ridge.is_none() && data.has_holes).then(|| match fixed {
+            Some(_) => [ridge::rate_for_weights(&data, &start.factors), 0.0],
+            None => {
+                let (rate, tilt) =
+                    (ridge::rate_for_both(&data, &start.factors), powers[W] - powers[H]);
+                [rate * tilt.exp2(), rate / tilt.exp2()]
+            }
         });
         let moving = if fixed.is_some() { W..=W } else { W..=H };
         if fixed.is_some() {
@@ -223,8 +249,17 @@ impl Nmf<'_> {
         };
         let mut solver =
             Alternation::new(&data, blocks, start.factors, penalties, moving, method, watch);
+        if let Some(rates) = rates {
+            solver.follow_loss(rates, watch);
+        }
         let solution = drive(&mut solver, watch)?;
-        let ([mut w, h], mut loss) = solver.into_parts();
+        let (factors, mut loss, on_w) = solver.into_parts();
+        let ridge = ridge.unwrap_or_else(|| {
+            let suited = || ridge::rate_for_weights(&data, &factors) * loss.max(0.0);
+            let scaled = if data.has_holes { on_w.l2 } else { suited() };
+            (scaled.log2() + loss_power - 2.0 * powers[W]).exp2()
+        });
+        let [mut w, h] = factors;
         if is_plain && !x.is_sparse() && loss < CLOSE_FIT * data.size {
             let job = Job { side: W, update: Update::Audit, penalty: penalties[W], is_last: true };
             loss = Newton::new(&data).run(job, &mut w, &h, watch).loss;
@@ -239,6 +274,7 @@ impl Nmf<'_> {
             objective: solution.objective,
             reconstruction_error: (2.0 * loss.max(0.0)).sqrt() * (0.5 * loss_power).exp2(),
             residual: solution.residual,
+            ridge,
             status: solution.status,
             iterations: solution.iterations,
             method: solution.method,

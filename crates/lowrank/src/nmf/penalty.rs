@@ -23,6 +23,10 @@ impl Penalty {
         Self { l1: scaled(l1_ratio, 1.0), l2: scaled(1.0 - l1_ratio, 2.0) }
     }
 
+    pub fn ridge(l2: f64) -> Self {
+        Self { l1: 0.0, l2: l2.min(STRONGEST) }
+    }
+
     pub fn is_zero(self) -> bool {
         self == Self::default()
     }
