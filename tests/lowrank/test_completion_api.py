@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -125,6 +126,13 @@ def test_a_model_comes_back_whole(observed, tmp_path):
     for copy in (load(tmp_path / "model.json"), pickle.loads(pickle.dumps(result))):
         np.testing.assert_array_equal(copy.x, result.x)
         assert (repr(copy), copy.recommend_all()) == (repr(result), result.recommend_all())
+
+
+def test_a_file_of_version_one_opens():
+    result = load(Path(__file__).with_name("completion-1.json"))
+    assert result.labels == (["ann", "bob"], [7, 8])
+    np.testing.assert_allclose(result.x, [[1, 2], [3, 6]])
+    assert result.recommend("bob") == [(8, pytest.approx(6))]
 
 
 @pytest.mark.parametrize(

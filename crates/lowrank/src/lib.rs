@@ -13,7 +13,6 @@
 //! ```
 
 mod completion;
-mod entries;
 pub mod nmf;
 mod svd;
 mod tall;

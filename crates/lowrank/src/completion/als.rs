@@ -7,11 +7,11 @@
 use fenchel_core::{Certificate, Pace, Result, Solver, Status, Step, Watch};
 use fenchel_kernels::array;
 
+use super::entries::Entries;
 use super::factors::{Factors, Penalty};
 use super::gauge::regauge;
 use super::pass::{Tally, pass};
 use super::relaxation::Relaxation;
-use crate::entries::Entries;
 use crate::tall::Tall;
 
 /// A fit that misses the data by less than this share counts as if it missed by that much.

@@ -5,7 +5,7 @@
 
 use fenchel_kernels::vector::{dot, sum};
 
-use crate::entries::Entries;
+use super::entries::Entries;
 
 const ROUNDS: usize = 6;
 const WEIGHTS: (f64, f64) = (1e-3, 1e4);

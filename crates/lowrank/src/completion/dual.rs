@@ -8,9 +8,9 @@ use fenchel_core::{Result, Watch};
 use fenchel_kernels::{array, vector};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
+use super::entries::Entries;
 use super::factors::Penalty;
 use super::spectral_norm;
-use crate::entries::Entries;
 
 pub struct Dual<'a> {
     entries: &'a Entries,

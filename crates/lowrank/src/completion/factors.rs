@@ -3,7 +3,7 @@
 use fenchel_kernels::vector::dot;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::entries::Lines;
+use super::entries::Lines;
 use crate::svd::Svd;
 use crate::tall::Tall;
 

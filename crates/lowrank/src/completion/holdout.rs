@@ -3,8 +3,8 @@
 use fenchel_kernels::threads;
 use fenchel_kernels::vector::dot;
 
+use super::entries::{Entries, Lines};
 use super::factors::{Factors, HEAD};
-use crate::entries::{Entries, Lines};
 
 /// The entries are dealt into this many parts.
 const PARTS: u64 = 10;

@@ -4,6 +4,7 @@ mod als;
 mod biases;
 mod choice;
 mod dual;
+mod entries;
 mod factors;
 mod gauge;
 mod holdout;

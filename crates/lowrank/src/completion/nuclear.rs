@@ -16,9 +16,9 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::als::Als;
 use super::dual::Dual;
+use super::entries::Entries;
 use super::factors::{Factors, Penalty};
 use super::relaxation::Relaxation;
-use crate::entries::Entries;
 use crate::svd::Svd;
 use crate::tall::Tall;
 

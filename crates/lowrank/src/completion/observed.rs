@@ -3,8 +3,8 @@
 use fenchel_core::{Error, Result};
 use fenchel_kernels::{Matrix, array};
 
+use super::entries::{Entries, Lines};
 use super::labels::Labels;
-use crate::entries::{Entries, Lines};
 
 /// The most rows, and the most columns.
 const MOST_LINES: usize = 1 << 28;

@@ -5,9 +5,9 @@ use std::ops::Range;
 use fenchel_core::Watch;
 use fenchel_kernels::vectorized;
 
+use super::entries::{Entries, Lines};
 use super::factors::{Factors, HEAD, Penalty};
 use super::ridge::Ridge;
-use crate::entries::{Entries, Lines};
 use crate::tall::Tall;
 
 /// The least curvature whose inverse is used, so that it stays finite in `f32`.

@@ -8,9 +8,9 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use super::Method;
 use super::als::Als;
 use super::biases::Biases;
+use super::entries::Entries;
 use super::factors::{Factors, Penalty};
 use super::nuclear::Nuclear;
-use crate::entries::Entries;
 
 /// What is chosen on held-out entries, unless the caller gives it.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -8,7 +8,7 @@ use fenchel_core::{Lanczos, Result, Watch};
 use fenchel_kernels::array;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::entries::{Entries, Lines};
+use super::entries::{Entries, Lines};
 
 /// The chance of a start with so small a γ that the bound fails.
 const RISK: f64 = 1e-9;
