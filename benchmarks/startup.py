@@ -68,6 +68,20 @@ def read_categories() -> dict[str, Any]:
     }
 
 
+def read_parquet() -> dict[str, Any]:
+    def write(path: Path) -> None:
+        problem = dense_logistic()
+        pl.DataFrame(problem.X).with_columns(y=problem.y).write_parquet(path)
+
+    path = _cached("table.parquet", write)
+    return {
+        "title": f"read Parquet, {path.stat().st_size / 1e6:.0f} MB",
+        "peer": "polars.read_parquet",
+        "peer_seconds": best_time(lambda: pl.read_parquet(path).to_numpy(), budget=3),
+        FENCHEL: _read_time(path, "--target", "y"),
+    }
+
+
 def read_sparse(suffix: str, save: Any, load: Any) -> dict[str, Any]:
     def write(path: Path) -> None:
         with path.open("wb") as file:
@@ -97,6 +111,7 @@ STARTUP_ROWS = {
     "read-long-csv": lambda: read_csv(17),
     "read-libsvm": read_libsvm,
     "read-categories": read_categories,
+    "read-parquet": read_parquet,
     "read-npz": lambda: read_sparse("npz", sp.save_npz, sp.load_npz),
     "read-mtx": lambda: read_sparse("mtx", scipy.io.mmwrite, scipy.io.mmread),
     "import": import_time,

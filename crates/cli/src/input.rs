@@ -13,7 +13,7 @@ use crate::failure::Result;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
 pub struct Input {
-    /// CSV or LIBSVM files, perhaps .gz, .bz2 or .xz, or one .npy, .npz or .mtx matrix; - is standard input
+    /// CSV, Parquet or LIBSVM files, perhaps .gz, .bz2 or .xz, or one .npy, .npz or .mtx matrix; - is standard input
     #[arg(required = true, value_name = "FILE", help_heading = None)]
     pub files: Vec<PathBuf>,
     /// Leave a column out, by name or position; may be repeated
@@ -38,7 +38,7 @@ pub struct Input {
 #[command(next_help_heading = "Reading")]
 pub struct DialectOptions {
     /// The kind of file [default: from its name or its contents]
-    #[arg(long, value_parser = choice([("table", Format::Table), ("libsvm", Format::Libsvm), ("npy", Format::Npy), ("npz", Format::Npz), ("mtx", Format::MatrixMarket)]))]
+    #[arg(long, value_parser = choice([("table", Format::Table), ("parquet", Format::Parquet), ("libsvm", Format::Libsvm), ("npy", Format::Npy), ("npz", Format::Npz), ("mtx", Format::MatrixMarket)]))]
     format: Option<Format>,
     /// The character between fields, or tab or space [default: detected]
     #[arg(long, value_name = "CHAR", value_parser = delimiter)]

@@ -10,6 +10,7 @@ use crate::npy::{self, Array};
 use crate::ranks::Ranks;
 use crate::request::{Format, Missing, Request, TargetKind};
 use crate::sparse::Sparse;
+use crate::table::parquet;
 use crate::target::{Class, Targets};
 use crate::{matrices, missing, texts};
 
@@ -152,6 +153,7 @@ fn read_among(paths: &[&Path], request: &Request, ranks: Ranks) -> Result<Data> 
         format @ (Format::Npy | Format::Npz | Format::MatrixMarket) => Some((path, format)),
         _ => None,
     });
+    let is_parquet = |path: &&Path| request.dialect.format_of(path) == Some(Format::Parquet);
     let (mut data, mut coded) = match matrix {
         Some((path, format)) if paths.len() > 1 => {
             return Err(Error::Usage(format!(
@@ -164,6 +166,10 @@ fn read_among(paths: &[&Path], request: &Request, ranks: Ranks) -> Result<Data> 
         Some((path, Format::Npy)) => (npy::read_features(path, &columns, ranks)?, Vec::new()),
         Some((path, format)) => {
             (matrices::read_features(path, format, &columns, ranks)?, Vec::new())
+        }
+        None if paths.iter().all(is_parquet) => parquet::read(paths, &columns, ranks)?,
+        None if paths.iter().any(is_parquet) => {
+            return Err(Error::Usage("Parquet files and text files cannot be mixed".into()));
         }
         None => texts::read(paths, &columns, ranks)?,
     };

@@ -47,12 +47,16 @@ impl Ranks<'_> {
         edge(self.rank())..edge(self.rank() + 1)
     }
 
-    /// Checks that all ranks can open a file, each to pick its rows.
-    pub fn check_access(self, path: &Path) -> Result<()> {
-        self.agree(match self.size() == 1 || is_regular(path).unwrap_or(true) {
-            true => Ok(()),
-            false => Err(Place::file(path).error("on several ranks this must be a regular file")),
-        })
+    /// Checks that all ranks can open the files, each to pick its rows.
+    pub fn check_access(self, paths: &[&Path]) -> Result<()> {
+        self.agree(
+            match paths.iter().find(|path| self.size() > 1 && !is_regular(path).unwrap_or(true)) {
+                None => Ok(()),
+                Some(path) => {
+                    Err(Place::file(path).error("on several ranks this must be a regular file"))
+                }
+            },
+        )
     }
 
     /// Checks that all ranks find the same `shape` in a file.

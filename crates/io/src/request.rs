@@ -13,6 +13,8 @@ use crate::text::plain_extension;
 pub enum Format {
     /// Delimited text with a row for each sample, such as CSV.
     Table,
+    /// A table in Apache Parquet's format.
+    Parquet,
     /// Lines of `label index:value index:value ...`.
     Libsvm,
     /// A NumPy array, whose columns are called 1, 2, 3...
@@ -49,6 +51,7 @@ impl Dialect {
             "csv" | "tsv" => Some(Format::Table),
             "svm" | "libsvm" | "svmlight" => Some(Format::Libsvm),
             "mtx" | "mm" => Some(Format::MatrixMarket),
+            "parquet" | "parq" | "pq" => Some(Format::Parquet),
             "npz" => Some(Format::Npz),
             _ => is_npy(path).then_some(Format::Npy),
         })

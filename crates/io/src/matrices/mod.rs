@@ -116,7 +116,7 @@ pub(crate) fn read_features(
             path.display()
         )));
     }
-    ranks.check_access(path)?;
+    ranks.check_access(&[path])?;
     let read = || {
         let triplets = Triplets::read(path, format, &request.dialect, false)?;
         let (shape @ (rows, columns), wanted) = (triplets.shape, request.fewest_columns);

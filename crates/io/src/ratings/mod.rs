@@ -7,7 +7,8 @@ use std::path::Path;
 
 use crate::error::{Error, Place, Result};
 use crate::request::{Dialect, Format, Request};
-use crate::table::{Rows, Sample, has_double_colons};
+use crate::table::parquet::Parquet;
+use crate::table::{Rows, Rules, Sample, has_double_colons};
 use crate::text::Text;
 
 /// Which columns to read, each by its name or its position from 1. One that is left out is found
@@ -65,6 +66,12 @@ fn read(paths: &[&Path], dialect: &Dialect, wanted: &RatingColumns) -> Result<Ra
         match dialect.format_of(path) {
             None | Some(Format::Table) => {
                 read_text(path, dialect.clone(), wanted, &mut rows, &mut ratings)?
+            }
+            Some(Format::Parquet) => {
+                let file = Parquet::open(path)?;
+                let header = file.header();
+                let roles = columns::assign(&header, wanted, &mut ratings)?;
+                file.read(0..file.rows, &Rules::new(header, roles, &Request::default()), &mut rows)?
             }
             Some(Format::Libsvm | Format::Npy) => {
                 return refuse(

@@ -121,9 +121,12 @@ pub(super) fn assign(
     ))
 }
 
-/// pandas calls an index column "Unnamed: 0" once it has read and saved it again.
+/// pandas calls an index column "Unnamed: 0" once it has read and saved it again, and
+/// "__index_level_0__" in Parquet.
 fn is_index(column: usize, name: &str) -> bool {
-    (column == 0 && name.is_empty()) || (column < 3 && name.starts_with("Unnamed: 0"))
+    (column == 0 && name.is_empty())
+        || (column < 3 && name.starts_with("Unnamed: 0"))
+        || name.starts_with("__index_level_")
 }
 
 /// The first column with a name, and a second if there is one.
@@ -332,7 +335,7 @@ impl<'a> Columns<'a> {
     }
 
     fn is_array(&self) -> bool {
-        self.header.line.line.is_none()
+        !self.header.named && self.header.line.line.is_none()
     }
 
     fn namesakes(&self, first: usize, second: usize) -> Error {

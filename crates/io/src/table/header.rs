@@ -116,7 +116,7 @@ impl Header {
         let notes = [
             (!self.named, "there is no header, so columns go by position"),
             (self.first_row > 1, "this is taken as the header, and what is above it as a title"),
-            (roles.contains(&Role::RowName), "the unnamed first column is left out as an index"),
+            (roles.contains(&Role::RowName), "the unnamed column is left out as an index"),
         ];
         let notes = notes.into_iter().filter(|&(applies, _)| applies);
         notes.map(|(_, note)| format!("{}: {note}", self.line))

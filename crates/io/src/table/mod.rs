@@ -6,6 +6,7 @@ mod dialect;
 mod header;
 mod kinds;
 mod looks;
+pub(crate) mod parquet;
 mod record;
 mod rows;
 mod rules;
@@ -31,7 +32,7 @@ use kinds::Cells;
 pub(crate) use looks::names_identifiers;
 use record::Record;
 pub(crate) use rows::{Layout, Rows};
-use rules::Rules;
+pub(crate) use rules::Rules;
 
 /// The roles of the columns of an array, which go by position.
 pub(crate) fn assign_numbered(
@@ -165,27 +166,31 @@ impl Reader for TableReader {
     }
 
     fn finish(self: Box<Self>, ranks: Ranks) -> Result<(Data, Vec<Coded>)> {
-        let Self { selection, rows } = *self;
-        let Rows { count, values, mut labels, targets, weights, offsets, notes, .. } = rows;
-        labels.resize_with(selection.categories.len(), Default::default);
-        let (mut names, mut coded) = (Vec::new(), Vec::new());
-        let mut categories = selection.categories.into_iter().zip(labels).peekable();
-        for (feature, name) in selection.features.into_iter().enumerate() {
-            match categories.next_if(|(column, _)| column.feature == feature) {
-                Some((column, labels)) => {
-                    coded.push(Coded { name, column, levels: labels.names, codes: labels.codes })
-                }
-                None => names.push(name),
-            }
-        }
-        let data = Data {
-            target_names: selection.targets,
-            weights: selection.weights.map(|_| weights),
-            offsets: selection.offset.is_some().then_some(offsets),
-            offset_name: selection.offset,
-            notes: [selection.notes, notes].concat(),
-            ..Data::new(count, Features::Dense { names, values }, targets, ranks)?
-        };
-        Ok((data, coded))
+        into_data(self.selection, self.rows, ranks)
     }
+}
+
+/// The rows, less their categories. All ranks call it together.
+fn into_data(selection: Selection, rows: Rows, ranks: Ranks) -> Result<(Data, Vec<Coded>)> {
+    let Rows { count, values, mut labels, targets, weights, offsets, notes, .. } = rows;
+    labels.resize_with(selection.categories.len(), Default::default);
+    let (mut names, mut coded) = (Vec::new(), Vec::new());
+    let mut categories = selection.categories.into_iter().zip(labels).peekable();
+    for (feature, name) in selection.features.into_iter().enumerate() {
+        match categories.next_if(|(column, _)| column.feature == feature) {
+            Some((column, labels)) => {
+                coded.push(Coded { name, column, levels: labels.names, codes: labels.codes })
+            }
+            None => names.push(name),
+        }
+    }
+    let data = Data {
+        target_names: selection.targets,
+        weights: selection.weights.map(|_| weights),
+        offsets: selection.offset.is_some().then_some(offsets),
+        offset_name: selection.offset,
+        notes: [selection.notes, notes].concat(),
+        ..Data::new(count, Features::Dense { names, values }, targets, ranks)?
+    };
+    Ok((data, coded))
 }

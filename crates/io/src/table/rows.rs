@@ -42,7 +42,7 @@ pub(crate) struct Rows {
     pub weights: Vec<f64>,
     pub offsets: Vec<f64>,
     /// Room for the offsets of a block's delimiters.
-    delimiters: Vec<u32>,
+    pub(super) delimiters: Vec<u32>,
 }
 
 /// One row, as it is being read.

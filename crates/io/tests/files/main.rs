@@ -10,6 +10,7 @@ mod matrices;
 mod missing;
 mod model;
 mod output;
+mod parquet;
 mod programs;
 mod ratings;
 mod shares;

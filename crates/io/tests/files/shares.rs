@@ -13,6 +13,7 @@ use rand_xoshiro::Xoshiro256PlusPlus as Random;
 use tempfile::TempDir;
 
 use crate::arrays::{doubles, npy};
+use crate::parquet::GROUPS;
 use crate::{asking, regression};
 
 struct Files {
@@ -316,4 +317,12 @@ fn a_sparse_matrix_is_shared_by_rows() {
     let files = Files::new(&[("x.mtx", text)]);
     let target = files.beside("y.npy", doubles("3,", &[1.0, 2.0, 3.0]));
     assert_eq!(files.check(&regression(&target), &[2, 3, 5]), Ok(3));
+}
+
+#[test]
+fn parquet_files_are_shared_by_rows() {
+    let files = Files::new(&[("1.parquet", GROUPS), ("2.parquet", GROUPS)]);
+    let request = Request { missing: Missing::Mean, ..regression("y") };
+    assert_eq!(files.check(&request, &[2, 3, 4, 11]), Ok(10));
+    assert!(files.check(&regression("y"), &[2, 11]).unwrap_err().contains("row 2, column 1"));
 }
