@@ -170,8 +170,12 @@ impl Search<'_> {
             ((alpha / best.setting.alpha).ln(), error - best.error)
         });
         let vertex = 0.5 * (p * b * b - q * a * a) / (p * b - q * a);
-        if vertex.abs() > 0.08 && (a..b).contains(&vertex) {
-            let trial = at(&best, best.setting.alpha * vertex.exp())?;
+        let vertex = Some(vertex).filter(|vertex| vertex.abs() > 0.08 && (a..b).contains(vertex));
+        // Faint components leave a narrow valley beside a plain, which draws the vertex away.
+        let halfway = (best.error > 0.9 * self.deviation().powi(2)).then_some(0.5 * a);
+        let middle = best.setting.alpha;
+        for offset in [vertex, halfway].into_iter().flatten() {
+            let trial = at(&best, middle * offset.exp())?;
             best = if trial.error < best.error { trial } else { best };
         }
         Ok(best)
