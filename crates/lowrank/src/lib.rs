@@ -16,6 +16,7 @@ mod completion;
 pub mod nmf;
 mod svd;
 mod tall;
+mod units;
 
 pub use completion::{
     Completion, HeldOut, Labels, Method, Model, Observed, Options, Recommendations, Summary,

@@ -5,6 +5,7 @@ use fenchel_kernels::{Matrix, array};
 
 use super::entries::{Entries, Lines};
 use super::labels::Labels;
+use crate::units::power_of_four;
 
 /// The most rows, and the most columns.
 const MOST_LINES: usize = 1 << 28;
@@ -78,7 +79,7 @@ impl Observed {
                 ),
             ));
         }
-        let unit = if size == 0.0 { 1.0 } else { 4f64.powi((size.log2() / 2.0).round() as i32) };
+        let unit = if size == 0.0 { 1.0 } else { power_of_four(size) };
         array::scale(&mut rows.values, unit.recip());
         let repeats = merge_repeats(&mut rows, shape[1]);
         let mut entries = rows.with_transpose(shape[1]);

@@ -6,6 +6,7 @@ use fenchel_kernels::{Line, Matrix, Order, math, threads, vectorized};
 
 use super::divergence::Divergence;
 use super::{H, W};
+use crate::units::power_of_four;
 
 const BAND_ENTRIES: usize = 1 << 16;
 /// The range of the mean positive entry.
@@ -96,11 +97,6 @@ impl<'a> Data<'a> {
 /// The side whose rows are the faster to read.
 pub fn contiguous_side(sides: &[Matrix; 2]) -> usize {
     if sides[W].order() == Order::RowMajor { W } else { H }
-}
-
-/// A power of four near a positive number: dividing by it, or by its root, rounds nothing.
-pub fn power_of_four(size: f64) -> f64 {
-    4f64.powi((0.5 * size.log2()).round() as i32)
 }
 
 fn check(x: &Matrix, census: Census, observed: f64, beta: f64) -> Result<()> {

@@ -7,11 +7,12 @@ use fenchel_kernels::{Matrix, Order, memory};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::data::{Data, power_of_four};
+use super::data::Data;
 use super::products::Products;
 use super::{H, Init, W};
 use crate::svd::Svd;
 use crate::tall::{LANES, Tall};
+use crate::units::power_of_four;
 
 const SVD_ROUNDS: usize = 3;
 const LEAST_OVERSAMPLING: usize = 4;
