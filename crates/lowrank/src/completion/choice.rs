@@ -65,7 +65,7 @@ impl Choice {
             start: best.factors.swap_remove(0),
             bounds: if best.setting.alpha > 0.0 { bounds } else { UNBOUNDED },
             held_out: Some(HeldOut {
-                count: search.folds.iter().map(|(fold, _)| fold.count()).sum(),
+                count: search.count(),
                 error: observed.unit * best.error.sqrt(),
                 baseline_error: observed.unit * baseline.error.sqrt(),
             }),

@@ -17,6 +17,8 @@ const STRIDE: f64 = 1.6;
 const SLIGHT: f64 = 2e-4;
 /// One that is no accident of the held-out entries.
 const CLEAR: f64 = 0.01;
+/// The held-out entries that it takes to trust a smaller gain.
+const TELLING: usize = 5000;
 /// With an error or a weight this far under the data's size, there is no noise.
 const NOISELESS: f64 = 1e-6;
 
@@ -112,7 +114,17 @@ impl Search<'_> {
                 break;
             }
         }
-        Ok(best)
+        // Few entries cannot tell a faint gain from chance, and none tell which components make it.
+        Ok(match best.error > (1.0 - CLEAR) * baseline.error {
+            true if self.count() < TELLING => baseline.clone(),
+            true if latest.error < baseline.error => latest,
+            _ => best,
+        })
+    }
+
+    /// The number of held-out entries.
+    pub fn count(&self) -> usize {
+        self.folds.iter().map(|(fold, _)| fold.count()).sum()
     }
 
     /// Drops harmful components while that helps, unless it comes down to a rank that is `tried`.
@@ -229,7 +241,7 @@ impl Search<'_> {
         let each: Vec<Vec<f64>> = (self.folds.iter().zip(&factors))
             .map(|((fold, _), factors)| fold.errors(factors, rank, self.bounds))
             .collect();
-        let count: usize = self.folds.iter().map(|(fold, _)| fold.count()).sum();
+        let count = self.count();
         let errors: Vec<f64> = (0..=rank)
             .map(|k| each.iter().map(|sums| sums[k]).sum::<f64>() / count as f64)
             .collect();
