@@ -120,6 +120,9 @@ def speed(title: str) -> dict[str, str]:
         return timed(partial(fit, sweeps), runs)[0], sweeps
 
     theirs, sweeps = least(lambda n: with_cmfrec(split, rank, weight, niter=n))
+    if split.known.nnz < 10**6:  # its threads may cost more than they save
+        alone = partial(with_cmfrec, split, rank, weight, niter=sweeps, nthreads=1)
+        theirs = min(theirs, timed(alone, runs)[0])
     ours, _ = least(lambda n: complete(split.known, rank, weight, tol=0, max_iter=n - 1).predict)
     line = {"ratings": title, "cmfrec": f"{1e3 * theirs:.0f} ms ({sweeps} sweeps)"}
     line |= {"Fenchel": f"{1e3 * ours:.0f} ms", "ratio": f"**{theirs / ours:.1f}×**"}

@@ -70,7 +70,7 @@ class Lista:
         return codes.reshape(*given.shape[:-1], network.shape[1])
 
     def fit_transform(self, signals: ArrayLike, y: Any = None) -> Floats:
-        """Trains as `fit` does, and returns the codes of the same signals."""
+        """Trains as `fit` does, and returns the codes of the same `signals`. `y` is ignored."""
         return self.fit(signals).transform(signals)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -88,11 +88,11 @@ class Lista:
         return model
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The arguments of the constructor, as scikit-learn's tools ask for them."""
+        """The arguments of the constructor, for scikit-learn. `deep` has no effect."""
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def set_params(self, **parameters: Any) -> "Lista":
-        """Changes arguments of the constructor, for the next `fit`."""
+        """Changes these `parameters` of the constructor, for the next `fit`."""
         if unknown := sorted(parameters.keys() - self.get_params().keys()):
             raise ValueError(f"{unknown[0]}: is no parameter of Lista")
         vars(self).update(parameters)

@@ -72,7 +72,7 @@ impl Pass<'_> {
             for (scale, ((square, ridge), free)) in problem.scales.iter_mut().zip(terms) {
                 *scale = free / (span.len() as f64 * square + ridge).max(FLATTEST);
             }
-            let known = (&lines.places[span.clone()], &lines.values[span]);
+            let known = (&lines.places[span.start..], &lines.values[span]);
             let (errors, slope) = problem.measure(simd, x, &factors.sides[1 - side], known, factors.mean);
             tally = Tally { errors: tally.errors + errors, slope: tally.slope + slope };
             if let Some(relaxation) = self.relaxation.filter(|_| slope > 0.0) {

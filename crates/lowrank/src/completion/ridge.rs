@@ -11,7 +11,7 @@ use crate::tall::{LANES, Tall};
 
 /// Entries that are taken together, so that their sums do not wait for one another.
 const TILE: usize = 4;
-const PREFETCHED_TILES: usize = 3;
+const PREFETCHED_TILES: usize = 5;
 const MOST_STEPS: usize = 8;
 /// The steps end when this share of the squared gradient is left.
 const LEFT_OVER: f32 = 0.02;
@@ -38,8 +38,9 @@ impl Ridge {
         Self { ridge, scales, downhill, nothing, panel: Vec::new(), tiles: 0, singles }
     }
 
-    /// Takes the rows at `places`, with y = `values` − `mean`. Returns the sum of squared errors at
-    /// x, and the squared length of the gradient under the preconditioner.
+    /// Takes a row at `places` for each y = `values` − `mean`; further places are the next line's,
+    /// to be fetched. Returns the sum of squared errors at x, and the squared length of the gradient
+    /// under the preconditioner.
     #[inline(always)]
     pub fn measure<S: Simd>(
         &mut self,
@@ -50,7 +51,7 @@ impl Ridge {
         mean: f64,
     ) -> (f64, f64) {
         let width = x.len() / LANES;
-        self.tiles = places.len().div_ceil(TILE);
+        self.tiles = values.len().div_ceil(TILE);
         if self.panel.len() < self.tiles * width {
             self.panel.resize(self.tiles * width, Default::default());
         }
@@ -67,9 +68,9 @@ impl Ridge {
             let mut rows = [&self.nothing.as_chunks::<4>().0[..2 * width]; TILE];
             let mut residuals = [0.0; TILE];
             for e in 0..TILE {
-                if let Some(&place) = places.get(t * TILE + e) {
-                    rows[e] = &tall.row(place as usize).as_chunks().0[..2 * width];
-                    residuals[e] = values[t * TILE + e] - mean;
+                if let Some(value) = values.get(t * TILE + e) {
+                    rows[e] = &tall.row(places[t * TILE + e] as usize).as_chunks().0[..2 * width];
+                    residuals[e] = value - mean;
                 }
             }
             let mut sums = [f64x4::splat(simd, 0.0); TILE];

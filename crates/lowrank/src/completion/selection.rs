@@ -105,7 +105,7 @@ impl Search<'_> {
             best = if has_gained { cut } else { best };
             // Many faint components can add up where a few gain nothing.
             let is_past = match is_spoiled(&latest, &best) {
-                true if best.setting.rank > 0 => rank > 2 * best.setting.rank,
+                true if best.setting.rank > 0 => 4 * rank > 5 * best.setting.rank,
                 true => rank >= RANKS[3] || !self.folds[0].1.determines(rank),
                 false => !has_gained && rank >= RANKS[3],
             };
