@@ -1,8 +1,6 @@
 """`Lista`: a trained network that stands in for a lasso solver."""
 
 import inspect
-import os
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -10,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fenchel import _native
 from fenchel._arrays import Floats, contiguous, float_type, floats, numbers
-from fenchel._parameters import integer, naming, real, seed, threads
+from fenchel._parameters import FilePath, integer, real, required_path, seed, threads
 
 
 class Lista:
@@ -73,15 +71,15 @@ class Lista:
         """Trains as `fit` does, and returns the codes of the same `signals`. `y` is ignored."""
         return self.fit(signals).transform(signals)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Writes the network to `path` as JSON, whole or not at all."""
         network = self._fitted()
-        network.save(_text(path))
+        network.save(required_path("path", path))
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "Lista":
+    def load(cls, path: FilePath) -> "Lista":
         """Reads what `save` wrote, ready for `transform`."""
-        network = _native.Lista.load(_text(path))
+        network = _native.Lista.load(required_path("path", path))
         dictionary, alpha, layers = network.blueprint()
         model = cls(dictionary.reshape(network.shape), alpha, layers)
         model._network = network
@@ -124,8 +122,3 @@ def _rows(signals: Floats, shape: tuple[int, ...]) -> Floats:
             f"since the dictionary has the shape {shape}{hint}"
         )
     return contiguous(signals, float_type(signals)).reshape(-1, shape[0])
-
-
-def _text(path: str | PathLike[str]) -> str:
-    with naming("path"):
-        return os.fsdecode(path)

@@ -2,7 +2,6 @@
 
 import math
 import time
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
 
@@ -15,6 +14,7 @@ from fenchel._parameters import check_callable, flag, integer, is_integer, is_nu
 from fenchel._progress import Bar
 from fenchel._result import Iterate, Result, Trace
 from fenchel._shapes import Shape, check_fits
+from fenchel._warnings import warn
 
 Callback = Callable[[Iterate], object]
 
@@ -51,8 +51,6 @@ class Run:
 
     # Whether the solver works in double precision by itself, where single falls short.
     widens = False
-    # The calls between the caller's code and a warning.
-    depth = 4
 
     def __init__(
         self,
@@ -120,7 +118,7 @@ class Run:
         finally:
             if bar:
                 bar.close(None if result is None else result.status)
-        self._warn_unless_converged(result)
+        warn_unless_converged(result, self.request.tol)
         return result
 
     def _phase(self, solve: Solve, request: Request) -> Result:
@@ -175,9 +173,6 @@ class Run:
         assert self._bar is not None
         self._bar.update(self._iterations + nit, fun, gap, residual, self._seconds + seconds)
 
-    def _warn_unless_converged(self, result: Result) -> None:
-        warn_unless_converged(result, self.request.tol, self.depth + 1)
-
 
 def read_trace(rows: Floats, iterations: int = 0, seconds: float = 0.0) -> Trace:
     """The extension's history of a run that began after so many iterations and seconds."""
@@ -191,13 +186,13 @@ class Ending(Protocol):
     message: str
 
 
-def warn_unless_converged(result: Ending, tol: float | None, depth: int) -> None:
+def warn_unless_converged(result: Ending, tol: float | None) -> None:
     # With tol=0, running out of iterations is what was asked for.
     was_asked = result.status == "max_iter" and tol == 0
     if result.status not in ("converged", "stopped") and not was_asked:
         from sklearn.exceptions import ConvergenceWarning  # slow to import
 
-        warnings.warn(f"Did not converge: {result.message}", ConvergenceWarning, stacklevel=depth)
+        warn(f"Did not converge: {result.message}", ConvergenceWarning)
 
 
 def _joined(first: Result, second: Result) -> Result:

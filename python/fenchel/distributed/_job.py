@@ -12,7 +12,7 @@ from fenchel._arrays import Vector, contiguous
 from fenchel._functions.expression import read_function
 from fenchel._functions.lowering import Lowered, Term, check_shape, lower_argument
 from fenchel._parameters import file_path
-from fenchel._run import Run
+from fenchel._run import Run, warn_unless_converged
 from fenchel._shapes import Shape
 from fenchel.distributed._comm import Communicator, together
 from fenchel.distributed._graphs import GraphLike, read_graph
@@ -51,7 +51,7 @@ class Job:
 
     def agenda(self, run: Run, graph: GraphLike, checkpoint: Any = None) -> _native.Agenda:
         """Reads the settings. Agents work in double precision."""
-        self.run, run._dtype, run.depth = run, np.float64, 5
+        self.run, run._dtype = run, np.float64
         built = None if graph is None else read_graph(graph)
         self._digest = None if built is None else built.digest
         request = run.request._replace(
@@ -85,7 +85,7 @@ class Job:
             fields["trace"] = Trace(**vars(fields["trace"]), rounds=rounds, bytes_sent=bytes_sent)
         rounds, bytes_sent = self.traffic(*traffic)
         result = Result(**fields, rounds=rounds, bytes_sent=bytes_sent, agents=agents)
-        self.run._warn_unless_converged(result)
+        warn_unless_converged(result, self.run.request.tol)
         return result
 
 

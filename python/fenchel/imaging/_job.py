@@ -75,7 +75,7 @@ class Restored(Result):
 
 
 class _Run(Run):
-    widens, depth = True, 5
+    widens = True
 
 
 def restore(

@@ -54,5 +54,5 @@ def complete(
     known, labels = read(observed)
     model, history = _native.complete(known, options, control)
     result = Completion(model, labels, read_trace(history) if trace else None)
-    warn_unless_converged(result, tol, depth=3)
+    warn_unless_converged(result, tol)
     return result

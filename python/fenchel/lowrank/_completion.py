@@ -1,7 +1,6 @@
 """A completed matrix."""
 
 import json
-import os
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from fenchel import _native
 from fenchel._arrays import Vector, contiguous
-from fenchel._parameters import integer, naming, required_path
+from fenchel._parameters import FilePath, integer, naming, required_path
 from fenchel._result import Trace
 from fenchel.lowrank._known import Labels, Places, as_array, ids
 
@@ -114,7 +113,7 @@ class Completion:
         found = self._recommend(np.arange(self.shape[0], dtype=np.uint32), count)
         return dict(zip(self.labels[0] or range(self.shape[0]), found, strict=True))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Writes it to `path`, for `load` and `fenchel predict`."""
         self._model.save(required_path("path", path))
 
@@ -148,7 +147,7 @@ class Completion:
         return array.astype(np.uint32)
 
 
-def load(path: str | os.PathLike[str]) -> Completion:
+def load(path: FilePath) -> Completion:
     """Reads the file at `path`, which `Completion.save` or `fenchel complete -o` wrote."""
     file = required_path("path", path)
     Path(file).stat()  # for Python's own error, if there is no such file

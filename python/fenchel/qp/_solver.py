@@ -117,7 +117,7 @@ class Solver:
         control = (self._tol, max_iter, time_limit, self._trace)
         figures, words, trace, certificate = self._solver.solve(control)
         result = Result(*figures, *words, None if trace is None else read_trace(trace), certificate)
-        warn_unless_converged(result, self._tol, depth=4)
+        warn_unless_converged(result, self._tol)
         return result
 
 
