@@ -39,6 +39,9 @@ pub trait Real:
     }
     /// The same entries, with their precision hidden.
     fn values(entries: Cow<'_, [Self]>) -> Values<'_>;
+    /// The entries themselves, for code that is compiled once rather than in each caller's crate.
+    #[doc(hidden)]
+    fn as_floats(entries: &[Self]) -> Floats<'_>;
     /// The entries themselves, if they are `f64`.
     fn as_doubles(_entries: &[Self]) -> Option<&[f64]> {
         None
@@ -47,6 +50,12 @@ pub trait Real:
     fn as_doubles_mut(_entries: &mut [Self]) -> Option<&mut [f64]> {
         None
     }
+}
+
+/// A slice of either precision.
+pub enum Floats<'a> {
+    Single(&'a [f32]),
+    Double(&'a [f64]),
 }
 
 impl Real for f32 {
@@ -70,6 +79,10 @@ impl Real for f32 {
     fn values(entries: Cow<'_, [Self]>) -> Values<'_> {
         Values::Single(entries)
     }
+
+    fn as_floats(entries: &[Self]) -> Floats<'_> {
+        Floats::Single(entries)
+    }
 }
 
 impl Real for f64 {
@@ -92,6 +105,10 @@ impl Real for f64 {
 
     fn values(entries: Cow<'_, [Self]>) -> Values<'_> {
         Values::Double(entries)
+    }
+
+    fn as_floats(entries: &[Self]) -> Floats<'_> {
+        Floats::Double(entries)
     }
 
     fn as_doubles(entries: &[Self]) -> Option<&[f64]> {

@@ -19,10 +19,19 @@ pub trait SparseIndex: Copy + Default + Ord + Send + Sync + std::fmt::Display + 
     fn position(self) -> usize;
     /// The index for a position of at most [`Self::MOST`].
     fn at(position: usize) -> Self;
+    /// A matrix's indices and offsets, with their type hidden.
+    #[doc(hidden)]
+    fn as_pattern<'a>(indices: &'a [Self], offsets: &'a [Self]) -> Pattern<'a>;
+}
+
+/// Indices and offsets of either type.
+pub enum Pattern<'a> {
+    Narrow(&'a [i32], &'a [i32]),
+    Wide(&'a [i64], &'a [i64]),
 }
 
 macro_rules! sparse_index {
-    ($($integer:ty),*) => {$(
+    ($($integer:ty: $pattern:ident),*) => {$(
         impl SparseIndex for $integer {
             const MOST: usize = <$integer>::MAX as usize;
 
@@ -35,11 +44,15 @@ macro_rules! sparse_index {
             fn at(position: usize) -> Self {
                 position as Self
             }
+
+            fn as_pattern<'a>(indices: &'a [Self], offsets: &'a [Self]) -> Pattern<'a> {
+                Pattern::$pattern(indices, offsets)
+            }
         }
     )*};
 }
 
-sparse_index!(i32, i64);
+sparse_index!(i32: Narrow, i64: Wide);
 
 /// Sparse lines of one `length`, one after another.
 pub(super) struct Compressed<'a, T: Real, I: SparseIndex> {

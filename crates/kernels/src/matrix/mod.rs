@@ -21,8 +21,9 @@ pub use line::Line;
 pub use products::Products;
 pub(crate) use storage::{Moments, Storage};
 
+use crate::real::Floats;
 use crate::{Columns, Interrupted, Real, Sketch, Stop};
-use compressed::Compressed;
+use compressed::{Compressed, Pattern};
 use dense::Dense;
 
 /// Which entries lie next to each other in memory.
@@ -88,7 +89,7 @@ impl<'a> Matrix<'a> {
                 values.len()
             )));
         }
-        let storage = Arc::new(Dense { values, rows, columns, order });
+        let storage = dense_storage(T::as_floats(values), rows, columns, order);
         Ok(Self {
             storage,
             rows,
@@ -114,7 +115,8 @@ impl<'a> Matrix<'a> {
             Order::RowMajor => (rows, columns),
             Order::ColumnMajor => (columns, rows),
         };
-        let storage = Arc::new(Compressed::checked(values, indices, offsets, lines, length)?);
+        let storage =
+            sparse_storage(T::as_floats(values), I::as_pattern(indices, offsets), lines, length)?;
         Ok(Self {
             storage,
             rows,
@@ -224,6 +226,36 @@ impl<'a> Matrix<'a> {
             None => Ok(()),
         }
     }
+}
+
+// These two are not generic, or every crate that makes a matrix would compile all its loops again.
+#[inline(never)]
+fn dense_storage<'a>(
+    values: Floats<'a>,
+    rows: usize,
+    columns: usize,
+    order: Order,
+) -> Arc<dyn Storage + 'a> {
+    match values {
+        Floats::Single(values) => Arc::new(Dense { values, rows, columns, order }),
+        Floats::Double(values) => Arc::new(Dense { values, rows, columns, order }),
+    }
+}
+
+#[inline(never)]
+fn sparse_storage<'a>(
+    values: Floats<'a>,
+    pattern: Pattern<'a>,
+    lines: usize,
+    length: usize,
+) -> Result<Arc<dyn Storage + 'a>, MatrixError> {
+    use {Floats::*, Pattern::*};
+    Ok(match (values, pattern) {
+        (Single(v), Narrow(i, o)) => Arc::new(Compressed::checked(v, i, o, lines, length)?),
+        (Single(v), Wide(i, o)) => Arc::new(Compressed::checked(v, i, o, lines, length)?),
+        (Double(v), Narrow(i, o)) => Arc::new(Compressed::checked(v, i, o, lines, length)?),
+        (Double(v), Wide(i, o)) => Arc::new(Compressed::checked(v, i, o, lines, length)?),
+    })
 }
 
 impl std::fmt::Debug for Matrix<'_> {
