@@ -17,6 +17,7 @@ pub struct Design<'a> {
     intercept: bool,
     all: Vec<usize>,
     centres: Vec<f64>,
+    means: Vec<f64>,
     norms: Vec<f64>,
     deviations: Vec<f64>,
     faint: Vec<usize>,
@@ -110,9 +111,9 @@ impl<'a> Design<'a> {
         weights: &[f64],
         probe: &[f64],
     ) -> (Self, Vec<Moments>) {
-        let [centres, norms, deviations] = [(); 3].map(|()| vec![0.0; matrix.columns()]);
-        let all = (0..matrix.columns()).collect();
-        let design = Self { matrix, intercept, all, centres, norms, deviations, faint: Vec::new() };
+        let [centres, means, norms, deviations] = [(); 4].map(|()| vec![0.0; matrix.columns()]);
+        let (all, faint) = ((0..matrix.columns()).collect(), Vec::new());
+        let design = Self { matrix, intercept, all, centres, means, norms, deviations, faint };
         let moments = design.moments(weights, probe);
         if design.matrix.is_csr() && moments.iter().any(Moments::wants_centring) {
             let by_columns = design.matrix.by_columns(&|| false).expect("nothing interrupts it");
@@ -145,6 +146,7 @@ impl<'a> Design<'a> {
             }
             if square >= *SQUARE_RANGE.start() {
                 (self.norms[j], self.deviations[j]) = (square.sqrt(), variance.sqrt());
+                self.means[j] = offset;
             } else if !vanishes {
                 self.faint.push(j);
             }
@@ -216,6 +218,11 @@ impl<'a> Design<'a> {
     /// What is subtracted from each column.
     pub fn centres(&self) -> &[f64] {
         &self.centres
+    }
+
+    /// The weighted mean that is left in each column, once its centre is subtracted.
+    pub fn means(&self) -> &[f64] {
+        &self.means
     }
 
     /// The weighted root mean square of each centred column.

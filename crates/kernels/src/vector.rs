@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use crate::simd::{WIDTH, chunks, load, splat};
-use crate::vectorized;
+use crate::{threads, vectorized};
 
 /// Σ aᵢbᵢ
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -74,6 +74,24 @@ pub fn shift_rows(values: &mut [f64], shifts: &[f64]) {
         _ => values
             .chunks_mut(shifts.len())
             .for_each(|row| row.iter_mut().zip(shifts).for_each(|(value, shift)| *value += shift)),
+    }
+}
+
+/// Lets `map` change each column of a row-major array of this `width`, given its number, at a cost of
+/// `work` each.
+pub fn map_columns(
+    values: &mut [f64],
+    width: usize,
+    work: usize,
+    map: impl Fn(usize, &mut [f64]) + Sync,
+) {
+    let columns = threads::map(0..width, width * work, |k| {
+        let mut column: Vec<f64> = values.iter().skip(k).step_by(width).copied().collect();
+        map(k, &mut column);
+        column
+    });
+    for (k, column) in columns.into_iter().enumerate() {
+        values.iter_mut().skip(k).step_by(width).zip(column).for_each(|(old, new)| *old = new);
     }
 }
 

@@ -4,7 +4,8 @@
 use fenchel_core::{Pace, Result, Status, Step, Watch};
 use fenchel_kernels::Real;
 
-use super::directions::{Direction, History, Situation};
+use super::directions::{Direction, Situation};
+use super::history::History;
 use super::line_search::{Trial, wolfe};
 use crate::MethodOptions;
 use crate::iteration::{Candidate, Iteration, Refusal};

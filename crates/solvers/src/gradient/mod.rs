@@ -2,6 +2,7 @@
 
 mod descent;
 mod directions;
+pub(crate) mod history;
 mod line_search;
 mod mirror;
 mod momentum;

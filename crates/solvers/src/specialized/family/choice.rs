@@ -69,7 +69,9 @@ impl<'a> Family<'a> {
         if method.works_in_passes() {
             return Ok(Box::new(InPasses::new(self, method, start.x, seed)?));
         }
-        let is_plain = self.outputs() == 1 && self.has_gap() && !self.extent().is_csr;
+        let budget = (method == Method::Auto).then(|| self.secant_budget()).flatten();
+        let is_plain =
+            self.outputs() == 1 && self.has_gap() && !self.extent().is_csr && budget.is_none();
         if let Some(penalty) = self.penalty.entrywise().filter(|_| is_plain) {
             let model = LinearModel { design, loss, penalty, spare_bytes, peers };
             if !peers.exist() {
@@ -80,7 +82,7 @@ impl<'a> Family<'a> {
             }
         }
         Ok(match self.penalty.ridge().filter(|_| method != Method::Cd) {
-            Some(_) => Box::new(TruncatedNewton::new(self, start.x)?),
+            Some(_) => Box::new(TruncatedNewton::new(self, start.x, budget)?),
             None => Box::new(BlockDescent::new(self, start.x, fits, seed)?),
         })
     }

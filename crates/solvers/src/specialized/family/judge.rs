@@ -148,7 +148,7 @@ impl Family<'_> {
         let (outputs, mut dual) = (self.outputs(), Cow::Borrowed(&point.slopes[..]));
         let free = self
             .varying(self.penalty.blocks().filter(|&block| self.penalty.is_free(block, &point.v)));
-        let norms = self.norms(&free);
+        let (norms, means) = (self.norms(&free), self.means(&free));
         let is_within = |products: &[f64], share: f64| {
             let rows = products.chunks(outputs).zip(&norms);
             rows.into_iter().all(|(row, norm)| {
@@ -178,14 +178,20 @@ impl Family<'_> {
                 // A class that the others have long left behind must stay where it is.
                 let floor = *total * if curvature.shares.is_some() { 1e-11 } else { 1e-15 };
                 let ridge: Vec<f64> = norms.iter().map(|norm| floor * norm * norm).collect();
-                let system =
-                    System { columns, norms: &norms, ridge: &ridge, curvature, peers: self.peers };
+                let system = System {
+                    columns,
+                    norms: &norms,
+                    ridge: &ridge,
+                    means: &means,
+                    curvature,
+                    peers: self.peers,
+                };
                 let preconditioner = preconditioner.get_or_insert_with(|| {
                     let pays = |(price, work)| price <= UNAIDED_ITERATIONS * work + (1 << 22);
                     let factors = (!free.is_empty()
                         && system.costs(self.spare_bytes).is_some_and(pays))
                     .then(|| system.factored(watch));
-                    factors.flatten().unwrap_or_else(|| system.diagonal())
+                    factors.flatten().unwrap_or_else(|| system.jacobi())
                 });
                 let (most, mut is_solved) = ((20 + 2 * products.len()).min(MOST_ITERATIONS), false);
                 let step = system.solve(products, preconditioner, watch, |reached| {

@@ -9,6 +9,7 @@ mod blocks;
 mod choice;
 mod curvature;
 mod dual;
+mod jacobi;
 mod judge;
 mod multipliers;
 mod passes;
@@ -80,6 +81,13 @@ impl<'a> Family<'a> {
         self.penalty.outputs
     }
 
+    /// Whether the penalty is a ridge that leaves no coefficient free.
+    fn is_all_ridge(&self) -> bool {
+        let layout = self.penalty.layout;
+        self.penalty.ridge().is_some_and(|l2| l2 > 0.0)
+            && (0..layout.blocks()).all(|block| layout.weight(block) > 0.0)
+    }
+
     /// What is known of all agents' rows together.
     fn extent(&self) -> Extent {
         self.peers.extent(self.design.matrix())
@@ -117,6 +125,11 @@ impl<'a> Family<'a> {
     fn norms(&self, positions: &[usize]) -> Vec<f64> {
         let norms = positions.iter().map(|&position| self.design.norms()[self.feature(position)]);
         norms.chain([f64::from(self.design.has_intercept())]).collect()
+    }
+
+    /// The means of the columns at `positions`.
+    fn means(&self, positions: &[usize]) -> Vec<f64> {
+        positions.iter().map(|&position| self.design.means()[self.feature(position)]).collect()
     }
 
     /// Calls `action` with the columns at `positions`.

@@ -1,11 +1,12 @@
 //! Approximate inverses of a [`System`], which take each output by itself.
 
 use fenchel_core::Watch;
-use fenchel_kernels::vector::sum;
-use fenchel_kernels::{Cholesky, FactorError, Order, Square, WeightedRows, threads};
+use fenchel_kernels::vector::{axpy, map_columns, sum};
+use fenchel_kernels::{Cholesky, Columns, FactorError, Order, Square, WeightedRows, threads};
 
+use super::jacobi::Jacobi;
 use super::system::System;
-use crate::specialized::linear::gram_bytes;
+use crate::specialized::linear::{RowGram, Woodbury, gram_bytes};
 
 /// The rows for each column that stand for all of them where there are several outputs.
 const SAMPLED_ROWS: usize = 24;
@@ -19,9 +20,11 @@ pub struct Preconditioner {
 }
 
 enum Inverse {
-    Diagonal(Vec<f64>),
+    Jacobi(Jacobi),
     /// One factor for each output, or one for all.
     Factors(Vec<Cholesky>),
+    /// For the columns less these means under the curvature, which has this total.
+    Rows(Woodbury, Vec<f64>, f64),
 }
 
 impl System<'_> {
@@ -104,24 +107,36 @@ impl System<'_> {
         Preconditioner { inverse, outputs, has_intercept: self.has_intercept(), is_centred }
     }
 
-    /// From the columns' sizes alone.
-    pub fn diagonal(&self) -> Preconditioner {
-        let mut totals: Vec<f64> = (0..self.curvature.distinct())
-            .map(|output| sum(&self.curvature.diagonal(output)))
-            .collect();
-        self.peers.sum(&mut [&mut totals]);
-        let mut inverses = Vec::with_capacity(self.norms.len() * self.curvature.outputs);
-        for (norm, ridge) in self.norms.iter().zip(self.ridge) {
-            let square = norm * norm;
-            let entries = totals
-                .iter()
-                .cycle()
-                .take(self.curvature.outputs)
-                .map(|total| total * square + ridge);
-            inverses
-                .extend(entries.map(|entry| if entry.is_normal() { entry.recip() } else { 0.0 }));
+    /// From the columns' means and sizes alone.
+    pub fn jacobi(&self) -> Preconditioner {
+        self.preconditioner(Inverse::Jacobi(Jacobi::new(self)))
+    }
+
+    fn inverse_ridge(&self) -> Vec<f64> {
+        let own = self.ridge.iter().zip(self.norms).take(self.columns.count());
+        own.map(|(&ridge, &norm)| RowGram::inverse_curvature(ridge, norm)).collect()
+    }
+
+    /// The work of [`Self::through_rows`], if there are fewer rows than columns and it fits in `spare_bytes`.
+    pub fn price_through_rows(&self, gram: &RowGram, spare_bytes: usize) -> Option<usize> {
+        let rows = self.curvature.rows.len();
+        let is_apt = self.curvature.distinct() == 1
+            && !self.peers.exist()
+            && !self.columns.matrix().is_csr();
+        (is_apt && rows < self.columns.count() && gram_bytes(rows, rows) <= spare_bytes)
+            .then(|| gram.work(self.columns, &self.inverse_ridge()))
+    }
+
+    /// From the products of the rows with each other. `None` if the watch or rounding ends the work.
+    pub fn through_rows(&self, gram: &mut RowGram, watch: &Watch) -> Option<Preconditioner> {
+        let (rows, total) = (&self.curvature.rows, self.curvature.total());
+        let woodbury =
+            gram.invert(self.columns, self.inverse_ridge(), rows, self.has_intercept(), watch)?;
+        let mut means = vec![0.0; self.columns.count()];
+        if self.has_intercept() {
+            self.columns.correlate(&Vec::from_iter(rows.iter().map(|row| row / total)), &mut means);
         }
-        self.preconditioner(Inverse::Diagonal(inverses))
+        Some(self.preconditioner(Inverse::Rows(woodbury, means, total)))
     }
 
     /// From the Hessian of each output. `None` if the watch ends the work.
@@ -135,32 +150,28 @@ impl System<'_> {
 }
 
 impl Preconditioner {
-    /// out ← M⁻¹·residual
-    pub fn apply(&self, residual: &[f64], out: &mut [f64]) {
+    /// v ← M⁻¹v, for the system on these `columns`.
+    pub fn apply(&self, columns: Columns, v: &mut [f64]) {
         let outputs = self.outputs;
-        out.copy_from_slice(residual);
+        let (w, intercepts) = v.split_at_mut(columns.count() * outputs);
         match &self.inverse {
-            Inverse::Diagonal(inverses) => {
-                out.iter_mut().zip(inverses).for_each(|(out, inverse)| *out *= inverse)
-            }
+            Inverse::Jacobi(jacobi) => jacobi.apply(w, intercepts),
             Inverse::Factors(factors) => {
-                let size = residual.len() / outputs - usize::from(!self.has_intercept);
-                let solved = threads::map(0..outputs, outputs * size * size, |k| {
-                    let mut own: Vec<f64> =
-                        out.iter().skip(k).step_by(outputs).take(size).copied().collect();
-                    factors[k % factors.len()].solve(&mut own);
-                    own
+                let size = columns.count() + usize::from(self.has_intercept);
+                map_columns(&mut v[..size * outputs], outputs, size * size, |k, own| {
+                    factors[k % factors.len()].solve(own)
                 });
-                for (k, own) in solved.into_iter().enumerate() {
-                    out.iter_mut()
-                        .skip(k)
-                        .step_by(outputs)
-                        .zip(own)
-                        .for_each(|(out, own)| *out = own);
-                }
+            }
+            Inverse::Rows(woodbury, means, total) => {
+                w.chunks_mut(outputs)
+                    .zip(means)
+                    .for_each(|(row, mean)| axpy(-mean, intercepts, row));
+                woodbury.apply(columns, w, outputs);
+                intercepts.iter_mut().for_each(|intercept| *intercept /= total);
+                w.chunks(outputs).zip(means).for_each(|(row, mean)| axpy(-mean, row, intercepts));
             }
         }
-        for row in out.chunks_mut(self.outputs).filter(|_| self.is_centred) {
+        for row in v.chunks_mut(outputs).filter(|_| self.is_centred) {
             let mean = row.iter().sum::<f64>() / row.len() as f64;
             row.iter_mut().for_each(|entry| *entry -= mean);
         }

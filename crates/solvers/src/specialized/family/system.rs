@@ -16,7 +16,8 @@ pub struct System<'s> {
     /// For each row of a vector, its column's size, which is zero for absent intercepts, and its ridge.
     pub norms: &'s [f64],
     pub ridge: &'s [f64],
-
+    /// For each column, its mean.
+    pub means: &'s [f64],
     pub curvature: &'s Curvature,
     pub peers: Peers<'s>,
 }
@@ -85,7 +86,8 @@ impl System<'_> {
             [(); 2].map(|()| memory::zeros(self.curvature.outputs * self.curvature.rows.len()));
         let mut first = None;
         for iterations in 0.. {
-            preconditioner.apply(&steps.residual, &mut steps.eased);
+            steps.eased.copy_from_slice(&steps.residual);
+            preconditioner.apply(self.columns, &mut steps.eased);
             let energy = steps.energy();
             let reduction = energy / *first.get_or_insert(energy);
             if energy.is_nan()

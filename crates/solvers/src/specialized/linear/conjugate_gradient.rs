@@ -1,18 +1,20 @@
 //! Newton's method on a face of the penalty without forming the Hessian: preconditioned
 //! conjugate gradients, then a search in which each coordinate halts at its kink.
 
-use fenchel_core::{Piece, Watch};
+use fenchel_core::{Interval, Piece, Watch};
 use fenchel_kernels::Columns;
 use fenchel_kernels::vector::{dot, gather};
 
 use super::data_model::DataModel;
 use super::gram_model::gram_bytes;
 use super::subproblem::Subproblem;
-use super::woodbury::Woodbury;
+use super::woodbury::{RowGram, Woodbury};
 use crate::specialized::conjugate_steps::ConjugateSteps;
 
 /// Iterations in one call; the caller then refreshes the gradient from the data.
 const MOST_ITERATIONS: usize = 1000;
+/// The pace is judged after one in so many of the iterations that a factor would cost.
+const EARLY: usize = 4;
 /// Iterations end once halting at the kinks would undo this share of their gain.
 const OVERSHOOT_SHARE: f64 = 0.3;
 
@@ -30,11 +32,9 @@ impl DataModel<'_> {
         if rows >= subproblem.len() || gram_bytes(rows, rows) > model.spare_bytes {
             return self.conjugate_gradients(subproblem, goal, limit, None, watch);
         }
-        // A free column gets a faint curvature, which the iterations then take out again.
         let inverse = |(k, &j): (usize, &usize)| {
             let curvature = subproblem.piece(k).map_or(0.0, |piece| piece.curvature);
-            let norm = model.design.norms()[j];
-            if norm > 0.0 { curvature.max(1e-9 * norm * norm).recip() } else { 0.0 }
+            RowGram::inverse_curvature(curvature, model.design.norms()[j])
         };
         let inverse: Vec<f64> = subproblem.features.iter().enumerate().map(inverse).collect();
         let price = self.row_gram.work(self.columns, &inverse);
@@ -197,15 +197,28 @@ impl Face<'_> {
         };
         let inverse: Vec<f64> = self.diagonal.iter().zip(&self.pieces).map(inverse).collect();
         let mut scratch = [(); 2].map(|()| vec![0.0; self.curvatures.len()]);
-        let (mut steps, mut gain) = (ConjugateSteps::new(right.to_vec()), 0.0);
+        let (mut steps, mut gain, mut first) = (ConjugateSteps::new(right.to_vec()), 0.0, None);
+        let is_rented = (EARLY * 8..MOST_ITERATIONS).contains(&iterations)
+            && self.woodbury.is_none()
+            && self.pieces.iter().all(|piece| piece.span == Interval::ALL);
         for iteration in 0..iterations {
             (steps.eased.iter_mut().zip(&steps.residual).zip(&inverse))
                 .for_each(|((eased, residual), inverse)| *eased = residual * inverse);
-            if steps.energy() <= goal || watch.should_stop() {
+            let movement = steps.energy();
+            if movement <= goal || watch.should_stop() {
                 return (steps.solution, iteration, true);
             }
+            // If the pace so far would use up all iterations, they count as spent, and a factor follows.
+            let first = *first.get_or_insert(movement);
+            if is_rented
+                && iteration == iterations / EARLY
+                && (movement / first).powi(EARLY as i32) > goal / first
+            {
+                return (steps.solution, iterations, false);
+            }
             if let Some(woodbury) = self.woodbury {
-                woodbury.apply(self.columns, &steps.residual, &mut scratch[0], &mut steps.eased);
+                steps.eased.copy_from_slice(&steps.residual);
+                woodbury.apply(self.columns, &mut steps.eased, 1);
             }
             let energy = steps.energy();
             let Some(length) = steps.step(energy, |v, out| self.apply(v, &mut scratch, out)) else {

@@ -26,11 +26,13 @@ mod working_set;
 
 pub use choice::{Start, gram_solver, linear_solver, minimize_linear};
 pub use covariance::Covariance;
+pub use face_newton::factor_work;
 use fenchel_core::{CoordinatePenalty, Error, Problem, Result, SampleLoss, Solver};
 use fenchel_kernels::{Design, Matrix};
 pub use gram_model::gram_bytes;
 pub use iterate::Iterate;
 pub use sampled_newton::{SampledNewton, sample_size};
+pub use woodbury::{RowGram, Woodbury};
 pub use working_set::WorkingSet;
 
 use super::peers::Peers;

@@ -4,7 +4,7 @@
 //! as a preconditioner, not as the solve itself.
 
 use fenchel_core::Watch;
-use fenchel_kernels::vector::{axpy, dot, sum};
+use fenchel_kernels::vector::{axpy, dot, map_columns, sum};
 use fenchel_kernels::{Cholesky, Columns, Square};
 
 use super::face_newton::factor_work;
@@ -26,6 +26,12 @@ pub struct Woodbury {
 }
 
 impl RowGram {
+    /// The entry of Λ⁻¹ for a column of this `norm` whose penalty has this `curvature`. A free
+    /// column gets a faint one, which the iterations then take out again.
+    pub fn inverse_curvature(curvature: f64, norm: f64) -> f64 {
+        if norm > 0.0 { curvature.max(1e-9 * norm * norm).recip() } else { 0.0 }
+    }
+
     /// The factor on `products` for these Λ⁻¹, if they are proportional to its own.
     fn factor_for(&self, inverse_curvatures: &[f64]) -> Option<f64> {
         let factor = sum(inverse_curvatures) / sum(&self.inverse_curvatures);
@@ -90,24 +96,27 @@ impl RowGram {
 }
 
 impl Woodbury {
-    /// out ← (Λ + X̄ᵀDX̄)⁻¹v
-    pub fn apply(&self, columns: Columns, v: &[f64], z: &mut [f64], out: &mut [f64]) {
+    /// V ← (Λ + X̄ᵀDX̄)⁻¹V, for a row-major V with `width` columns.
+    pub fn apply(&self, columns: Columns, v: &mut [f64], width: usize) {
+        let ease = |v: &mut [f64]| {
+            for (row, inverse) in v.chunks_mut(width).zip(&self.inverse_curvatures) {
+                row.iter_mut().for_each(|entry| *entry *= inverse);
+            }
+        };
+        let (mut pulled, mut z) = (v.to_vec(), vec![0.0; self.roots.len() * width]);
+        ease(&mut pulled);
+        columns.multiply_wide(&pulled, width, &mut z);
         let weigh = |z: &mut [f64]| z.iter_mut().zip(&self.roots).for_each(|(z, root)| *z *= root);
         let centre = |z: &mut [f64]| axpy(-dot(&self.constant, z), &self.constant, z);
-        out.iter_mut()
-            .zip(v)
-            .zip(&self.inverse_curvatures)
-            .for_each(|((out, v), inverse)| *out = v * inverse);
-        columns.multiply(out, z);
-        weigh(z);
-        centre(z);
-        self.factor.solve(z);
-        centre(z);
-        weigh(z);
-        columns.correlate(z, out);
-        out.iter_mut()
-            .zip(v)
-            .zip(&self.inverse_curvatures)
-            .for_each(|((out, v), inverse)| *out = (v - *out) * inverse);
+        map_columns(&mut z, width, self.roots.len().pow(2), |_, z| {
+            weigh(z);
+            centre(z);
+            self.factor.solve(z);
+            centre(z);
+            weigh(z);
+        });
+        columns.correlate_wide(&z, width, &mut pulled);
+        axpy(-1.0, &pulled, v);
+        ease(v);
     }
 }

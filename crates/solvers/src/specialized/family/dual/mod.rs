@@ -41,15 +41,11 @@ pub struct DualAscent<'a> {
 impl Family<'_> {
     /// Whether the dual has a box for each row, and no constraint but the intercept's.
     pub(super) fn has_simple_dual(&self) -> bool {
-        let (matrix, layout) = (self.design.matrix(), self.penalty.layout);
+        let matrix = self.design.matrix();
         let has_rows = matrix.is_sparse()
             || matrix.order() == Order::RowMajor
             || 8 * matrix.stored() <= self.spare_bytes;
-        self.outputs() == 1
-            && self.loss.ramp_at(0).is_some()
-            && self.penalty.ridge().is_some_and(|l2| l2 > 0.0)
-            && (0..layout.blocks()).all(|block| layout.weight(block) > 0.0)
-            && has_rows
+        self.outputs() == 1 && self.loss.ramp_at(0).is_some() && self.is_all_ridge() && has_rows
     }
 
     /// The work of a dual sweep over all rows.
