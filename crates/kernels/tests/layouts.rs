@@ -157,7 +157,7 @@ fn predictions_match_plain_loops() {
             some.iter().map(|&i| xw(i)).chain(some.iter().map(|&i| 2.0 * table.at(i, 0))).collect();
         table.in_every_layout(|matrix| {
             assert_close(
-                &matrix.multiply(&w).unwrap(),
+                &matrix.multiply(&w, 1).unwrap(),
                 &(0..rows).map(xw).collect::<Vec<_>>(),
                 &matrix,
             );
@@ -247,7 +247,9 @@ fn an_entry_that_is_not_finite_is_located() {
     shares[7] = 0.0;
     table.in_every_layout(|matrix| {
         let expected = Some(MatrixError::NotFinite { row: 7, column: 4, value: f64::INFINITY });
-        assert_eq!(matrix.multiply(&[0.0; 9]).err(), expected);
+        for width in [1, 3, 20] {
+            assert_eq!(matrix.multiply(&vec![0.0; 9 * width], width).err(), expected);
+        }
         assert_eq!(
             Design::new(matrix.by_columns(&|| false).unwrap(), true, &shares, &shares).err(),
             expected

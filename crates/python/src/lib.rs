@@ -50,7 +50,9 @@ mod _native {
     #[pymodule_export]
     use crate::learned::Lista;
     #[pymodule_export]
-    use crate::linear::{alpha_grid, cross_validate, default_grid, fit, means, path, predict};
+    use crate::linear::{
+        alpha_grid, cross_validate, default_grid, fit, fit_each, means, path, predict,
+    };
     #[pymodule_export]
     use crate::nmf::{Factorization, factorize};
     #[pymodule_export]

@@ -1,7 +1,7 @@
 //! The entry points of `fenchel.linear_model`.
 
 use fenchel::Error;
-use fenchel::linear::{self, Coefficients, Estimator, Fold, Rule, Scoring, Validation};
+use fenchel::linear::{self, Estimator, Fold, Rule, Scoring, Validation};
 use fenchel::threads::SERIAL_BELOW;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -20,6 +20,18 @@ pub fn fit(py: Python<'_>, objective: Objective, data: Dataset, options: Options
         (options.pool(objective.penalty.calls_python()), objective.view()?, data.view()?);
     let place = if objective.work(&data) < SERIAL_BELOW { Place::Caller } else { pool };
     options.run(py, place, |options| objective.fit_with(&data, options)).map(Fit)
+}
+
+#[pyfunction]
+pub fn fit_each(
+    py: Python<'_>,
+    models: Vec<Objective>,
+    data: Dataset,
+    options: Options,
+) -> PyResult<Vec<Fit>> {
+    let (pool, models, data) = (pool_for(&models, &options), view_all(&models)?, data.view()?);
+    let fits = options.run(py, pool, |options| linear::fit_each(&models, &data, options))?;
+    Ok(fits.into_iter().map(Fit).collect())
 }
 
 #[pyfunction]
@@ -114,11 +126,13 @@ pub fn predict<'py>(
     py: Python<'py>,
     x: AnyMatrix,
     coefficients: PyReadonlyArray1<f64>,
-    intercept: f64,
+    intercepts: Vec<f64>,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let x = x.view()?;
-    let model = Coefficients::from_dense(coefficients.as_slice()?, intercept);
-    Ok(py.detach(|| model.predict(&x)).map_err(to_python)?.into_pyarray(py))
+    let (x, coefficients) = (x.view()?, coefficients.as_slice()?);
+    Ok(py
+        .detach(|| linear::predict(&x, coefficients, &intercepts))
+        .map_err(to_python)?
+        .into_pyarray(py))
 }
 
 /// The expected targets, or the probabilities, for a row of scores each.

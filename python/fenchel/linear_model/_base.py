@@ -130,12 +130,15 @@ class LinearModel(Fitted, BaseEstimator, ABC):
             site.checkpoint,
         )
 
-    def _predictors(self) -> list[Predictor]:
-        """The fitted coefficients and intercept of each output."""
+    def _outputs(self) -> tuple[Vector, list[float]]:
+        """A row of fitted coefficients for each output, and their intercepts."""
         coef: Any = self.coef_
         coef = as_doubles("coef_", coef.toarray() if sp.issparse(coef) else coef)
         rows = coef.reshape(-1, coef.shape[-1])
-        return list(zip(rows, np.full(len(rows), self.intercept_).tolist(), strict=True))
+        return rows, np.full(len(rows), self.intercept_).tolist()
+
+    def _predictors(self) -> list[Predictor]:
+        return list(zip(*self._outputs(), strict=True))
 
     def _keep(self, fit: Fit, problem: Problem) -> None:
         coefs, intercepts = coefficients([fit], problem.task)
@@ -183,12 +186,13 @@ class LinearModel(Fitted, BaseEstimator, ABC):
             has_names or (is_as_fitted and x.shape[1] == getattr(self, "n_features_in_", None))
         ):
             validate_data(self, X, reset=False, skip_check_array=True)
-        columns = [_native.predict(x, *predictor) for predictor in self._predictors()]
+        rows, intercepts = self._outputs()
+        scores = _native.predict(x, rows.T.ravel(), intercepts).reshape(x.shape[0], len(rows))
         offsets = per_row("offset", offset, x.shape[0])
         if offsets is not None:
             if not np.isfinite(offsets).all():
                 raise ValueError("offset: must be finite")
-            columns = [column + offsets for column in columns]
-        scores = columns[0] if len(columns) == 1 else np.column_stack(columns)
+            scores += offsets[:, None]
+        scores = scores[:, 0] if len(rows) == 1 else scores
         is_single = x.dtype == getattr(self.coef_, "dtype", None) == np.float32
         return scores.astype(np.float32) if is_single else scores

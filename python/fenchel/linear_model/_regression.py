@@ -1,6 +1,5 @@
 """Penalized least squares at a given strength."""
 
-import time
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, TypeVar
 
@@ -11,14 +10,13 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from fenchel import _native
 from fenchel._arrays import Floats, Matrix, Vector
-from fenchel._native import Fit
 from fenchel._parameters import real
 from fenchel.linear_model._base import LinearModel
 from fenchel.linear_model._data import as_vector
 from fenchel.linear_model._fits import coefficients
 from fenchel.linear_model._one_strength import AtOneStrength
 from fenchel.linear_model._problem import Problem
-from fenchel.linear_model._request import Loss, Predictor
+from fenchel.linear_model._request import Loss
 from fenchel.linear_model._site import File, running
 from fenchel.linear_model._task import Task, any_targets
 
@@ -63,7 +61,7 @@ class _EachTarget(MultiOutputMixin, LeastSquares, AtOneStrength):
 
         With `comm`, from `fenchel.distributed` or mpi4py, each rank passes its own rows and gets
         the fit of all of them. With `checkpoint`, the fit saves its progress in that file, and
-        continues from it if it exists. Column k of several has the file ``f"{checkpoint}.{k}"``.
+        continues from it if it exists.
         """
         with running(comm, checkpoint) as site:
             return self._fit(X, self._task(X, y, sample_weight, site))
@@ -73,9 +71,12 @@ class _EachTarget(MultiOutputMixin, LeastSquares, AtOneStrength):
         if not task.shape:
             return self._solve(X, problem)
 
-        fits = self._fit_each(problem, self._start(task))
+        models = [*map(problem.at, self._strengths(*task.shape))]
+        fits = _native.fit_each(
+            models, task.data, problem.options._replace(start=self._start(task))
+        )
         coefs, intercepts = coefficients(fits, problem.task)
-        self._record(X, task, fits, [*map(problem.at, self._strengths(len(fits)))])
+        self._record(X, task, fits, models)
         if len(fits) == 1:
             self._keep(fits[0], problem)
         else:
@@ -97,21 +98,6 @@ class _EachTarget(MultiOutputMixin, LeastSquares, AtOneStrength):
 
     def _strengths(self, targets: int) -> list[float]:
         return [self._strength()] * targets
-
-    def _fit_each(self, problem: Problem, starts: list[Predictor] | None) -> list[Fit]:
-        targets, options = np.ascontiguousarray(problem.task.y.T), problem.options
-        fits: list[Fit] = []
-        began, limit = time.monotonic(), options.time_limit
-        for k, strength in enumerate(self._strengths(len(targets))):
-            if starts:
-                options = options._replace(start=[starts[k]])
-            if fits and limit is not None:
-                options = options._replace(time_limit=max(0.0, limit - (time.monotonic() - began)))
-            if len(targets) > 1 and options.checkpoint is not None:
-                options = options._replace(checkpoint=f"{problem.options.checkpoint}.{k}")
-            data = problem.task.data._replace(y=targets[k])
-            fits.append(_native.fit(problem.at(strength), data, options))
-        return fits
 
 
 @dataclass(repr=False, eq=False)

@@ -199,17 +199,17 @@ impl<'a> Matrix<'a> {
         self.transpose().by_columns(stop)
     }
 
-    /// Xw, or the place of an entry that is not finite.
-    pub fn multiply(&self, w: &[f64]) -> Result<Vec<f64>, MatrixError> {
-        assert_eq!(w.len(), self.columns);
-        let lines = if self.is_csr() { self.rows } else { self.columns };
-        let (all, centres): (Vec<usize>, _) = ((0..lines).collect(), vec![0.0; lines]);
-        let columns = Columns::new(self, &all, &centres);
-        let mut product = vec![0.0; self.rows];
-        if self.is_csr() {
-            columns.correlate(w, &mut product);
+    /// XW, or the place of an entry that is not finite. Both are row-major, with `width` columns.
+    pub fn multiply(&self, w: &[f64], width: usize) -> Result<Vec<f64>, MatrixError> {
+        assert_eq!(w.len(), self.columns * width);
+        let mut product = vec![0.0; self.rows * width];
+        if width > 1 || self.is_csr() {
+            let products = Products::new(self.clone());
+            products.multiply_with(false, Reading::Signed, width, w, &mut product);
         } else {
-            columns.multiply_all(w, &mut product);
+            // Those products would skip a column whose factor is zero, with any fault in it.
+            let (all, centres) = (Vec::from_iter(0..self.columns), vec![0.0; self.columns]);
+            Columns::new(self, &all, &centres).multiply_all(w, &mut product);
         }
         if product.iter().any(|value| !value.is_finite()) {
             self.check_finite()?;

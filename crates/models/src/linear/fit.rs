@@ -1,5 +1,27 @@
 use fenchel_core::{Error, Progress, Result, Status, Traffic};
+use fenchel_kernels::vector::shift_rows;
 use fenchel_kernels::{Matrix, threads};
+
+/// XW + 1bᵀ in one pass over X. The `coefficients` W and the result have a row for each feature or
+/// sample, with an entry for each of the `intercepts` b.
+pub fn predict(x: &Matrix, coefficients: &[f64], intercepts: &[f64]) -> Result<Vec<f64>> {
+    let outputs = intercepts.len();
+    if outputs == 0 || coefficients.len() != x.columns() * outputs {
+        let features = coefficients.len() / outputs.max(1);
+        return Err(other_width("X", x.columns(), features));
+    }
+    let mut scores =
+        threads::install(None, x.stored() * outputs, || x.multiply(coefficients, outputs))?;
+    shift_rows(&mut scores, intercepts);
+    Ok(scores)
+}
+
+fn other_width(argument: &str, columns: usize, features: usize) -> Error {
+    Error::invalid(
+        argument,
+        format!("the data has {columns} features, but the model has {features}"),
+    )
+}
 
 /// The nonzero coefficients of a linear model and its intercept, in the data's own units.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,17 +59,22 @@ impl Coefficients {
     /// Xw + b
     pub fn predict(&self, x: &Matrix) -> Result<Vec<f64>> {
         self.check_width("X", x.columns())?;
-        let mut predictions = threads::install(None, x.stored(), || x.multiply(&self.to_dense()))?;
-        predictions.iter_mut().for_each(|z| *z += self.intercept);
-        Ok(predictions)
+        predict(x, &self.to_dense(), &[self.intercept])
+    }
+
+    pub(super) fn check_count(start: &[Self], outputs: usize) -> Result<()> {
+        if start.len() != outputs {
+            return Err(Error::invalid(
+                "start",
+                format!("has {} outputs, but the model has {outputs}", start.len()),
+            ));
+        }
+        Ok(())
     }
 
     pub(super) fn check_width(&self, argument: &str, columns: usize) -> Result<()> {
         if self.features != columns || self.indices.iter().any(|&j| j >= columns) {
-            return Err(Error::invalid(
-                argument,
-                format!("the data has {columns} features, but the model has {}", self.features),
-            ));
+            return Err(other_width(argument, columns, self.features));
         }
         Ok(())
     }

@@ -109,6 +109,14 @@ impl Job<'_> {
         }
     }
 
+    /// The same job, to another tolerance.
+    pub fn to_within(&self, tol: f64) -> Self {
+        let mut job = self.clone();
+        job.watch.control.tol = tol;
+        job.team.iter_mut().for_each(|(_, watch, _)| watch.control.tol = tol);
+        job
+    }
+
     /// Maps tasks that fit models on `matrix`, side by side where that may be. Peers hear of one at a
     /// time, and of none after an error.
     pub fn map<I: Sync, R: Send>(

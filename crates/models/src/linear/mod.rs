@@ -30,6 +30,7 @@ mod setting;
 mod shard;
 mod signature;
 mod spread;
+mod targets;
 mod validation;
 
 pub use dataset::Dataset;
@@ -38,7 +39,7 @@ pub use estimator::{
     PoissonRegressor, QuantileRegressor, Ridge,
 };
 pub use fenchel_solvers::Method;
-pub use fit::{Coefficients, Fit};
+pub use fit::{Coefficients, Fit, predict};
 pub use folds::Fold;
 pub use grid::{alpha_grid, default_grid};
 pub use loss::Loss;
@@ -49,4 +50,5 @@ pub use penalty::Penalty;
 pub use saved::{Particulars, SavedModel};
 pub use scoring::Scoring;
 pub use spread::deviations;
+pub use targets::fit_each;
 pub use validation::{CrossValidation, Rule, Validation, cross_validate};

@@ -82,12 +82,7 @@ fn follow_apart(
     job: &Job,
 ) -> Result<Vec<Fit>> {
     let apart = data.apart(&objectives[0]);
-    if let Some(start) = options.start.filter(|start| start.len() != apart) {
-        return Err(Error::invalid(
-            "start",
-            format!("has {} outputs, but the model has {apart}", start.len()),
-        ));
-    }
+    options.start.map_or(Ok(()), |start| Coefficients::check_count(start, apart))?;
     let paths = job.map(&Vec::from_iter(0..apart), &data.data.x, |&k| {
         let options =
             Options { start: options.start.map(|start| &start[k..=k]), on_fit: None, ..*options };
@@ -106,9 +101,18 @@ fn follow_jointly(
     options: &Options,
     job: &Job,
 ) -> Result<Vec<Fit>> {
-    let control = job.watch.control;
     job.watch.check()?;
-    let setting = Setting::new(&objectives[0], data, options, job.peers)?;
+    follow_in(&Setting::new(&objectives[0], data, options, job.peers)?, objectives, options, job)
+}
+
+/// [`path`] in its setting.
+pub(super) fn follow_in(
+    setting: &Setting,
+    objectives: &[Objective],
+    options: &Options,
+    job: &Job,
+) -> Result<Vec<Fit>> {
+    let control = job.watch.control;
     job.watch.check()?;
     let penalties: Vec<Regularizer> =
         objectives.iter().map(|objective| setting.penalty(objective)).collect::<Result<_>>()?;
@@ -136,7 +140,7 @@ fn follow_jointly(
     for (k, objective) in objectives.iter().enumerate() {
         let (alpha, entry) = (objective.alpha(setting.total_weight)?, job.entry(k));
         let saved = entry.as_ref().and_then(|entry| {
-            entry.read((data.data.x.columns(), setting.outputs()), alpha, control.tol)
+            entry.read((setting.design.matrix().columns(), setting.outputs()), alpha, control.tol)
         });
         // A fit on its own is proven again, which costs little.
         if let Some((_, Some(fit))) = saved.as_ref().filter(|_| objectives.len() > 1) {
@@ -157,7 +161,7 @@ fn follow_jointly(
             _ => first_solver(k, options.start)?,
         };
         let mut rounding =
-            Rounding::new(&mut *solver, (&setting, family(k)), objective, control.tol)?;
+            Rounding::new(&mut *solver, (setting, family(k)), objective, control.tol)?;
         let keeper = entry
             .as_ref()
             .map(|entry| |x: &dyn Fn() -> Vec<f64>| entry.offer(|| setting.coefficients(&x())));

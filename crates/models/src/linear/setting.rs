@@ -159,12 +159,7 @@ impl<'a> Setting<'a> {
     pub fn point(&self, start: &[Coefficients]) -> Result<Vec<f64>> {
         let (centres, norms, outputs) =
             (self.design.centres(), self.design.norms(), self.outputs());
-        if start.len() != outputs {
-            return Err(Error::invalid(
-                "start",
-                format!("has {} outputs, but the model has {outputs}", start.len()),
-            ));
-        }
+        Coefficients::check_count(start, outputs)?;
         let mut x = vec![0.0; self.null_point.len()];
         for (k, coefficients) in start.iter().enumerate() {
             coefficients.check_width("start", centres.len())?;
