@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import fenchel as fc
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -15,48 +17,46 @@ def method_table(crate):
 
 
 def quoted(text):
-    """The names in backticks, but for the values in parentheses."""
-    return set(re.findall(r"`([\w-]+)[`=]", re.sub(r"\([^)]*\)", "", text)))
+    return set(re.findall(r"`([\w-]+)[`(]", text))
 
 
-def listed(page):
-    """The methods and the options of each row of the page's table of methods."""
+def section(page, title):
     text = (ROOT / "docs" / page).read_text("utf-8")
-    table = re.search(r"^\| method \|.*options.*\n(\|.*\n)+", text, re.MULTILINE)[0]
-    header, _, *body = (re.split(r"(?<!\\)\|", line)[1:-1] for line in table.splitlines())
-    column = next(at for at, title in enumerate(header) if "options" in title)
-    footnote = quoted("".join(re.findall(r"^†.*", text, re.MULTILINE)))
-    rows, options, link = [], set(), None
-    for cells in body:
-        names, _, condition = cells[0].partition(" with ")
-        cell, above = cells[column].strip(), options
-        options = quoted(cell) | quoted(condition) | (footnote if "†" in cell else set())
-        if cell.startswith(("the same", "also")):
-            options |= above
-        if like := re.match(r"those of `([\w-]+)`", cell):
-            options = options - {like[1]} | options_of(like[1], rows)
-        if cell != "the same":
-            link = re.search(r"\]\(([\w-]+\.md)", cell)
-        if link:
-            rows += [row for row in listed(link[1]) if row[0] <= quoted(names)]
-        else:
-            rows.append((quoted(names), options | quoted(header[column])))
-    return rows
+    return text.split(f"\n## {title}\n")[1].split("\n## ")[0]
 
 
-def options_of(method, rows):
-    return {option for names, options in rows if method in names for option in options}
+def rows(title):
+    """The rows of all tables in a section of the page on methods, by their columns' titles."""
+    for table in re.findall(r"(?:^\|.*\n)+", section("methods.md", title), re.MULTILINE):
+        header, _, *body = (re.split(r" *\| *", line)[1:-1] for line in table.splitlines())
+        yield from (dict(zip(header, cells, strict=True)) for cells in body)
 
 
 @pytest.mark.parametrize(
-    ("crate", "page"), [("solvers", "minimize.md"), ("distributed", "distributed.md")]
+    ("crate", "title"), [("solvers", "On one machine"), ("distributed", "Across agents")]
 )
-def test_the_manual_agrees_with_the_method_table(crate, page):
-    table, rows = method_table(crate), listed(page)
-    assert {name for names, _ in rows for name in names} | {"auto"} == set(table)
-    for name, options in table.items():
-        assert not options - options_of(name, rows), f"{name} has options that are not listed"
-    for names, options in rows:
-        # A row that several methods share may say that an option is for some of them.
-        taken = set().union(*(table[name] for name in names))
-        assert not options - taken, f"{names} do not take all that is listed"
+def test_the_manual_agrees_with_the_method_table(crate, title):
+    listed, on_one_machine = {"auto": set()}, method_table("solvers")
+    for row in rows(title):
+        assert row["converges"]
+        assert row["source"]
+        for name in quoted(row["method"]):
+            is_borrowed = row["options"] == "as on one machine"
+            options = on_one_machine[name] if is_borrowed else quoted(row["options"])
+            listed[name] = listed.get(name, set()) | options
+    assert listed == method_table(crate)
+
+
+def test_every_option_is_explained():
+    taken = [*method_table("solvers").values(), *method_table("distributed").values()]
+    explained = [quoted(row["option"]) for row in rows("Options")]
+    assert set().union(*explained) == set().union(*taken)
+
+
+@pytest.mark.parametrize(
+    ("kind", "title"), [(fc.Expression, "Functions"), (fc.Operator, "Operators")]
+)
+def test_the_manual_lists_the_catalogue(kind, title):
+    classes = {name: getattr(fc, name) for name in fc.__all__ if name[0].isupper()}
+    names = {name for name, each in classes.items() if kind in each.__mro__[1:]}
+    assert names - quoted(section("modelling.md", title)) <= {"Function", "FiniteSum"}
