@@ -72,7 +72,7 @@ def readers_files(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", filter(snippets, MANUAL), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(snippets, MANUAL)], ids=lambda page: page.name)
 def test_snippets_run(page, readers_files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(readers_files, tmp_path / "reader"))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
