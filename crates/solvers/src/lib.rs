@@ -44,7 +44,7 @@ pub use options::{
 };
 pub use settings::Settings;
 pub use specialized::family::Family;
-pub use specialized::linear::{LinearModel, LinearSolver, Start, linear_solver};
+pub use specialized::linear::{LinearModel, LinearSolver, Start};
 pub use specialized::linear_terms::{LinearData, LinearTerms};
 pub use specialized::peers::{Extent, Peers, Shards};
 pub use specialized::penalty::{Arrangement, Layout, Norms, Regularizer, Shape};

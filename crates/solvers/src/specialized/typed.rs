@@ -2,13 +2,13 @@
 //! and sign terms on x. It goes to the solvers of the ready-made models.
 
 use fenchel_core::{Certificate, Error, Result, SampleLoss, Solution, Solver, Status, Step, Watch};
-use fenchel_functions::{
-    ElasticNetPenalty, LogisticLoss, SquaredLoss, SumOfLosses, SumOfPenalties,
-};
+use fenchel_functions::{ElasticNetPenalty, LogisticLoss, SquaredLoss, SumOfLosses};
 use fenchel_kernels::{Columns, Design, Matrix, MatrixError, Real, array, memory};
 
-use super::linear::{LinearModel, LinearSolver, Start, linear_solver};
+use super::family::Family;
+use super::linear::{LinearSolver, Start};
 use super::linear_terms::{LinearData, LinearTerms};
+use super::penalty::{Arrangement, Layout, Norms, Regularizer, Shape};
 use crate::Settings;
 use crate::iteration::Candidate;
 use crate::parts::{Chain, Part, Structure};
@@ -58,7 +58,15 @@ impl<'p, T: Real> Typed<'p, T> {
         {
             return Ok(None);
         }
-        let matrix = self.matrix.by_columns(&|| watch.is_cancelled())?;
+        let ElasticNetPenalty { l1, l2, positive } = self.penalty;
+        let is_ridge = !self.loss.is_quadratic() && l1 == 0.0 && !positive;
+        let (shape, stop) = ((rows, structure.dimension), || watch.is_cancelled());
+        let matrix = match self.matrix.is_sparse()
+            && Family::prefers_rows(shape, settings.method, is_ridge)
+        {
+            true => self.matrix.by_rows(&stop)?,
+            false => self.matrix.by_columns(&stop)?,
+        };
         let (design, gradient) = match Design::new(matrix, false, &self.shares, &slopes) {
             Ok((design, gradient)) if design.faint().is_empty() => (design, gradient),
             Ok(_) | Err(MatrixError::OutOfRange(_)) => return Ok(None),
@@ -69,10 +77,12 @@ impl<'p, T: Real> Typed<'p, T> {
                 ));
             }
         };
+        let layout =
+            Layout::new(structure.dimension, Arrangement::Apart, self.weights.as_deref(), None)?;
         let penalty =
-            SumOfPenalties::new(self.penalty, structure.dimension, self.weights.as_deref(), None)?;
+            Regularizer::new(&layout, Shape::Norms(Norms { l1, group: 0.0, l2, positive }), 1)?;
         let is_allowed = |(j, x): (usize, &T)| match x.to_f64() {
-            x if design.norms()[j] == 0.0 || (self.penalty.positive && x < 0.0) => 0.0,
+            x if design.norms()[j] == 0.0 || (positive && x < 0.0) => 0.0,
             x => x,
         };
         let warm = structure.start.filter(|start| array::max_norm(start) > 0.0);
@@ -81,8 +91,8 @@ impl<'p, T: Real> Typed<'p, T> {
             |x| x.iter().enumerate().map(is_allowed).collect(),
         );
         let start = Start { x: &x, gradient: warm.is_none().then_some(&gradient) };
-        let model = LinearModel::new(&design, &*self.loss, &penalty);
-        let solver = linear_solver(model, settings.method, start, 1, watch.control.seed)?;
+        let family = Family::new((&design, &self.matrix), &*self.loss, &penalty);
+        let solver = family.solver(settings.method, start, 1, watch.control.seed)?;
         let mut solver = Rescaled { solver, total: self.total, rounds: settings.round_to_single };
         let mut solution = settings.drive(&mut solver, watch)?;
         self.complete(design.columns(), &mut solution, settings.stores_single(), watch)?;
@@ -101,10 +111,10 @@ impl<'p, T: Real> Typed<'p, T> {
         let mut candidate = Candidate::new(structure, false);
         // The columns are known to be finite and skip the zeros of x, which saves two passes.
         let (mut image, mut pulled) = (vec![0.0; self.fit.length], vec![0.0; structure.dimension]);
-        columns.multiply(&array::converted(&solution.x), &mut image);
+        columns.multiply_wide(&array::converted(&solution.x), 1, &mut image);
         let fit = Part { operator: None, ..self.fit };
         let slopes = candidate.offer_gradient(fit, &array::converted(&image))?;
-        columns.correlate(&array::converted(slopes), &mut pulled);
+        columns.correlate_wide(&array::converted(slopes), 1, &mut pulled);
         let mut rest: Vec<T> = array::converted(&pulled);
         array::scale(&mut rest, -1.0);
         if let Ok(mut penalties) =
@@ -145,14 +155,16 @@ impl<T: Real> Solver<T> for Rescaled<'_> {
     }
 
     fn certificate(&self) -> Certificate {
-        let Certificate { objective, gap, floor, .. } = self.solver.certificate();
+        let Certificate { objective, gap, floor, residual, .. } = self.solver.certificate();
         // Half the tolerance is kept for the rounding of x.
         let margin = if self.rounds || T::EPSILON > f64::EPSILON { 2.0 } else { 1.0 };
-        Certificate::from_gap(
+        let scaled = Certificate::from_gap(
             self.total * objective,
             margin * self.total * gap,
             margin * self.total * floor,
-        )
+        );
+        // Until a proof is tried, the residual alone shows the progress.
+        Certificate { residual: scaled.residual.min(margin * residual), ..scaled }
     }
 
     fn conclude(&mut self, status: Status, watch: &Watch) -> Result<Status> {
