@@ -6,8 +6,8 @@ use fenchel_kernels::array;
 use super::factors::Factors;
 use super::holdout::Fold;
 use super::sample::{Sample, Setting};
-use super::selection::Search;
-use super::{HeldOut, Method, Observed, Options};
+use super::trial::Bench;
+use super::{HeldOut, Method, Observed, Options, selection};
 
 const UNBOUNDED: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 /// The share of a time limit that the search may take. The rest is for the last solve.
@@ -56,16 +56,15 @@ impl Choice {
             folds.iter().map(|fold| (fold, Sample::new(&fold.training, method, has_biases)));
         let mut watch = *watch;
         watch.control.time_limit = watch.control.time_limit.map(|limit| limit.mul_f64(SEARCH_TIME));
-        let search =
-            Search { folds: folds.collect(), method, bounds, rank, alpha, most_rank, watch };
-        let baseline = search.baseline();
-        let mut best = search.best(&baseline)?;
+        let bench = Bench { folds: folds.collect(), method, bounds, alpha, watch };
+        let baseline = bench.baseline();
+        let mut best = selection::best(&bench, &baseline, rank, most_rank)?;
         Ok(Self {
             setting: best.setting,
             start: best.factors.swap_remove(0),
             bounds: if best.setting.alpha > 0.0 { bounds } else { UNBOUNDED },
             held_out: Some(HeldOut {
-                count: search.count(),
+                count: bench.count(),
                 error: observed.unit * best.error.sqrt(),
                 baseline_error: observed.unit * baseline.error.sqrt(),
             }),

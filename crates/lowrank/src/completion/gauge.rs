@@ -1,7 +1,7 @@
 //! Many factors and biases give the same matrix. Alternation is slow to find those with the least
 //! penalty, since only the penalty moves it their way, so they are computed.
 
-use fenchel_kernels::vector::dot;
+use fenchel_kernels::vector::{axpy, dot};
 
 use super::factors::{Factors, HEAD, Penalty};
 use crate::svd::Svd;
@@ -23,10 +23,17 @@ impl Side {
         Self { gram, weighted, map: Tall::identity(factor.columns()) }
     }
 
-    fn apply(&mut self, map: &Tall) {
-        self.gram = map.cross(&self.gram.times(map));
-        self.weighted = map.cross(&self.weighted.times(map));
-        self.map = self.map.times(map);
+    /// Applies I + pqᵀ.
+    fn shear(&mut self, p: &[f64], q: &[f64]) {
+        for matrix in [&mut self.gram, &mut self.weighted, &mut self.map] {
+            let stride = matrix.stride();
+            matrix.padded_mut().chunks_mut(stride).for_each(|row| axpy(dot(row, p), q, row));
+        }
+        for gram in [&mut self.gram, &mut self.weighted] {
+            let (stride, mut mixed) = (gram.stride(), vec![0.0; gram.stride()]);
+            (0..gram.rows()).for_each(|k| axpy(p[k], gram.row(k), &mut mixed));
+            gram.padded_mut().chunks_mut(stride).zip(q).for_each(|(row, &q)| axpy(q, &mixed, row));
+        }
     }
 }
 
@@ -68,23 +75,24 @@ fn shift(sides: &mut [Side; 2], side: usize, alpha: f64, beta: f64) {
     let bend = |k| body.clone().zip(&step).map(|(l, a)| curvature(k, l) * a).sum::<f64>();
     let length = dot(&slope, &step) / dot(&body.clone().map(bend).collect::<Vec<_>>(), &step);
     if length.is_finite() {
-        let mut maps = [0, 1].map(|_| Tall::identity(body.end));
-        for (k, a) in body.zip(&step) {
-            (maps[side][(at, k)], maps[1 - side][(k, at)]) = (length * a, -length * a);
-        }
-        sides.iter_mut().zip(&maps).for_each(|(side, map)| side.apply(map));
+        let [mut a, mut ones] = [(); 2].map(|()| vec![0.0; own.stride()]);
+        axpy(length, &step, &mut a[body]);
+        ones[at] = 1.0;
+        sides[side].shear(&ones, &a);
+        ones[at] = -1.0;
+        sides[1 - side].shear(&a, &ones);
     }
 }
 
 /// ‖U‖² + ‖V‖² is least, and twice the nuclear norm of UVᵀ, when each has the roots of its singular
-/// values (Srebro, Rennie and Jaakkola, 2005).
+/// values (Srebro, Rennie and Jaakkola, 2005). Only the maps change: the heads of the Gram matrices still hold.
 fn balance(sides: &mut [Side; 2]) {
     let rank = sides[0].gram.columns() - HEAD;
     let [left, right] = [0, 1]
         .map(|side| Tall::from_fn(rank, rank, |k, l| sides[side].weighted[(HEAD + k, HEAD + l)]));
     let svd = Svd::from_grams(&left, &right);
     for (side, vectors) in sides.iter_mut().zip([&svd.left, &svd.right]) {
-        side.apply(&Tall::from_fn(HEAD + rank, HEAD + svd.values.len(), |k, l| {
+        side.map = side.map.times(&Tall::from_fn(HEAD + rank, HEAD + svd.values.len(), |k, l| {
             match k.min(l) < HEAD {
                 true => f64::from(k == l),
                 false => vectors[(k - HEAD, l - HEAD)] * svd.values[l - HEAD].sqrt(),

@@ -20,6 +20,8 @@ mod ridge;
 mod sample;
 mod selection;
 mod spectral_norm;
+mod trial;
+mod weight;
 
 use std::str::FromStr;
 
