@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fenchel import _native
 from fenchel._arrays import Floats, contiguous, float_type, floats, numbers
-from fenchel._parameters import FilePath, integer, real, required_path, seed, threads
+from fenchel._parameters import FilePath, existing_path, integer, real, required_path, seed, threads
 
 
 class Lista:
@@ -73,13 +73,12 @@ class Lista:
 
     def save(self, path: FilePath) -> None:
         """Writes the network to `path` as JSON, whole or not at all."""
-        network = self._fitted()
-        network.save(required_path("path", path))
+        self._fitted().save(required_path("path", path))
 
     @classmethod
     def load(cls, path: FilePath) -> "Lista":
         """Reads what `save` wrote, ready for `transform`."""
-        network = _native.Lista.load(required_path("path", path))
+        network = _native.Lista.load(existing_path("path", path))
         dictionary, alpha, layers = network.blueprint()
         model = cls(dictionary.reshape(network.shape), alpha, layers)
         model._network = network

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -103,3 +104,9 @@ def file_path(name: str, value: Any) -> str | None:
 def required_path(name: str, value: Any) -> str:
     with naming(name):
         return os.fsdecode(value)
+
+
+def existing_path(name: str, value: Any) -> str:
+    """Raises Python's own error if there is no such file."""
+    Path(path := required_path(name, value)).stat()
+    return path

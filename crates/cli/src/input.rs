@@ -18,7 +18,7 @@ pub struct Input {
     pub files: Vec<PathBuf>,
     /// Leave a column out, by name or position; may be repeated
     #[arg(long, value_name = "COLUMN")]
-    ignore: Vec<String>,
+    pub ignore: Vec<String>,
     /// For a table's missing values: stop, leave the row out, or fill in the column's mean [default: error, or the model's means]
     #[arg(long, value_name = "RULE")]
     #[arg(value_parser = choice([("error", Missing::Error), ("drop", Missing::Drop), ("mean", Missing::Mean)]))]

@@ -44,7 +44,7 @@ Exit status: 0 converged, 1 bad input, 2 bad usage, 3 not converged.";
 #[derive(Parser)]
 #[command(name = "fenchel", version, after_help = EXAMPLES, max_term_width = 100)]
 enum Command {
-    /// Fit a penalized linear model to CSV, LIBSVM or .npy files
+    /// Fit a penalized linear model to tables, LIBSVM files or matrices
     #[command(after_help = help::FIT, allow_negative_numbers = true)]
     Fit(Box<fit::Args>),
     /// Apply a saved model to new rows

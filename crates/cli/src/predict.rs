@@ -52,13 +52,13 @@ pub fn run(args: &Args) -> Result<Exit> {
 type Writer = Box<dyn Fn(&mut dyn Write) -> io::Result<()>>;
 
 fn of_ratings(model: &lowrank::Model, args: &Args) -> Result<Writer> {
-    let request = args.input.request();
-    if args.offset.is_some() || args.input.missing.is_some() || !request.ignore.is_empty() {
-        return Err(Failure::Usage("--offset, --missing and --ignore are for linear models; this one takes --user and --item".into()));
+    let Input { files, dialect, missing, ignore, .. } = &args.input;
+    if args.offset.is_some() || args.no_offset || missing.is_some() {
+        return Err(Failure::Usage("--offset, --no-offset and --missing are for linear models; this one takes --user and --item".into()));
     }
     warn_unless_converged(model.summary.status.as_str());
     Ok(Box::new(args.input.in_parallel(&Alone, || {
-        complete::predict(model, args.pairs.read(&args.input.files, &args.input.dialect, None)?)
+        complete::predict(model, complete::read(files, dialect, &args.pairs.columns(ignore))?)
     })?))
 }
 

@@ -150,25 +150,35 @@ fn unclosed_quote(bytes: &[u8], delimiter: u8) -> Option<Unclosed> {
 
 /// Empties `part` into a result that may outgrow the memory, which is an error and not an abort.
 pub(crate) fn extend<T>(whole: &mut Vec<T>, part: &mut Vec<T>, path: &Path) -> Result<()> {
-    let capacity = whole.capacity();
-    if whole.try_reserve(part.len()).is_err() && whole.try_reserve_exact(part.len()).is_err() {
-        return Err(out_of_memory(path));
-    }
-    if whole.capacity() != capacity {
-        prefer_huge_pages(whole);
-    }
-    whole.append(part);
-    Ok(())
+    reserve(whole, part.len(), path).map(|()| whole.append(part))
 }
 
 /// So many zeros, unless they outgrow the memory.
 pub(crate) fn zeros<T: Clone + Default + Send>(count: usize, path: &Path) -> Result<Vec<T>> {
     let mut zeros = Vec::new();
-    zeros.try_reserve_exact(count).map_err(|_| out_of_memory(path))?;
-    prefer_huge_pages(&zeros);
+    add_zeros(&mut zeros, count, path).map(|()| zeros)
+}
+
+pub(crate) fn add_zeros<T: Clone + Default + Send>(
+    whole: &mut Vec<T>,
+    count: usize,
+    path: &Path,
+) -> Result<()> {
+    reserve(whole, count, path)?;
     // The first touch of fresh memory costs more than the rest of its filling.
-    zeros.par_extend(rayon::iter::repeat_n(T::default(), count).with_min_len(1 << 16));
-    Ok(zeros)
+    whole.par_extend(rayon::iter::repeat_n(T::default(), count).with_min_len(1 << 16));
+    Ok(())
+}
+
+fn reserve<T>(whole: &mut Vec<T>, more: usize, path: &Path) -> Result<()> {
+    let capacity = whole.capacity();
+    if whole.try_reserve(more).is_err() && whole.try_reserve_exact(more).is_err() {
+        return Err(out_of_memory(path));
+    }
+    if whole.capacity() != capacity {
+        prefer_huge_pages(whole);
+    }
+    Ok(())
 }
 
 pub(crate) fn out_of_memory(path: &Path) -> Error {

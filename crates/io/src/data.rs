@@ -122,8 +122,8 @@ impl Data {
 
 /// Reads files of one format as one data set. Tables are matched up by their columns' names.
 ///
-/// A name that ends in `.gz`, `.bz2` or `.xz` is decompressed, and `-` is standard input. One
-/// that ends in `.npy` is mapped. It must be the only one, and so must a sparse matrix.
+/// What gzip, bzip2 or xz wrote is decompressed, and `-` is standard input. A file whose name
+/// ends in `.npy` is mapped. It must be the only one, and so must a sparse matrix.
 pub fn read(paths: &[impl AsRef<Path>], request: &Request) -> Result<Data> {
     read_among(&paths.iter().map(AsRef::as_ref).collect::<Vec<_>>(), request, Ranks(None))
 }

@@ -8,7 +8,7 @@ use crate::blocks::{Block, Part, extend, parse_blocks};
 use crate::categories::Coded;
 use crate::data::{Data, Features};
 use crate::error::{Error, Place, Result, quote};
-use crate::number::{Notation, parse_leading, why_not};
+use crate::number::{Notation, is_missing, parse_leading, why_not};
 use crate::ranks::Ranks;
 use crate::request::{Request, TargetKind};
 use crate::sparse::Sparse;
@@ -121,6 +121,7 @@ impl Rows {
                 return fail(format!("{label} is not one label; for a table, pass --format table"));
             }
             TargetKind::Unused => None,
+            TargetKind::Classes if is_missing(label) => return fail(why_not(label)),
             TargetKind::Classes => {
                 Some(self.targets.class(label, Notation::PLAIN, || place(line))?)
             }

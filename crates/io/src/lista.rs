@@ -1,12 +1,8 @@
 //! The file of a trained LISTA network.
 
-use std::io::{self, Write};
-use std::path::Path;
-
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
-use crate::versioned::{self, Versioned};
+use crate::versioned::Versioned;
 
 /// Layers that approach argmin ½‖Az − y‖² + α‖z‖₁.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,16 +40,6 @@ impl ListaWeights {
     pub const MOST_LAYERS: usize = 1000;
     /// The most entries of all layers' matrices.
     pub const MOST_IN_LAYERS: usize = 1 << 29;
-
-    /// Reads a file.
-    pub fn load(path: &Path) -> Result<Self> {
-        versioned::read(path)
-    }
-
-    /// Writes a file.
-    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        versioned::write(self, out)
-    }
 
     /// The field that is at fault, if one is, and why.
     pub fn fault(&self) -> Option<(&'static str, String)> {
@@ -94,7 +80,7 @@ impl Versioned for ListaWeights {
     const FORMAT: &'static str = "fenchel-lista";
     const VERSION: u32 = 1;
 
-    fn check(&self) -> std::result::Result<(), String> {
+    fn check(&self) -> Result<(), String> {
         self.fault().map_or(Ok(()), |(field, reason)| Err(format!("{field}: {reason}")))
     }
 }

@@ -6,8 +6,9 @@ use std::path::Path;
 
 use memmap2::Mmap;
 
+use crate::compression::{decompress, is_compressed};
 use crate::error::Result;
-use crate::text::{cannot_read, decompress, is_compressed};
+use crate::text::cannot_read;
 
 /// All of a file.
 pub(crate) enum Contents {
@@ -19,7 +20,7 @@ pub(crate) enum Contents {
 impl Contents {
     pub fn open(path: &Path) -> Result<Self> {
         let open = || {
-            if let Some(file) = map(path)?.filter(|_| !is_compressed(path)) {
+            if let Some(file) = map(path)?.filter(|file| !is_compressed(file)) {
                 return Ok(Self::Mapped(file));
             }
             let mut bytes = Vec::new();

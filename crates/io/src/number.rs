@@ -129,7 +129,7 @@ fn is_word(field: &[u8], word: &str) -> bool {
 
 /// Whether `field` is one of the usual ways to write that a value is missing.
 #[inline]
-pub(crate) fn is_missing(field: &[u8]) -> bool {
+pub fn is_missing(field: &[u8]) -> bool {
     field.len() <= 4
         && ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "."]
             .iter()

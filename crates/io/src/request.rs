@@ -5,8 +5,8 @@ use std::path::Path;
 use encoding_rs::Encoding;
 
 use crate::DecimalMark;
+use crate::compression::plain_extension;
 use crate::npy::is_npy;
-use crate::text::plain_extension;
 
 /// The kinds of data file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +51,7 @@ impl Dialect {
             "csv" | "tsv" => Some(Format::Table),
             "svm" | "libsvm" | "svmlight" => Some(Format::Libsvm),
             "mtx" | "mm" => Some(Format::MatrixMarket),
-            "parquet" | "parq" | "pq" => Some(Format::Parquet),
+            "parquet" | "parq" | "pq" | "pqt" => Some(Format::Parquet),
             "npz" => Some(Format::Npz),
             _ => is_npy(path).then_some(Format::Npy),
         })
@@ -112,6 +112,8 @@ pub struct Request {
     pub numeric: Vec<String>,
     /// What becomes of missing values.
     pub missing: Missing,
+    /// Texts such as `NA` that are levels or classes here, and so not missing.
+    pub not_missing: Vec<String>,
     /// The fewest columns that a sparse matrix may have, if its file states their number.
     pub fewest_columns: usize,
 }

@@ -1,7 +1,7 @@
 //! Writes columns as CSV that is safe to open in a spreadsheet.
 
 use std::borrow::Cow;
-use std::fmt::Write as _;
+
 use std::io::{self, Write};
 
 use crate::number::Notation;
@@ -52,17 +52,13 @@ fn write_rows(
     if has_header {
         writer.write_record(columns.iter().map(|(name, _)| inert(name).into_owned()))?;
     }
-    let mut number = String::new();
+    let mut number = zmij::Buffer::new();
     for row in 0..columns.first().map_or(0, |(_, column)| column.rows()) {
         for (_, column) in columns {
             match column {
                 Column::Text(cells) => writer.write_field(inert(cells[row]).as_bytes())?,
                 Column::Numbers(cells) if cells[row].is_nan() => writer.write_field("NA")?,
-                Column::Numbers(cells) => {
-                    number.clear();
-                    write!(number, "{:?}", cells[row]).map_err(io::Error::other)?;
-                    writer.write_field(&number)?;
-                }
+                Column::Numbers(cells) => writer.write_field(number.format(cells[row]))?,
             }
         }
         writer.write_record(None::<&[u8]>)?;
@@ -85,7 +81,7 @@ fn inert(text: &str) -> Cow<'_, str> {
 pub fn printable(text: &str) -> Cow<'_, str> {
     // The last two are not allowed in XML.
     let is_control = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
-    if !text.contains(is_control) {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) || !text.contains(is_control) {
         return text.into();
     }
     let spell =

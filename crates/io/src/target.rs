@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::blocks::extend;
 use crate::error::{Place, Result};
-use crate::number::{Notation, is_missing, why_not};
+use crate::number::Notation;
 use crate::ranks::Ranks;
 use crate::text::to_name;
 
@@ -51,7 +51,7 @@ impl Targets {
         let name = match notation.parse(label) {
             // Adding zero makes -0 and 0 one class.
             Some(number) => (number + 0.0).to_string(),
-            None if is_missing(label) => return Err(place().error(why_not(label))),
+
             None => to_name(label).map_err(|reason| place().error(reason))?.to_owned(),
         };
         let class = self.intern(Class { name, place: place() })?;

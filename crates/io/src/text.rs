@@ -9,13 +9,12 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr, memchr_iter, memchr2, memrchr2};
 
+use crate::compression::{Stream, decompress, is_compressed, top};
 use crate::error::{Error, Place, Result, quote};
 
 /// Text is read in steps of this size, which stay in a core's cache while they are parsed.
 pub(crate) const STEP: usize = 128 << 10;
 pub(crate) const LONGEST_LINE: usize = 64 << 20;
-
-type Stream = Box<dyn Read + Send>;
 
 /// An open file, and the part of it that has been read but not yet taken.
 pub(crate) struct Text {
@@ -52,12 +51,7 @@ impl Text {
         };
         text.read_more()?;
         if memchr(0, &text.pending).is_some() {
-            return Err(Place::file(path).error(
-                "this is not a text file. Export a workbook as CSV; end a compressed file's name \
-                 in .gz, .bz2 or .xz, and an uncompressed NumPy array's in .npy; \
-                 name any other format with --format; \
-                 for UTF-16 with no byte-order mark, pass --encoding utf-16le",
-            ));
+            return Err(Place::file(path).error(explain_binary(&text.pending)));
         }
         Ok(text)
     }
@@ -152,6 +146,24 @@ impl Text {
     }
 }
 
+/// What to do with a file that starts with these bytes, and is no text.
+fn explain_binary(bytes: &[u8]) -> String {
+    let remedy = match bytes {
+        [b'P', b'A', b'R', b'1', ..] => "it is Parquet, so pass --format parquet",
+        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
+            "it is a NumPy array, so save it uncompressed, under a name that ends in .npy"
+        }
+        [b'P', b'K', 3, 4, ..] => {
+            "export a workbook as CSV, unpack a ZIP archive, or for SciPy's matrices pass --format npz"
+        }
+        _ => {
+            "save it as CSV or Parquet, compressed with gzip, bzip2 or xz if at all; \
+             for UTF-16 with no byte-order mark, pass --encoding utf-16le"
+        }
+    };
+    format!("this is not a text file; {remedy}")
+}
+
 /// A space, which is trimmed from the field before, keeps the length.
 pub(crate) fn double_colons_to_tabs(bytes: &mut [u8]) {
     for at in 1..bytes.len() {
@@ -173,54 +185,18 @@ pub(crate) fn open_at(path: &Path, offset: u64) -> io::Result<File> {
 
 /// The encoding that a file's byte-order mark stands for, and the length of the mark.
 pub(crate) fn byte_order_mark(path: &Path) -> io::Result<Option<(&'static Encoding, usize)>> {
-    let mut first = Vec::new();
-    File::open(path)?.take(3).read_to_end(&mut first)?;
-    Ok(Encoding::for_bom(&first))
+    Ok(Encoding::for_bom(&top(&mut File::open(path)?)?))
 }
 
 /// Whether the rows of a regular file can be told apart by its bytes, from any point on.
 pub(crate) fn can_cut(path: &Path, encoding: Option<&'static Encoding>) -> bool {
     let is_plain =
         |encoding: &'static Encoding| encoding == encoding_rs::UTF_8 || encoding.is_single_byte();
-    !is_compressed(path)
-        && encoding.is_none_or(is_plain)
-        && byte_order_mark(path).is_ok_and(|mark| mark.is_none_or(|mark| is_plain(mark.0)))
-}
-
-fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-pub(crate) fn is_compressed(path: &Path) -> bool {
-    decompressor(path).is_some()
-}
-
-/// The extension in lower case, less that of the compression.
-pub(crate) fn plain_extension(path: &Path) -> String {
-    match decompressor(path) {
-        Some(_) => extension(&path.with_extension("")),
-        None => extension(path),
-    }
-}
-
-fn decompressor(path: &Path) -> Option<fn(File) -> Stream> {
-    Some(match extension(path).as_str() {
-        "gz" => |file| Box::new(flate2::read::MultiGzDecoder::new(file)),
-        "bz2" => |file| Box::new(bzip2::read::MultiBzDecoder::new(file)),
-        "xz" => |file| Box::new(lzma_rust2::XzReader::new(io::BufReader::new(file), true)),
-        _ => return None,
-    })
-}
-
-pub(crate) fn decompress(path: &Path) -> io::Result<Stream> {
-    if path == Path::new("-") {
-        return Ok(Box::new(io::stdin()));
-    }
-    let file = File::open(path)?;
-    Ok(match decompressor(path) {
-        Some(decompressor) => decompressor(file),
-        None => Box::new(file),
-    })
+    let starts_plainly = |top: Vec<u8>| {
+        !is_compressed(&top) && Encoding::for_bom(&top).is_none_or(|mark| is_plain(mark.0))
+    };
+    encoding.is_none_or(is_plain)
+        && File::open(path).and_then(|mut file| top(&mut file)).is_ok_and(starts_plainly)
 }
 
 pub(crate) fn is_line_end(byte: u8) -> bool {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::error::{Place, Result};
+use crate::output::Output;
 use crate::text::Text;
 
 const LARGEST_FILE: usize = 2 << 30;
@@ -50,6 +51,11 @@ pub fn write<T: Versioned>(contents: &T, out: &mut dyn Write) -> io::Result<()> 
     }
     out.write_all(&bytes)?;
     writeln!(out)
+}
+
+/// Writes a file, which replaces any old one in a single step.
+pub fn save<T: Versioned>(contents: &T, path: &Path) -> Result<()> {
+    Output::new(path, &[] as &[&Path])?.stage(|out| write(contents, out))?.commit()
 }
 
 /// Reads a file of this kind, in any version up to the present one.

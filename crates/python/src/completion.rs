@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 
 use fenchel::Control;
-use fenchel::lowrank::{Labels, Model, Observed, Options, Recommendations, complete_with};
+use fenchel::lowrank::{Labels, Method, Model, Observed, Options, Recommendations, complete_with};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, ToPyArray};
-use pyo3::exceptions::PyOSError;
+
 use pyo3::prelude::*;
 
 use crate::arrays::AnyMatrix;
 use crate::call::{Place, interruptible, time_limit, to_python};
-use crate::saved::refusal;
+use crate::files::{pickled, refusal, unpickled, unwritten};
+use crate::nmf::reporter;
 use crate::solve::trace_array;
 
 type Places<'py> = PyReadonlyArray1<'py, u32>;
@@ -67,27 +68,38 @@ impl Known<'_> {
     }
 }
 
+#[pyfunction]
+pub fn completion_tol(method: &str) -> PyResult<f64> {
+    method.parse().map(Method::default_tol).map_err(to_python)
+}
+
 /// The model, and the trace.
 #[pyfunction]
 pub fn complete<'py>(
     py: Python<'py>,
     known: Known,
     options: (String, Option<usize>, Option<f64>, Option<bool>),
-    control: (Option<f64>, Option<usize>, Option<f64>, bool, Option<usize>, u64),
+    control: (f64, Option<usize>, Option<f64>, bool, Option<usize>, u64),
+    report: Option<Py<PyAny>>,
 ) -> PyResult<(CompletionModel, Bound<'py, PyArray2<f64>>)> {
     let ((method, rank, alpha, biases), (tol, max_iter, seconds, trace, threads, seed)) =
         (options, control);
     let options = Options { method: method.parse().map_err(to_python)?, rank, alpha, biases };
-    let (tol, time_limit) = (tol.unwrap_or(options.method.default_tol()), time_limit(seconds)?);
-    let (entries, read) = known.reader()?;
+    let (time_limit, (entries, read)) = (time_limit(seconds)?, known.reader()?);
     let place = Place::of(256 * entries, false, threads);
     let completion = interruptible(py, place, |cancel| {
-        let (threads, cancel) = (place.threads(), Some(cancel));
-        let control =
-            Control { tol, max_iter, time_limit, threads, seed, trace, callback: None, cancel };
+        let (threads, cancel, report) =
+            (place.threads(), Some(cancel), report.as_ref().map(reporter));
+        let callback = report.as_ref().map(|report| report as _);
+        let control = Control { tol, max_iter, time_limit, threads, seed, trace, callback, cancel };
         complete_with(&read()?, &options, control)
     })?;
     Ok((CompletionModel(completion.model), trace_array(py, &completion.trace)))
+}
+
+#[pyfunction]
+pub fn find_rating_columns(names: Vec<String>) -> Option<[usize; 3]> {
+    fenchel::io::find_rating_columns(names)
 }
 
 #[pyclass(frozen, module = "fenchel._native")]
@@ -98,13 +110,11 @@ impl CompletionModel {
     /// From the contents of a file, which is how it is pickled.
     #[new]
     fn new(contents: &[u8]) -> PyResult<Self> {
-        Model::from_bytes(contents).map(Self).map_err(refusal)
+        unpickled(contents).map(Self)
     }
 
     fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
-        let mut contents = Vec::new();
-        self.0.write(&mut contents)?;
-        Ok((contents,))
+        pickled(&self.0)
     }
 
     #[staticmethod]
@@ -113,7 +123,7 @@ impl CompletionModel {
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        py.detach(|| self.0.save(&path)).map_err(|error| PyOSError::new_err(error.to_string()))
+        py.detach(|| self.0.save(&path)).map_err(unwritten)
     }
 
     /// The summary as JSON, and its message.

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use fenchel::Control;
 use fenchel::learned::{self, Blueprint};
-use fenchel::{Control, Error};
 use numpy::{PyArray1, PyReadonlyArray2, PyReadwriteArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use crate::call::{Place, interruptible, time_limit, to_python};
+use crate::files::{pickled, refusal, unpickled, unwritten};
 use crate::solve::Solution;
 use crate::terms::Float;
 
@@ -28,13 +29,11 @@ impl Lista {
     /// From the result of `__getnewargs__`, which is how it pickles.
     #[new]
     fn new(weights: &[u8]) -> PyResult<Self> {
-        let weights =
-            serde_json::from_slice(weights).map_err(|e| Error::invalid("pickle", e.to_string()));
-        weights.and_then(learned::Lista::new).map(Self).map_err(to_python)
+        learned::Lista::new(unpickled(weights)?).map(Self).map_err(to_python)
     }
 
-    fn __getnewargs__(&self) -> (Vec<u8>,) {
-        (serde_json::to_vec(self.0.weights()).expect("its fields are plain"),)
+    fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
+        pickled(self.0.weights())
     }
 
     #[staticmethod]
@@ -118,11 +117,11 @@ impl Lista {
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        py.detach(|| self.0.save(&path)).map_err(to_python)
+        py.detach(|| self.0.save(&path)).map_err(unwritten)
     }
 
     #[staticmethod]
     fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
-        py.detach(|| learned::Lista::load(&path)).map(Self).map_err(to_python)
+        py.detach(|| learned::Lista::load(&path)).map(Self).map_err(refusal)
     }
 }

@@ -9,6 +9,7 @@ mod checks;
 mod cluster;
 mod completion;
 mod control;
+mod files;
 mod imaging;
 mod learned;
 mod linear;
@@ -42,7 +43,7 @@ mod _native {
     #[pymodule_export]
     use crate::cluster::Link;
     #[pymodule_export]
-    use crate::completion::{CompletionModel, complete};
+    use crate::completion::{CompletionModel, complete, completion_tol, find_rating_columns};
     #[pymodule_export]
     use crate::control::{Controller, Plan};
     #[pymodule_export]
@@ -58,7 +59,7 @@ mod _native {
     #[pymodule_export]
     use crate::results::{CrossValidation, Fit};
     #[pymodule_export]
-    use crate::saved::{Model, find_columns};
+    use crate::saved::{Model, are_missing, find_columns};
     #[pymodule_export]
     use crate::solve::{Solution, admm, fixed_point, majorize_minimize, minimize, palm};
     #[pymodule_export]

@@ -64,14 +64,7 @@ pub fn factorize(py: Python<'_>, x: AnyMatrix, request: Request) -> PyResult<Fac
         "mu" => Method::MultiplicativeFirst,
         _ => Method::Auto,
     };
-    let report = request.report.as_ref().map(|report| {
-        move |now: &Progress| {
-            let seconds = now.elapsed.as_secs_f64();
-            let state = (now.iteration, now.objective, now.gap, now.residual, seconds);
-            Python::attach(|py| report.call1(py, state).map(|_| ControlFlow::Continue(())))
-                .map_err(|exception| Error::Callback(Box::new(exception)))
-        }
-    });
+    let report = request.report.as_ref().map(reporter);
     let nmf = Nmf {
         beta,
         alpha_w,
@@ -110,4 +103,14 @@ pub fn factorize(py: Python<'_>, x: AnyMatrix, request: Request) -> PyResult<Fac
         message: found.status.describe(found.objective, None),
         method: found.method,
     })
+}
+
+/// The callback that hands each iteration to `Bar.update`.
+pub fn reporter(report: &Py<PyAny>) -> impl Fn(&Progress) -> fenchel::Result<ControlFlow<()>> {
+    move |now| {
+        let state =
+            (now.iteration, now.objective, now.gap, now.residual, now.elapsed.as_secs_f64());
+        Python::attach(|py| report.call1(py, state).map(|_| ControlFlow::Continue(())))
+            .map_err(|exception| Error::Callback(Box::new(exception)))
+    }
 }

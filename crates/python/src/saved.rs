@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use fenchel::io::{self, LinearModel, Nonzeros, Predictor, Schema};
 use fenchel::linear::{Particulars, SavedModel};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, ToPyArray};
-use pyo3::exceptions::{PyOSError, PyValueError};
+
 use pyo3::prelude::*;
 
 use crate::arrays::{AnyMatrix, optional};
 use crate::call::to_python;
+use crate::files::{refusal, unwritten};
 use crate::objective::Objective;
 use crate::results::{Fit, Output};
 
@@ -57,7 +58,7 @@ impl Model {
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        py.detach(|| self.0.save(path)).map_err(|error| PyOSError::new_err(error.to_string()))
+        py.detach(|| self.0.save(path)).map_err(unwritten)
     }
 
     fn fields(&self) -> PyResult<String> {
@@ -87,10 +88,12 @@ pub fn find_columns(columns: Vec<String>, wanted: Vec<String>) -> PyResult<Vec<u
     io::find_columns(&columns, &wanted).map_err(refusal)
 }
 
-fn fields(contents: LinearModel) -> PyResult<String> {
-    serde_json::to_string(&LinearModel { predictors: Vec::new(), ..contents }).map_err(refusal)
+/// Whether each text stands for a missing value in a file.
+#[pyfunction]
+pub fn are_missing(texts: Vec<String>) -> Vec<bool> {
+    texts.iter().map(|text| io::is_missing(text.trim().as_bytes())).collect()
 }
 
-pub fn refusal(error: impl ToString) -> PyErr {
-    PyValueError::new_err(error.to_string())
+fn fields(contents: LinearModel) -> PyResult<String> {
+    serde_json::to_string(&LinearModel { predictors: Vec::new(), ..contents }).map_err(refusal)
 }

@@ -9,9 +9,9 @@ use std::path::PathBuf;
 
 use fenchel::lowrank::{Labels, Method, Model, Observed, Options, complete_with};
 use fenchel::{Control, Progress, Status};
-use fenchel_io::{Output, Place, Ratings};
+use fenchel_io::{Output, Place, RatingColumns, Ratings, versioned};
 
-pub use ratings::{Pairs, predict};
+pub use ratings::{Pairs, predict, read};
 use report::Report;
 
 use crate::failure::Result;
@@ -24,7 +24,7 @@ use crate::{Exit, console};
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Args {
-    /// Tables of user, item and rating, perhaps .gz, .bz2 or .xz, or one .mtx or .npz matrix; - is standard input
+    /// Tables of user, item and rating, perhaps .gz, .bz2 or .xz, or one .mtx, .npz or .npy matrix; - is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Print, as CSV, each user's K best items among those that they have not rated
@@ -68,14 +68,21 @@ pub struct Args {
     /// The column of ratings [default: by its name, or the third]
     #[arg(long, value_name = "COLUMN", help_heading = "Reading")]
     rating: Option<String>,
+    /// Leave a column out, by name or position; may be repeated
+    #[arg(long, value_name = "COLUMN", help_heading = "Reading")]
+    ignore: Vec<String>,
     #[command(flatten)]
     dialect: DialectOptions,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
     let output = args.output.as_ref().map(|path| Output::new(path, &args.files)).transpose()?;
-    let read = || args.pairs.read(&args.files, &args.dialect, Some(&args.rating));
-    let mut ratings = on_pool(args.limits.threads(), read)?;
+    let rated = RatingColumns {
+        rating: args.rating.clone(),
+        needs_rating: true,
+        ..args.pairs.columns(&args.ignore)
+    };
+    let mut ratings = on_pool(args.limits.threads(), || read(&args.files, &args.dialect, &rated))?;
     if ratings.names[..2].iter().all(|name| name.parse::<usize>().is_ok()) {
         ratings.names = vec!["user".into(), "item".into()];
     }
@@ -88,7 +95,8 @@ pub fn run(args: &Args) -> Result<Exit> {
     let report = Report { model: &model, names: &names, top: top.transpose()? };
 
     // No file is replaced until all that can fail has succeeded.
-    let staged = output.as_ref().map(|file| file.stage(|out| model.write(out))).transpose()?;
+    let staged =
+        output.as_ref().map(|file| file.stage(|out| versioned::write(&model, out))).transpose()?;
     report.print(args.json)?;
     staged.map(|staged| staged.commit()).transpose()?;
     if model.summary.status == Status::Converged {

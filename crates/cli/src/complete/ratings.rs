@@ -27,26 +27,24 @@ impl Pairs {
         self.user.is_some() || self.item.is_some()
     }
 
-    /// Reads the ratings too, if there is a `rating`, which may name their column.
-    pub fn read(
-        &self,
-        files: &[PathBuf],
-        dialect: &DialectOptions,
-        rating: Option<&Option<String>>,
-    ) -> Result<Ratings> {
-        let (user, item) = (self.user.clone(), self.item.clone());
-        let columns = RatingColumns {
-            user,
-            item,
-            rating: rating.cloned().flatten(),
-            needs_rating: rating.is_some(),
-        };
-        let progress = console::progress("reading", None);
-        let ratings = read_ratings(files, &dialect.dialect(), &columns)?;
-        drop(progress);
-        ratings.notes.iter().for_each(|note| console::say("note", note));
-        Ok(ratings)
+    /// Asks for these two columns alone.
+    pub fn columns(&self, ignore: &[String]) -> RatingColumns {
+        let (user, item, ignore) = (self.user.clone(), self.item.clone(), ignore.to_vec());
+        RatingColumns { user, item, ignore, ..RatingColumns::default() }
     }
+}
+
+/// Reads the files, and shows what was assumed about them.
+pub fn read(
+    files: &[PathBuf],
+    dialect: &DialectOptions,
+    columns: &RatingColumns,
+) -> Result<Ratings> {
+    let progress = console::progress("reading", None);
+    let ratings = read_ratings(files, &dialect.dialect(), columns)?;
+    drop(progress);
+    ratings.notes.iter().for_each(|note| console::say("note", note));
+    Ok(ratings)
 }
 
 /// Returns what writes the pairs, each with its predicted rating.

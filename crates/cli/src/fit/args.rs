@@ -118,6 +118,9 @@ pub struct Args {
     /// Hold a column to numbers, though it looks like text, an identifier or a date; may be repeated
     #[arg(long, value_name = "COLUMN", help_heading = "Reading")]
     pub numeric: Vec<String>,
+    /// Take a text such as NA for a level or a class, and not for a missing value; may be repeated
+    #[arg(long, value_name = "TEXT", help_heading = "Reading")]
+    pub not_missing: Vec<String>,
     #[command(flatten)]
     pub input: Input,
 }

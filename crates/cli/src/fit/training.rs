@@ -47,6 +47,7 @@ impl Training {
             offset: args.offset.clone(),
             categories: args.category.clone(),
             numeric: args.numeric.clone(),
+            not_missing: args.not_missing.clone(),
             ..args.input.request()
         };
         let data = args.input.read(&request, team)?;

@@ -115,3 +115,12 @@ fn levels_match_however_decimals_and_truths_are_spelled() {
     assert_close(&column(&out, 0), &[1.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
     assert_eq!(notes, "");
 }
+
+#[test]
+fn a_level_called_na_is_remembered() {
+    let folder = Folder::new();
+    folder.write("shops.csv", SHOPS.replace("b,", "NA,"));
+    folder.run(&format!("fit shops.csv {EXACT} --not-missing NA --tol 1e-12 -o model.json"));
+    folder.write("new.csv", "shop,x\nNA,1\nc,1\n");
+    assert_close(&column(&folder.run("predict model.json new.csv"), 0), &[22.0, 42.0]);
+}

@@ -79,3 +79,23 @@ fn the_library_returns_its_status_to_the_caller() {
     let run = |args: [&str; 2]| fenchel_cli::run(args.map(Into::into));
     assert_eq!((run(["fenchel", "--version"]), run(["fenchel", "--unknown"])), (0, 2));
 }
+
+#[test]
+fn a_damaged_parquet_file_gets_one_line() {
+    let folder = Folder::new();
+    let mut bytes = include_bytes!("../../../io/tests/files/parquet/groups.parquet").to_vec();
+    bytes[531] ^= 16; // the parquet crate panics at this
+    folder.write("t.parquet", bytes);
+    let (_, message) = folder.ends(1, "fit t.parquet --target y --missing mean");
+    assert_eq!(message, "error: t.parquet: cannot read this Parquet file: it is damaged\n");
+}
+
+#[test]
+fn standard_input_may_be_compressed() {
+    let folder = Folder::new();
+    // "x,y\n1,2\n3,6\n", as gzip writes it.
+    folder.write("packed", b"\x1f\x8b\x08\0\0\0\0\0\x02\x03\xab\xd0\xa9\xe42\xd41\xe22\xd61\xe3\x02\0\x15\x26\x1f\xb2\x0c\0\0\0");
+    let input = std::fs::File::open(folder.0.path().join("packed")).unwrap();
+    let output = folder.command("fit - --target y --alpha 0").stdin(input).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("2 rows, 1 feature"), "{output:?}");
+}

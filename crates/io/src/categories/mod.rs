@@ -37,9 +37,8 @@ impl Category {
     pub(crate) fn positions_of(&self, values: &[String]) -> Vec<Option<usize>> {
         let known: HashMap<_, _> = self.levels.iter().map(|l| levels::plain(l)).zip(0..).collect();
         let position = |value: &str| {
-            known
-                .get(&*levels::plain(if is_missing(value.as_bytes()) { "" } else { value }))
-                .copied()
+            let blank = || known.get("").filter(|_| is_missing(value.as_bytes()));
+            known.get(&*levels::plain(value)).or_else(blank).copied()
         };
         values.iter().map(|value| position(value.trim())).collect()
     }

@@ -95,7 +95,7 @@ fn sort_rows(matrix: &mut Sparse) {
     values.truncate(stored);
 }
 
-fn check_shape((rows, columns): (usize, usize)) -> std::result::Result<(), String> {
+pub(crate) fn check_shape((rows, columns): (usize, usize)) -> std::result::Result<(), String> {
     match rows.max(columns) {
         ..=LONGEST_SIDE => Ok(()),
         _ => Err(format!("it is {rows} by {columns}, and the limit of each is {LONGEST_SIDE}")),

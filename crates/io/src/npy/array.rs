@@ -115,7 +115,7 @@ impl Array {
         }
     }
 
-    pub(super) fn get(&self, row: usize, column: usize) -> f64 {
+    pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
         let at = match self.order {
             Order::RowMajor => row * self.columns + column,
             Order::ColumnMajor => column * self.rows + row,

@@ -1,7 +1,9 @@
 //! Finds the columns of users, items and ratings.
 
-use super::{RatingColumns, Ratings};
-use crate::error::{Result, quote_all};
+use std::path::Path;
+
+use super::{IF_WIDE, RatingColumns, Ratings};
+use crate::error::{Place, Result, quote_all};
 use crate::table::{Columns, Header, Role, Sample, fold};
 
 /// A table with more columns than this, and none of the usual names, may well have one for each item.
@@ -76,78 +78,118 @@ pub(super) fn check_for_bare_index(sample: &Sample, wanted: &RatingColumns) -> R
     Ok(())
 }
 
+/// The positions of the user, the item and the rating among these `names`, by the rule for files,
+/// unless it would have to pass over some columns by their places alone.
+pub fn find_rating_columns(names: Vec<String>) -> Option<[usize; 3]> {
+    let wanted = RatingColumns { needs_rating: true, ..RatingColumns::default() };
+    let header = Header::of_names(names, Place::file(Path::new("")));
+    let choice = Choice::make(&header, &wanted, true).ok().filter(|choice| !choice.may_be_wide)?;
+    choice.read().try_into().ok()
+}
+
 /// The role of each column. Their names, if these are the first, and any notes go to `ratings`.
 pub(super) fn assign(
     header: &Header,
     wanted: &RatingColumns,
     ratings: &mut Ratings,
 ) -> Result<Vec<Role>> {
-    let mut columns = Columns::new(header);
-    let names_of = |some: &[usize]| some.iter().map(|&at| &header.names[at]).collect::<Vec<_>>();
-    let mut open = Vec::new();
-    for (part, name) in PARTS.iter().zip(given(wanted)) {
-        match name {
-            Some(name) if wanted.needs_rating || part.role != Role::Rating => {
-                columns.claim(name, part.role).map(drop)?
-            }
-            _ => open.push(part),
-        }
-    }
-
-    let (mut unnamed, mut has_usual_name) = (Vec::new(), false);
-    for part in open {
-        let mut usual = columns.unclaimed();
-        usual.retain(|&column| is_among(&header.names[column], part.names));
-        match usual[..] {
-            _ if part.role == Role::Rating && !wanted.needs_rating => {
-                usual.iter().try_for_each(|&column| columns.set(column, Role::Ignored))?
-            }
-            [] => unnamed.push(part),
-            [column] => columns.set(column, part.role)?,
-            _ => {
-                let (names, option) = (quote_all(&names_of(&usual)), part.option);
-                let reason = format!("each of {names} may be the {option}; pass --{option}");
-                return Err(header.line.clone().error(reason));
-            }
-        }
-        has_usual_name |= !usual.is_empty();
-    }
-
-    let mut rest = columns.unclaimed();
-    rest.retain(|&column| !is_among(&header.names[column], TIMES));
-    let goes_by_position = !has_usual_name && rest.len() <= MOST_UNNAMED;
-    // When predicting, a last column may be the ratings under any name.
-    let most = unnamed.len() + usize::from(!wanted.needs_rating && unnamed.len() > 1);
-    if !unnamed.is_empty()
-        && (rest.len() < unnamed.len() || (rest.len() > most && !goes_by_position))
-    {
-        let options: Vec<_> = unnamed.iter().map(|part| format!("--{}", part.option)).collect();
-        return Err(header.line.clone().error(format!(
-            "each row needs {}; say which is which with {}; {}",
-            if wanted.needs_rating { "a user, an item and a rating" } else { "a user and an item" },
-            options.join(", "),
-            columns.describe()
-        )));
-    }
-    unnamed.iter().zip(rest).try_for_each(|(part, column)| columns.set(column, part.role))?;
-
-    let spare = columns.unclaimed();
-    spare.iter().try_for_each(|&column| columns.set(column, Role::Ignored))?;
-    let roles = columns.finish(false);
-    let column = |part: &Part| roles.iter().position(|&role| role == part.role);
-    let read = names_of(&PARTS.iter().filter_map(column).collect::<Vec<_>>());
-    ratings.notes.extend(header.notes(&roles));
-    if header.named && !unnamed.is_empty() {
+    let choice = Choice::make(header, wanted, ratings.names.is_empty())?;
+    let (read, line) = (names_of(header, &choice.read()), &header.line);
+    ratings.notes.extend(header.notes(&choice.roles));
+    if header.named && choice.is_by_position {
         let parts = ["the user and the item", "the user, the item and the rating"][read.len() - 2];
-        ratings.notes.push(format!("{}: {} are taken as {parts}", header.line, quote_all(&read)));
+        ratings.notes.push(format!("{line}: {} are taken as {parts}", quote_all(&read)));
     }
-    if !spare.is_empty() {
-        let (names, are) =
-            (quote_all(&names_of(&spare)), if spare.len() > 1 { "columns" } else { "column" });
-        ratings.notes.push(format!("{}: passing over the {are} {names}", header.line));
+    if !choice.spare.is_empty() {
+        let names = quote_all(&names_of(header, &choice.spare));
+        let columns = if choice.spare.len() > 1 { "columns" } else { "column" };
+        let is_in_doubt = choice.may_be_wide && header.named && wanted.needs_rating;
+        let hint = if is_in_doubt { format!("; {IF_WIDE}") } else { String::new() };
+        ratings.notes.push(format!("{line}: passing over the {columns} {names}{hint}"));
     }
     if ratings.names.is_empty() {
-        ratings.names = read.into_iter().cloned().collect();
+        ratings.names = read;
     }
-    Ok(roles)
+    Ok(choice.roles)
+}
+
+fn names_of(header: &Header, columns: &[usize]) -> Vec<String> {
+    columns.iter().map(|&column| header.names[column].clone()).collect()
+}
+
+struct Choice {
+    roles: Vec<Role>,
+    /// The columns that are passed over, though nobody said so.
+    spare: Vec<usize>,
+    /// Whether a part was found by its place, and whether other columns could have been it.
+    is_by_position: bool,
+    may_be_wide: bool,
+}
+
+impl Choice {
+    /// The columns of the parts, in their order.
+    fn read(&self) -> Vec<usize> {
+        let column = |part: &Part| self.roles.iter().position(|&role| role == part.role);
+        PARTS.iter().filter_map(column).collect()
+    }
+
+    fn make(header: &Header, wanted: &RatingColumns, is_first: bool) -> Result<Self> {
+        let mut columns = Columns::new(header);
+        columns.ignore(&wanted.ignore, is_first)?;
+        let mut open = Vec::new();
+        for (part, name) in PARTS.iter().zip(given(wanted)) {
+            match name {
+                Some(name) if wanted.needs_rating || part.role != Role::Rating => {
+                    columns.claim(name, part.role).map(drop)?
+                }
+                _ => open.push(part),
+            }
+        }
+
+        let (mut unnamed, mut has_usual_name) = (Vec::new(), false);
+        for part in open {
+            let mut usual = columns.unclaimed();
+            usual.retain(|&column| is_among(&header.names[column], part.names));
+            match usual[..] {
+                _ if part.role == Role::Rating && !wanted.needs_rating => {
+                    usual.iter().try_for_each(|&column| columns.set(column, Role::Ignored))?
+                }
+                [] => unnamed.push(part),
+                [column] => columns.set(column, part.role)?,
+                _ => {
+                    let (names, option) = (quote_all(&names_of(header, &usual)), part.option);
+                    let reason = format!("each of {names} may be the {option}; pass --{option}");
+                    return Err(header.line.clone().error(reason));
+                }
+            }
+            has_usual_name |= !usual.is_empty();
+        }
+
+        let mut rest = columns.unclaimed();
+        rest.retain(|&column| !is_among(&header.names[column], TIMES));
+        let goes_by_position = !has_usual_name && rest.len() <= MOST_UNNAMED;
+        // When predicting, a last column may be the ratings under any name.
+        let most = unnamed.len() + usize::from(!wanted.needs_rating && unnamed.len() > 1);
+        let is_by_position = !unnamed.is_empty();
+        let may_be_wide = is_by_position && rest.len() > most;
+        if rest.len() < unnamed.len() || (may_be_wide && !goes_by_position) {
+            let hint = if may_be_wide { format!("; {IF_WIDE}") } else { String::new() };
+            let options: Vec<_> = unnamed.iter().map(|part| format!("--{}", part.option)).collect();
+            return Err(header.line.clone().error(format!(
+                "each row needs {}; say which is which with {}{hint}; {}",
+                if wanted.needs_rating {
+                    "a user, an item and a rating"
+                } else {
+                    "a user and an item"
+                },
+                options.join(", "),
+                columns.describe()
+            )));
+        }
+        unnamed.iter().zip(rest).try_for_each(|(part, column)| columns.set(column, part.role))?;
+
+        let spare = columns.unclaimed();
+        spare.iter().try_for_each(|&column| columns.set(column, Role::Ignored))?;
+        Ok(Self { roles: columns.finish(false), spare, is_by_position, may_be_wide })
+    }
 }

@@ -1,4 +1,4 @@
-//! The stored entries of a sparse matrix as ratings.
+//! The known entries of a matrix as ratings.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -7,7 +7,8 @@ use foldhash::fast::RandomState;
 
 use super::Ratings;
 use crate::error::{Place, Result};
-use crate::matrices::Triplets;
+use crate::matrices::{Triplets, check_shape};
+use crate::npy::Array;
 use crate::request::{Dialect, Format};
 
 pub(super) fn read(
@@ -16,8 +17,10 @@ pub(super) fn read(
     dialect: &Dialect,
     needs_rating: bool,
 ) -> Result<Ratings> {
-    let Triplets { mut rows, mut columns, values, .. } =
-        Triplets::read(path, format, dialect, true)?;
+    let Triplets { mut rows, mut columns, values, .. } = match format {
+        Format::Npy => known_entries(path)?,
+        _ => Triplets::read(path, format, dialect, true)?,
+    };
     if values.is_empty() {
         return Err(Place::file(path).error("the matrix has no entries"));
     }
@@ -36,6 +39,26 @@ pub(super) fn read(
             path.display()
         )],
     })
+}
+
+/// Those of a NumPy array that are not NaN.
+fn known_entries(path: &Path) -> Result<Triplets> {
+    let array = Array::open(path)?;
+    let mut known = Triplets { shape: (array.rows, array.columns), ..Triplets::default() };
+    check_shape(known.shape).map_err(|reason| Place::file(path).error(reason))?;
+    for row in 0..array.rows {
+        for column in (0..array.columns).filter(|&column| !array.get(row, column).is_nan()) {
+            known.rows.push(row as u32);
+            known.columns.push(column as u32);
+            known.values.push(array.get(row, column));
+        }
+    }
+    if known.values.len() == array.rows * array.columns {
+        return Err(Place::file(path).error(
+            "the array has no NaN, and so no hole; save rows of user, item and rating as a table",
+        ));
+    }
+    Ok(known)
 }
 
 /// Numbers the `indices` in the order in which they first appear, and gives their ids.

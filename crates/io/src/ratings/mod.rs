@@ -8,8 +8,12 @@ use std::path::Path;
 use crate::error::{Error, Place, Result};
 use crate::request::{Dialect, Format, Request};
 use crate::table::parquet::Parquet;
-use crate::table::{Rows, Rules, Sample, has_double_colons};
+use crate::table::{Header, Rows, Rules, Sample, has_double_colons};
 use crate::text::Text;
+pub use columns::find_rating_columns;
+
+pub(crate) const IF_WIDE: &str = "if the table has a column for each item, reshape it to a row \
+    for each rating, as pandas's melt and R's pivot_longer do";
 
 /// Which columns to read, each by its name or its position from 1. One that is left out is found
 /// by its usual names, or else by its place among the first three.
@@ -21,8 +25,17 @@ pub struct RatingColumns {
     pub item: Option<String>,
     /// The column of ratings.
     pub rating: Option<String>,
+    /// The columns to leave out.
+    pub ignore: Vec<String>,
     /// Whether the ratings are read, or only the pairs, as when predicting.
     pub needs_rating: bool,
+}
+
+impl RatingColumns {
+    fn names_columns(&self) -> bool {
+        [&self.user, &self.item, &self.rating].iter().any(|name| name.is_some())
+            || !self.ignore.is_empty()
+    }
 }
 
 /// The rows of some files of ratings, in order.
@@ -47,8 +60,8 @@ pub struct Ratings {
 /// Reads tables of ratings as one. Ids are any text, kept as typed but for the spaces around them.
 ///
 /// The files may be written in any way that [`read`](crate::read) takes, or with `::` between fields.
-/// Or there may be one sparse matrix, whose rows are the users and whose columns are the items. Their
-/// ids count from 1 in a Matrix Market file, and from 0 in SciPy's `.npz`.
+/// Or there may be one matrix, sparse or with NaN at its holes, whose rows are the users and whose
+/// columns are the items. Their ids count from 1 in a Matrix Market file, and else from 0.
 pub fn read_ratings(
     paths: &[impl AsRef<Path>],
     dialect: &Dialect,
@@ -69,21 +82,20 @@ fn read(paths: &[&Path], dialect: &Dialect, wanted: &RatingColumns) -> Result<Ra
             }
             Some(Format::Parquet) => {
                 let file = Parquet::open(path)?;
-                let header = file.header();
+                // An index of users or of items is wanted here.
+                let header = Header { index: Vec::new(), ..file.header() };
                 let roles = columns::assign(&header, wanted, &mut ratings)?;
-                file.read(0..file.rows, &Rules::new(header, roles, &Request::default()), &mut rows)?
+                file.read(
+                    0..file.rows(),
+                    &Rules::new(header, roles, &Request::default()),
+                    &mut rows,
+                )?
             }
-            Some(Format::Libsvm | Format::Npy) => {
-                return refuse(
-                    "ratings are read from a table, a Matrix Market file or SciPy's .npz",
-                );
-            }
+            Some(Format::Libsvm) => return refuse("ratings are read from a table or a matrix"),
             Some(_) if paths.len() > 1 => {
                 return refuse("a matrix cannot be joined to other files");
             }
-            Some(_)
-                if wanted.user.is_some() || wanted.item.is_some() || wanted.rating.is_some() =>
-            {
+            Some(_) if wanted.names_columns() => {
                 return refuse(
                     "a matrix has a row for each user and a column for each item, and none to name",
                 );
@@ -95,6 +107,11 @@ fn read(paths: &[&Path], dialect: &Dialect, wanted: &RatingColumns) -> Result<Ra
         let is_blank = ratings.names.is_empty();
         let reason = if is_blank { "the file is empty" } else { "there are no rows of data" };
         return Err(Place::file(first).error(reason));
+    }
+    let gaps = rows.targets.values.iter().filter(|rating| rating.is_nan()).count();
+    if gaps > 0 {
+        let count = rows.count;
+        ratings.notes.push(format!("leaving out {gaps} of the {count} rows, for lack of a rating"));
     }
     let [users, items] = [0, 1].map(|at| std::mem::take(&mut rows.labels[at]));
     Ok(Ratings {

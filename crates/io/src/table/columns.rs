@@ -33,6 +33,11 @@ pub(crate) enum Role {
 }
 
 impl Role {
+    #[inline]
+    pub fn has_levels(self) -> bool {
+        matches!(self, Self::Category(_) | Self::Class)
+    }
+
     pub fn is_number(self) -> bool {
         matches!(
             self,
@@ -87,14 +92,7 @@ pub(super) fn assign(
         request.weights.as_ref().map(|name| columns.claim(name, Role::Weight)).transpose()?;
     let offset =
         request.offset.as_ref().map(|name| columns.claim(name, Role::Offset)).transpose()?;
-    for name in columns.split_lists(&request.ignore) {
-        match columns.find_or_count(name)? {
-            Some(column) if columns.roles[column] == Some(Role::Ignored) => {}
-            Some(column) => columns.set(column, Role::Ignored)?,
-            None if earlier.is_some() => {}
-            None => return Err(columns.absent(name)),
-        }
-    }
+    columns.ignore(&request.ignore, earlier.is_none())?;
     let features = match (&request.features, earlier) {
         (Some(wanted), _) => {
             columns.refuse_shift(wanted, &request.companions)?;
@@ -119,14 +117,6 @@ pub(super) fn assign(
         roles,
         Selection { features, targets, weights, offset, categories, numeric, notes: Vec::new() },
     ))
-}
-
-/// pandas calls an index column "Unnamed: 0" once it has read and saved it again, and
-/// "__index_level_0__" in Parquet.
-fn is_index(column: usize, name: &str) -> bool {
-    (column == 0 && name.is_empty())
-        || (column < 3 && name.starts_with("Unnamed: 0"))
-        || name.starts_with("__index_level_")
 }
 
 /// The first column with a name, and a second if there is one.
@@ -160,7 +150,7 @@ impl<'a> Columns<'a> {
         let role = |(column, role): (usize, &Option<Role>)| match role {
             Some(role) => *role,
             None if spare => Role::Ignored,
-            None if is_index(column, &self.header.names[column]) => Role::RowName,
+            None if self.header.is_index(column) => Role::RowName,
             None => Role::Blank,
         };
         self.roles.iter().enumerate().map(role).collect()
@@ -199,6 +189,19 @@ impl<'a> Columns<'a> {
         let column = self.find_or_count(name)?.ok_or_else(|| self.absent(name))?;
         self.set(column, role)?;
         Ok(self.header.names[column].clone())
+    }
+
+    /// Leaves out these columns, which only the first of several files must have.
+    pub fn ignore(&mut self, names: &[String], is_first: bool) -> Result<()> {
+        for name in self.split_lists(names) {
+            match self.find_or_count(name)? {
+                Some(column) if self.roles[column] == Some(Role::Ignored) => {}
+                Some(column) => self.set(column, Role::Ignored)?,
+                None if is_first => return Err(self.absent(name)),
+                None => {}
+            }
+        }
+        Ok(())
     }
 
     /// Takes `a,b` for two columns, unless it is the name of one.
@@ -293,7 +296,7 @@ impl<'a> Columns<'a> {
     pub fn unclaimed(&self) -> Vec<usize> {
         let is_free = |&column: &usize| {
             let name = &self.header.names[column];
-            self.roles[column].is_none() && !name.is_empty() && !is_index(column, name)
+            self.roles[column].is_none() && !name.is_empty() && !self.header.is_index(column)
         };
         (0..self.roles.len()).filter(is_free).collect()
     }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::columns::{Role, fold};
 use super::looks::like_typo;
 use super::record::Record;
-use crate::error::{Error, Place, Result, quote};
+use crate::error::{Error, Place, Result, quote, quote_all};
 use crate::number::{is_missing, is_number};
 use crate::text::{Text, to_name};
 
@@ -28,6 +28,8 @@ pub(crate) struct Header {
     pub first_row: usize,
     /// The number of bytes above the data.
     pub length: usize,
+    /// The columns that the file itself calls an index.
+    pub index: Vec<usize>,
 }
 
 impl Header {
@@ -77,7 +79,7 @@ impl Header {
                 to_name(field).map_err(|e| line.clone().column(names.len(), None).error(e))?;
             names.push(name.to_owned());
         }
-        Ok(Self { names, named: true, line, first_row: row + 1, length: header.end })
+        Ok(Self { first_row: row + 1, length: header.end, ..Self::of_names(names, line) })
     }
 
     fn numbered(records: &[Record], text: &Text) -> Self {
@@ -88,7 +90,21 @@ impl Header {
 
     pub fn positions(width: usize, line: Place) -> Self {
         let names = (1..=width).map(|position| position.to_string()).collect();
-        Self { names, named: false, line, first_row: 0, length: 0 }
+        Self { named: false, ..Self::of_names(names, line) }
+    }
+
+    pub fn of_names(names: Vec<String>, line: Place) -> Self {
+        Self { names, named: true, line, first_row: 0, length: 0, index: Vec::new() }
+    }
+
+    /// pandas calls an unnamed index "Unnamed: 0" once it has read and saved it again, and
+    /// "__index_level_0__" in Parquet.
+    pub fn is_index(&self, column: usize) -> bool {
+        let name = &self.names[column];
+        (column == 0 && name.is_empty())
+            || (column < 3 && name.starts_with("Unnamed: 0"))
+            || name.starts_with("__index_level_")
+            || self.index.contains(&column)
     }
 
     /// A column of the given line.
@@ -112,14 +128,19 @@ impl Header {
     }
 
     /// What was passed over or assumed.
-    pub fn notes(&self, roles: &[Role]) -> impl Iterator<Item = String> {
+    pub fn notes(&self, roles: &[Role]) -> Vec<String> {
+        let left_out = || (0..roles.len()).filter(|&column| roles[column] == Role::RowName);
+        let is_named = |column: &usize| self.index.contains(column);
+        let named: Vec<_> = left_out().filter(is_named).map(|column| &self.names[column]).collect();
+        let of_named = format!("pandas's index, {}, is left out", quote_all(&named));
         let notes = [
             (!self.named, "there is no header, so columns go by position"),
             (self.first_row > 1, "this is taken as the header, and what is above it as a title"),
-            (roles.contains(&Role::RowName), "the unnamed column is left out as an index"),
+            (left_out().count() > named.len(), "the unnamed column is left out as an index"),
+            (!named.is_empty(), &of_named),
         ];
         let notes = notes.into_iter().filter(|&(applies, _)| applies);
-        notes.map(|(_, note)| format!("{}: {note}", self.line))
+        notes.map(|(_, note)| format!("{}: {note}", self.line)).collect()
     }
 }
 

@@ -76,7 +76,12 @@ pub(super) fn like_no_quantity<'a>(
     let counts_up =
         is_run && numbers.windows(2).all(|pair| pair[1].checked_sub(pair[0]) == Some(1));
     let is_padded = values.clone().any(|field| matches!(field, [b'0', b'0'..=b'9', _, ..]));
-    (names_identifiers(name) || counts_up || is_padded).then_some("identifiers")
+    (may_name_identifiers(name) || counts_up || is_padded).then_some("identifiers")
+}
+
+/// Over whole numbers, even a bare `patient` or `store` does.
+pub(super) fn may_name_identifiers(name: &str) -> bool {
+    names_identifiers(name) || ID_STEMS.split(' ').any(|stem| stem.eq_ignore_ascii_case(name))
 }
 
 /// As in `1O`, `l.5`, `1.2.3` and `5%`, but not `x1`.

@@ -142,7 +142,7 @@ impl Top {
         self.layout.delimiter
     }
 
-    pub fn notes(&self) -> impl Iterator<Item = String> {
+    pub fn notes(&self) -> Vec<String> {
         self.layout.rules.header.notes(&self.layout.rules.roles)
     }
 }

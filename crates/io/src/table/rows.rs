@@ -236,7 +236,9 @@ impl Rows {
                 Role::Ignored | Role::RowName => continue,
                 Role::Blank if field.is_empty() => continue,
                 Role::Blank => None,
-                Role::Class if is_missing(field) => layout.rules.gap(role, field),
+                Role::Class if layout.rules.is_missing(role, field) => {
+                    layout.rules.gap(role, field)
+                }
                 Role::Class => Some(self.targets.class(field, layout.notation, place)?),
                 Role::Id(at) | Role::Category(at) => {
                     self.labels[at]

@@ -3,7 +3,9 @@
 use super::columns::Role;
 use super::header::Header;
 use super::looks::like_amount;
+use crate::error::quote;
 use crate::number::{is_infinite, is_missing, why_not};
+use crate::ratings::IF_WIDE;
 use crate::request::{Missing, Request, TargetKind};
 use crate::text::to_name;
 
@@ -13,6 +15,7 @@ pub(crate) struct Rules {
     pub roles: Vec<Role>,
     /// Whether values may be missing. A rating always may.
     allows_gaps: bool,
+    not_missing: Vec<String>,
     /// Whether a model has settled the features, so that no option can change them.
     has_model: bool,
     pub blank_rows: BlankRows,
@@ -45,7 +48,8 @@ impl Rules {
             (true, false) => BlankRows::Noted,
             (true, true) => BlankRows::Kept,
         };
-        Self { header, roles, allows_gaps, has_model, blank_rows }
+        let not_missing = request.not_missing.clone();
+        Self { header, roles, allows_gaps, not_missing, has_model, blank_rows }
     }
 
     pub fn counts(&self) -> Counts {
@@ -57,10 +61,17 @@ impl Rules {
         }
     }
 
+    #[inline]
+    pub fn is_missing(&self, role: Role, field: &[u8]) -> bool {
+        let is_level = |text: &String| role.has_levels() && text.as_bytes() == field;
+        field.is_empty() || (is_missing(field) && !self.not_missing.iter().any(is_level))
+    }
+
     /// NaN, if the field is missing and may be.
     #[inline]
     pub fn gap(&self, role: Role, field: &[u8]) -> Option<f64> {
-        ((self.allows_gaps || role == Role::Rating) && is_missing(field)).then_some(f64::NAN)
+        ((self.allows_gaps || role == Role::Rating) && self.is_missing(role, field))
+            .then_some(f64::NAN)
     }
 
     /// The id or the level in a field. A missing level is blank.
@@ -69,17 +80,22 @@ impl Rules {
         let label = if field.is_ascii() { field } else { to_name(field).ok()?.as_bytes() };
         match role {
             Role::Id(_) => (!label.is_empty()).then_some(label),
-            _ if is_missing(label) => self.allows_gaps.then_some(b""),
+            _ if self.is_missing(role, label) => self.allows_gaps.then_some(b""),
             _ => Some(label),
         }
     }
 
     /// Why a column cannot take a field, and the remedy.
     pub fn explain(&self, column: usize, field: &[u8]) -> String {
-        let (role, option, fault) = (self.roles[column], self.header.typed(column), why_not(field));
+        let (role, option) = (self.roles[column], self.header.typed(column));
+        let mut fault = why_not(field);
+        if role.has_levels() && is_missing(field) && !field.is_empty() && !self.has_model {
+            fault += &format!(", unless you pass --not-missing {}", quote(field));
+        }
         let is_feature = matches!(role, Role::Feature(_) | Role::Category(_));
         match (role, to_name(field)) {
             (Role::Id(_) | Role::Category(_), Err(reason)) => reason,
+            (Role::Id(_), _) if self.roles.len() > 3 => format!("the id is blank; {IF_WIDE}"),
             (Role::Id(_), _) => "the id is blank".into(),
             _ if is_missing(field) && self.has_model => {
                 format!(

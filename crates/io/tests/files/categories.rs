@@ -1,6 +1,6 @@
 //! Text becomes features, and what only resembles text or numbers is pointed out.
 
-use fenchel_io::{Features, Request, TargetKind};
+use fenchel_io::{Features, Missing, Request, TargetKind};
 
 use crate::{asking, assert_error, dense, read, read_all, regression};
 
@@ -97,6 +97,7 @@ fn dates_amounts_and_names_are_not_taken_for_categories() {
 fn numbers_that_are_no_quantities_get_a_note() {
     let cases = [
         (column("patientID", 4, |row| (row * row).to_string()), "identifiers"),
+        (column("Patient", 4, |row| (row * row).to_string()), "identifiers"),
         (column("n", 12, |row| (row + 100).to_string()), "identifiers"),
         (column("area", 4, |row| format!("0{row}134")), "identifiers"),
         (column("seen", 12, |row| format!("20200{}15", 1 + row % 9)), "dates"),
@@ -148,4 +149,16 @@ fn a_name_can_give_identifiers_away() {
         assert_eq!(notes(name, number).unwrap(), "");
         assert!(notes(name, text).unwrap().contains("30 in all"), "{name}");
     }
+}
+
+#[test]
+fn a_level_may_be_called_na() {
+    let text = "region,x,y\nEU,1,NA\nNA,NA,EU\n,3,NA\nNA,5,EU\n";
+    let classes = asking(TargetKind::Classes, Some("y"));
+    assert_error(read("t.csv", text, &classes), &["line 2, column 3", "--not-missing \"NA\""]);
+    let request = Request { not_missing: vec!["NA".into()], missing: Missing::Mean, ..classes };
+    let data = read("t.csv", text, &request).unwrap();
+    assert_eq!(dense(&data).0, ["region=(missing)", "region=EU", "region=NA", "x"]);
+    assert_eq!(dense(&data).1[4..8], [0.0, 0.0, 1.0, 3.0]);
+    assert_eq!(crate::class_names(&data), ["EU", "NA"]);
 }

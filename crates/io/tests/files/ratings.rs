@@ -6,7 +6,7 @@ use crate::assert_error;
 
 const BODY: &str = "007,Alien,4.5\n12345678901234567890,Apollo 13,3\n007,Apollo 13,0\n7,Été,1\n";
 
-fn rated() -> RatingColumns {
+pub fn rated() -> RatingColumns {
     RatingColumns { needs_rating: true, ..RatingColumns::default() }
 }
 
@@ -67,10 +67,18 @@ fn layouts_give_the_same_ratings() {
 fn columns_are_chosen_and_the_rest_noted() {
     let text = "n,a,b,c\n".to_owned() + &rewritten(|at, u, i, r| format!("{at},{r},{i},{u}"));
     let [user, item, rating] = ["C", "3", "a"].map(|name| Some(name.to_owned()));
-    let ratings = read(&text, &RatingColumns { user, item, rating, needs_rating: true }).unwrap();
+    let ratings = read(&text, &RatingColumns { user, item, rating, ..rated() }).unwrap();
     assert_pairs(&ratings, &text);
     assert_eq!(ratings.names, ["c", "b", "a"]);
     assert!(ratings.notes[0].ends_with("passing over the column \"n\""), "{:?}", ratings.notes);
+
+    let text = "n,a,b,c\n".to_owned() + &rewritten(|at, u, i, r| format!("{at},{u},{i},{r}"));
+    assert_pairs(
+        &read(&text, &RatingColumns { ignore: vec!["n".into()], ..rated() }).unwrap(),
+        &text,
+    );
+    let wide = read("Alien,Brazil,Casablanca,Dune\n1,2,3,4\n5,3,1,2\n", &rated()).unwrap();
+    assert!(wide.notes[1].contains("a column for each item"), "{:?}", wide.notes);
 }
 
 #[test]
@@ -78,6 +86,7 @@ fn a_first_row_of_text_is_not_lost_as_a_header() {
     let ratings = read("ann,x,NA\nbob,x,\nann,y,2\nbob,y,3\ncy,y,1\n", &rated()).unwrap();
     assert!(ratings.values[..2].iter().all(|value| value.is_nan()));
     assert_eq!(ratings.values[2..], [2.0, 3.0, 1.0]);
+    assert!(ratings.notes[1].contains("2 of the 5 rows"), "{:?}", ratings.notes);
     let pairs = RatingColumns::default();
     assert_eq!(read("ann,Apollo 13\nann,Rocky 2\n", &pairs).unwrap().rows, [0, 0]);
     assert_error(read("ann,x\nbob,y\n", &pairs), &["--header or --no-header"]);
@@ -94,7 +103,8 @@ fn faults_and_doubts_are_named() {
         ("1::2::3\n1::3::x\n2::2::4\n", &["line 2, column 3", "\"x\""]),
         ("user,item\na,x\n", &["--rating"]),
         ("user,item,rating,score\na,x,1,2\n", &["\"rating\", \"score\"", "--rating"]),
-        ("user,Alien,Brazil,Casablanca\na,1,2,3\n", &["--item, --rating"]),
+        ("user,Alien,Brazil,Casablanca\na,1,2,3\n", &["--item, --rating", "melt"]),
+        (",Alien,Brazil,Casablanca,Dune\n0,1,,3,4\n1,2,2,,1\n", &["blank", "melt"]),
         ("0,a,x,1\n1,a,y,2\n2,b,x,3\n3,b,y,4\n", &["an index", "--user"]),
     ];
     for (text, parts) in cases {

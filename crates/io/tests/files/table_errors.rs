@@ -51,7 +51,8 @@ fn faults_of_structure_are_named() {
         (b"a,y\n\"1,234\",2\n", &["\"1,234\" may mean 1234 or 1.234", "--decimal"]),
         (b"a;y\n1,5;2,5\n3.5;1\n", &["line 3", "\"3.5\"", "--decimal"]),
         (b"gr\xf6\xdfe,y\n1,2\n", &["line 1, column 1", "--encoding"]),
-        (b"PK\x03\x04\0\0", &["not a text file"]),
+        (b"PK\x03\x04\0\0", &["not a text file", "workbook"]),
+        (b"PAR1\x15\0", &["not a text file", "--format parquet"]),
     ];
     for (text, parts) in cases {
         assert_error(read("t.csv", text, &regression("y")), parts);

@@ -99,6 +99,9 @@ fn compressed_files_are_read_to_their_end_or_refused() {
         let bytes = [start, end].map(|part| compress(extension, part).unwrap()).concat();
         let name = format!("t.csv.{extension}");
         assert_clean(&read(&name, &bytes, &regression("y")).unwrap(), extension);
+        for misnamed in ["t.csv", "t"] {
+            assert_clean(&read(misnamed, &bytes, &regression("y")).unwrap(), extension);
+        }
         let cut = read(&name, &bytes[..bytes.len() - 9], &regression("y"));
         crate::assert_error(cut, &[&name, "cannot read"]);
     }

@@ -1,6 +1,5 @@
 //! A completed matrix, held as its factors, and its file.
 
-use std::io::{self, Write};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -228,23 +227,13 @@ impl Model {
     }
 
     /// Reads a file that [`Self::save`] wrote.
-    pub fn load(path: &Path) -> fenchel_io::Result<Self> {
-        versioned::read(path)
+    pub fn load(path: impl AsRef<Path>) -> fenchel_io::Result<Self> {
+        versioned::read(path.as_ref())
     }
 
     /// Replaces the file at `path` in one step.
-    pub fn save(&self, path: &Path) -> fenchel_io::Result<()> {
-        fenchel_io::Output::new(path, &[] as &[&Path])?.stage(|out| self.write(out))?.commit()
-    }
-
-    /// Writes the contents of such a file.
-    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        versioned::write(self, out)
-    }
-
-    /// Reads those contents.
-    pub fn from_bytes(contents: &[u8]) -> fenchel_io::Result<Self> {
-        versioned::parse(contents, Path::new("the model"))
+    pub fn save(&self, path: impl AsRef<Path>) -> fenchel_io::Result<()> {
+        versioned::save(self, path.as_ref())
     }
 
     /// A line's bias and factors.

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use fenchel_core::{Control, Error, Result, Solution};
-use fenchel_io::Output;
+use fenchel_io::versioned;
 pub use fenchel_io::{ListaLayer, ListaWeights};
 use fenchel_kernels::{Real, threads};
 
@@ -90,15 +90,13 @@ impl Lista {
     }
 
     /// Writes its file, whole or not at all.
-    pub fn save(&self, path: &Path) -> Result<()> {
-        let output = Output::new(path, &[] as &[&Path]).map_err(file_error)?;
-        let staged = output.stage(|out| self.weights.write(out)).map_err(file_error)?;
-        staged.commit().map_err(file_error)
+    pub fn save(&self, path: impl AsRef<Path>) -> fenchel_io::Result<()> {
+        versioned::save(&self.weights, path.as_ref())
     }
 
     /// Reads what [`Self::save`] wrote.
-    pub fn load(path: &Path) -> Result<Self> {
-        Self::new(ListaWeights::load(path).map_err(file_error)?)
+    pub fn load(path: impl AsRef<Path>) -> fenchel_io::Result<Self> {
+        Ok(Self::new(versioned::read(path.as_ref())?)?)
     }
 
     fn apply<T: Scalar>(
@@ -130,8 +128,4 @@ impl Lista {
             format!("row {}, column {} is {:?}", at / features, at % features, signals[at]);
         Err(Error::invalid("signals", reason))
     }
-}
-
-fn file_error(error: fenchel_io::Error) -> Error {
-    Error::invalid("path", error.to_string())
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fenchel_core::{Error, Result};
-use fenchel_io::{Data, Features, Missing, OwnedMatrix, Request, Schema, is_npy};
+use fenchel_io::{Data, Features, Missing, OwnedMatrix, Request, Schema, is_missing, is_npy};
 
 use super::SavedModel;
 
@@ -17,6 +17,9 @@ impl SavedModel {
         request.features = model.columns();
         request.companions.clone_from(&model.targets);
         request.categories = model.categories.iter().map(|each| each.column.clone()).collect();
+        let levels = model.categories.iter().flat_map(|each| &each.levels);
+        request.not_missing =
+            levels.filter(|level| is_missing(level.as_bytes())).cloned().collect();
         // The training rows' file says nothing of other rows.
         let column = model.offset.as_deref().map(|name| if is_npy(name) { "offset" } else { name });
         request.offset = request.offset.or(column.map(Into::into));

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use fenchel_core::{Error, Result};
-use fenchel_io::{LinearModel, Nonzeros, Output, Place, Predictor, Schema};
+use fenchel_io::{LinearModel, Nonzeros, Place, Predictor, Schema, versioned};
 use fenchel_kernels::Matrix;
 
 use super::{Coefficients, Estimator, Fit, Loss, Objective, Penalty, Strength};
@@ -85,8 +85,7 @@ impl SavedModel {
 
     /// Writes a model file, which replaces any old one in a single step.
     pub fn save(&self, path: impl AsRef<Path>) -> fenchel_io::Result<()> {
-        let output = Output::new(path.as_ref(), &[] as &[&Path])?;
-        output.stage(|out| self.contents.write(out))?.commit()
+        versioned::save(&self.contents, path.as_ref())
     }
 
     /// All that the file holds.

@@ -1,83 +1,80 @@
-//! Decodes a file's columns side by side, a batch at a time, and lays them out as rows.
+//! Decodes a file's columns, a few side by side on each thread, and lays them out as rows.
 
+use std::iter::zip;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use fenchel_kernels::memory::prefer_huge_pages;
+use fenchel_kernels::Scratch;
 use rayon::prelude::*;
 
-use super::column::{Cursor, Kind};
-use super::{Parquet, guarded};
-use crate::blocks::{Part, out_of_memory};
+use super::Parquet;
+use super::column::Cursor;
+use super::values::Kind;
+use crate::blocks::add_zeros;
 use crate::error::{Error, Place, Result, quote};
 use crate::labels::Labels;
-use crate::number::{Notation, is_missing};
+use crate::number::Notation;
 use crate::table::{Role, Rows, Rules};
 use crate::target::Targets;
 
-/// The cells of a batch, which stay in the cache between their decoding and their laying out.
-const BATCH: usize = 1 << 18;
-const FEWEST_ROWS: usize = 256;
+/// The most features that one thread takes together. They fill a cache line of each row.
+const WIDEST_STRIP: usize = 8;
+/// The rows of a column that are decoded before the next column's: as many as a usual page has.
+const BATCH: usize = 1 << 17;
+/// The rows that one thread writes at a time.
+const TILE: usize = 256;
 
-/// A column's share of a batch.
-struct Lane {
-    column: usize,
-    role: Role,
-    numbers: Vec<f64>,
-    labels: Labels,
-    classes: Targets,
+/// Rows of numbers, whose columns several threads fill.
+struct Grid<'a> {
+    width: usize,
+    tiles: Vec<Mutex<&'a mut [f64]>>,
 }
 
-struct Batch {
-    rows: usize,
-    lanes: Vec<Lane>,
+/// The reading of some rows, and where their parts go.
+struct Job<'a> {
+    file: &'a Parquet<'a>,
+    rules: &'a Rules,
+    wanted: Range<usize>,
+    features: Grid<'a>,
+    targets: Grid<'a>,
+    weights: Grid<'a>,
+    offsets: Grid<'a>,
+    labels: Vec<Mutex<&'a mut Labels>>,
+    classes: Mutex<&'a mut Targets>,
 }
 
 impl Parquet<'_> {
-    /// Adds the `wanted` rows of the file to `rows`.
+    /// Adds the `wanted` rows of the file to `rows`. Of several faults, that of the first row is
+    /// returned.
     pub fn read(&self, wanted: Range<usize>, rules: &Rules, rows: &mut Rows) -> Result<()> {
-        let columns = self.columns_to_read(rules)?;
-        let cells = wanted.len().saturating_mul(rules.counts().features);
-        rows.values.try_reserve(cells).map_err(|_| out_of_memory(self.path))?;
-        prefer_huge_pages(&rows.values);
-        let lane = |&column: &usize| {
-            let (numbers, labels, classes) = Default::default();
-            Lane { column, role: rules.roles[column], numbers, labels, classes }
+        let (features, others): (Vec<_>, Vec<_>) = (self.columns_to_read(rules)?.into_iter())
+            .partition(|&column| matches!(rules.roles[column], Role::Feature(_)));
+        let width = features.len().div_ceil(rayon::current_num_threads()).clamp(1, WIDEST_STRIP);
+        let strips: Vec<_> = others.chunks(1).chain(features.chunks(width)).collect();
+
+        let (counts, count) = (rules.counts(), wanted.len());
+        let grid = |values, width| Grid::below(values, count, width, self.path);
+        let width_of = |role| usize::from(rules.roles.contains(&role));
+        let mut targets = std::mem::take(&mut rows.targets.values);
+        rows.labels.resize_with(counts.labels, Labels::default);
+        let job = Job {
+            file: self,
+            rules,
+            wanted,
+            features: grid(&mut rows.values, counts.features)?,
+            targets: grid(&mut targets, counts.targets)?,
+            weights: grid(&mut rows.weights, width_of(Role::Weight))?,
+            offsets: grid(&mut rows.offsets, width_of(Role::Offset))?,
+            labels: rows.labels.iter_mut().map(Mutex::new).collect(),
+            classes: Mutex::new(&mut rows.targets),
         };
-        let [mut next, mut last] =
-            [(); 2].map(|()| Batch { rows: 0, lanes: columns.iter().map(lane).collect() });
-        let step = (BATCH / columns.len().max(1)).max(FEWEST_ROWS);
-        let mut end = 0_usize;
-        for (group, &length) in self.groups.iter().enumerate() {
-            let start = end;
-            end = end.saturating_add(length);
-            let own = wanted.start.max(start)..wanted.end.min(end);
-            if own.is_empty() {
-                continue;
-            }
-            let cursor = |&column: &usize| {
-                let mut cursor = self.cursor(group, column)?;
-                guarded(self.path, || cursor.skip(own.start - start)).map(|()| cursor)
-            };
-            let mut cursors = columns.iter().map(cursor).collect::<Result<Vec<_>>>()?;
-            for first in own.clone().step_by(step) {
-                // One batch is decoded while the last is laid out.
-                let (laid_out, decoded) = rayon::join(
-                    || last.lay_out(rules, rows, self.path),
-                    || {
-                        next.decode(
-                            &mut cursors,
-                            first..own.end.min(first + step),
-                            rules,
-                            self.path,
-                        )
-                    },
-                );
-                laid_out.and(decoded)?;
-                std::mem::swap(&mut next, &mut last);
-            }
-        }
-        last.lay_out(rules, rows, self.path)
+        let room = Scratch::new();
+        let fault =
+            |strip: &&[usize]| room.with(Default::default, |room| job.run(strip, room)).err();
+        let faults: Vec<_> = strips.par_iter().with_max_len(1).filter_map(fault).collect();
+        (rows.targets.values, rows.count) = (targets, rows.count + count);
+        earliest(faults).map_or(Ok(()), Err)
     }
 
     fn columns_to_read(&self, rules: &Rules) -> Result<Vec<usize>> {
@@ -106,81 +103,56 @@ impl Parquet<'_> {
     }
 }
 
-impl Batch {
-    /// Of several faults, that of the first row is returned.
-    fn decode(
-        &mut self,
-        cursors: &mut [Cursor],
-        rows: Range<usize>,
-        rules: &Rules,
-        path: &Path,
-    ) -> Result<()> {
-        self.rows = rows.len();
-        let lanes = self.lanes.par_iter_mut().zip(cursors).with_max_len(8);
-        let faults =
-            lanes.filter_map(|(lane, cursor)| lane.decode(cursor, rows.clone(), rules, path).err());
-        let row =
-            |fault: &Error| if let Error::File { place, .. } = fault { place.row } else { None };
-        faults.collect::<Vec<_>>().into_iter().min_by_key(row).map_or(Ok(()), Err)
-    }
-
-    fn lay_out(&mut self, rules: &Rules, rows: &mut Rows, path: &Path) -> Result<()> {
-        let (counts, count) = (rules.counts(), self.rows);
-        let mut part = Rows { count, ..Rows::default() };
-        rows.labels.resize_with(counts.labels, Labels::default);
-        let (mut features, mut targets) =
-            (vec![&[][..]; counts.features], vec![&[][..]; counts.targets]);
-        for lane in &mut self.lanes {
-            match lane.role {
-                Role::Feature(at) => features[at] = &lane.numbers,
-                Role::Target(at) => targets[at] = &lane.numbers,
+impl Job<'_> {
+    /// Reads one column, or several that are features.
+    fn run(&self, strip: &[usize], room: &mut [Vec<f64>; WIDEST_STRIP]) -> Result<()> {
+        let mut cursors: Vec<_> = strip.iter().map(|&at| Cursor::new(self.file, at)).collect();
+        let (role, mut noted) = (self.rules.roles[strip[0]], Labels::default());
+        let grid = match role {
+            Role::Feature(_) => &self.features,
+            Role::Weight => &self.weights,
+            Role::Offset => &self.offsets,
+            _ => &self.targets,
+        };
+        let position = |&column: &usize| match self.rules.roles[column] {
+            Role::Feature(at) | Role::Target(at) => at,
+            _ => 0,
+        };
+        let positions: Vec<_> = strip.iter().map(position).collect();
+        for first in self.wanted.clone().step_by(BATCH) {
+            let batch = first..self.wanted.end.min(first + BATCH);
+            let faults =
+                zip(strip, &mut cursors).zip(&mut *room).filter_map(|((&at, cursor), numbers)| {
+                    self.decode(at, cursor, batch.clone(), numbers, &mut noted).err()
+                });
+            if let Some(fault) = earliest(faults.collect()) {
+                return Err(fault);
+            }
+            match role {
                 Role::Id(at) | Role::Category(at) => {
-                    rows.labels[at].append(&mut lane.labels, path)?
+                    lock(&self.labels[at]).append(&mut noted, self.file.path)?
                 }
-                Role::Weight => part.weights.clone_from(&lane.numbers),
-                Role::Offset => part.offsets.clone_from(&lane.numbers),
-                _ => {
-                    part.targets = std::mem::take(&mut lane.classes);
-                    targets[0] = &lane.numbers;
-                }
+                _ => grid.put(first - self.wanted.start, &positions, room),
             }
         }
-        interleave(&features, count, &mut rows.values);
-        interleave(&targets, count, &mut part.targets.values);
-        rows.append(&mut part, path)
+        Ok(())
     }
-}
 
-/// Adds so many `rows` of the `columns` to `values`, row after row.
-fn interleave(columns: &[&[f64]], rows: usize, values: &mut Vec<f64>) {
-    /// The cells that one thread fills at a time.
-    const TILE: usize = 1 << 12;
-    let (start, width) = (values.len(), columns.len());
-    let height = (TILE / width.max(1)).max(8);
-    values.resize(start + rows * width, 0.0);
-    values[start..].par_chunks_mut(height * width.max(1)).enumerate().for_each(|(tile, values)| {
-        for (at, column) in columns.iter().enumerate() {
-            values
-                .chunks_exact_mut(width)
-                .zip(&column[tile * height..])
-                .for_each(|(row, &value)| row[at] = value);
-        }
-    });
-}
-
-impl Lane {
+    /// Replaces `numbers` by those of a column, or notes its `labels`.
     fn decode(
-        &mut self,
+        &self,
+        column: usize,
         cursor: &mut Cursor,
         batch: Range<usize>,
-        rules: &Rules,
-        path: &Path,
+        numbers: &mut Vec<f64>,
+        labels: &mut Labels,
     ) -> Result<()> {
-        let Self { column, role, ref mut numbers, ref mut labels, ref mut classes } = *self;
-        let place = |at: usize| rules.header.place(Place::row(path, batch.start + at), column);
+        let (rules, role, first) = (self.rules, self.rules.roles[column], batch.start);
+        let place = |at: usize| rules.header.place(Place::row(self.file.path, first + at), column);
         let fault = |at: usize, field: &[u8]| place(at).error(rules.explain(column, field));
+        numbers.clear();
         if role.is_number() && cursor.kind.is_native() {
-            guarded(path, || cursor.numbers(batch.len(), numbers))?;
+            cursor.numbers(batch, numbers)?;
             let allows_nan = rules.gap(role, b"").is_some();
             let is_refused = |value: &f64| value.is_infinite() | (value.is_nan() & !allows_nan);
             // Without a branch, so that the usual case runs in vectors.
@@ -191,38 +163,68 @@ impl Lane {
                 return Err(fault(at, field.as_bytes()));
             }
         } else {
-            numbers.clear();
+            let mut classes = (role == Role::Class).then(|| lock(&self.classes));
             let mut take = |at: usize, field: &[u8]| {
-                let number = match role {
-                    Role::Id(_) | Role::Category(_) => {
-                        return rules
-                            .label(role, field)
-                            .map(|label| labels.note(label))
-                            .ok_or_else(|| fault(at, field));
+                let number = match (role, &mut classes) {
+                    (Role::Id(_) | Role::Category(_), _) => {
+                        let label = rules.label(role, field).ok_or_else(|| fault(at, field));
+                        return label.map(|label| labels.note(label));
                     }
-                    _ if is_missing(field) => rules.gap(role, field),
-                    Role::Class => Some(classes.class(field, Notation::PLAIN, || place(at))?),
-                    _ => Notation::PLAIN.parse_cell(field),
+                    _ if rules.is_missing(role, field) => rules.gap(role, field),
+                    (_, Some(classes)) => {
+                        Some(classes.class(field, Notation::PLAIN, || place(at))?)
+                    }
+                    (_, None) => Notation::PLAIN.parse_cell(field),
                 };
                 number.map(|number| numbers.push(number)).ok_or_else(|| fault(at, field))
             };
-            let (mut at, mut outcome) = (0, Ok(()));
-            guarded(path, || {
-                cursor.texts(batch.len(), &mut |field| {
-                    if outcome.is_ok() {
-                        (outcome, at) = (take(at, field), at + 1);
-                    }
-                })
+            let (mut at, mut first_fault) = (0, None);
+            cursor.texts(batch, &mut |field| {
+                if first_fault.is_none()
+                    && let Err(fault) = take(at, field)
+                {
+                    first_fault = Some(fault);
+                }
+                at += 1;
             })?;
-            outcome?;
+            first_fault.map_or(Ok(()), Err)?;
         }
-        match (role == Role::Weight)
-            .then(|| numbers.iter().position(|&weight| weight < 0.0))
-            .flatten()
-        {
-            Some(at) => Err(place(at)
-                .error(format!("the weight {} is negative", quote(numbers[at].to_string())))),
-            None => Ok(()),
+        let negative = || numbers.iter().position(|&weight| weight < 0.0);
+        (role == Role::Weight).then(negative).flatten().map_or(Ok(()), |at| {
+            Err(place(at)
+                .error(format!("the weight {} is negative", quote(numbers[at].to_string()))))
+        })
+    }
+}
+
+impl<'a> Grid<'a> {
+    /// So many further `rows` of `values`.
+    fn below(values: &'a mut Vec<f64>, rows: usize, width: usize, path: &Path) -> Result<Self> {
+        let start = values.len();
+        add_zeros(values, rows.saturating_mul(width), path)?;
+        let tiles = values[start..].chunks_mut(TILE * width.max(1)).map(Mutex::new).collect();
+        Ok(Self { width, tiles })
+    }
+
+    /// Writes the `columns` at these `positions`, from the `first` row of a tile down.
+    fn put(&self, first: usize, positions: &[usize], columns: &[Vec<f64>]) {
+        for (top, tile) in zip((0..columns[0].len()).step_by(TILE), &self.tiles[first / TILE..]) {
+            let mut tile = lock(tile);
+            for (&at, column) in zip(positions, columns) {
+                let rows = zip(tile.chunks_exact_mut(self.width), &column[top..]);
+                rows.for_each(|(row, &value)| row[at] = value);
+            }
         }
     }
+}
+
+fn earliest(faults: Vec<Error>) -> Option<Error> {
+    faults.into_iter().min_by_key(|fault| match fault {
+        Error::File { place, .. } => Some((place.row, place.column)),
+        _ => None,
+    })
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

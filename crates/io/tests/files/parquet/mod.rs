@@ -2,7 +2,7 @@
 
 use fenchel_io::{Missing, RatingColumns, Request, TargetKind};
 
-use crate::ratings::read_as;
+use crate::ratings::{rated, read_as};
 use crate::{asking, assert_error, dense, read, read_all, regression};
 
 const TEXT: &str = "a,town,n,flag,y\n1.5,Ely,2,true,10\n,Ayr,4,false,20\n-3,,6,true,30\n\
@@ -10,6 +10,8 @@ const TEXT: &str = "a,town,n,flag,y\n1.5,Ely,2,true,10\n,Ayr,4,false,20\n-3,,6,t
 const PANDAS: &[u8] = include_bytes!("pandas.parquet");
 const POLARS: &[u8] = include_bytes!("polars.parquet");
 pub const GROUPS: &[u8] = include_bytes!("groups.parquet");
+const INDEXED: &[u8] = include_bytes!("indexed.parquet");
+const LONG: &[u8] = include_bytes!("long.parquet");
 const TYPES: &[u8] = include_bytes!("types.parquet");
 
 fn names(names: &[&str]) -> Vec<String> {
@@ -48,10 +50,31 @@ fn every_type_of_number_is_read() {
 
     let [user, item, rating] = ["u64", "i8", "money"].map(|name| Some(name.to_owned()));
     let ratings =
-        read_as("t.parquet", TYPES, &RatingColumns { user, item, rating, needs_rating: true })
-            .unwrap();
+        read_as("t.parquet", TYPES, &RatingColumns { user, item, rating, ..rated() }).unwrap();
     assert_eq!([ratings.users, ratings.items], [["9223372036854775809", "1"], ["-5", "1"]]);
     assert_eq!(ratings.values, [-12.34, 1.0]);
+}
+
+#[test]
+fn rows_keep_their_places_across_groups_and_batches() {
+    let request = Request { missing: Missing::Drop, weights: Some("w".into()), ..regression("y") };
+    let data = read("t.parquet.gzip", LONG, &request).unwrap();
+    let kept = || (0..140_000).filter(|row| row % 50_000 != 3).map(f64::from);
+    let features = |row: f64| [row, f64::from(row < 135e3), f64::from(row >= 135e3), -row];
+    assert!(dense(&data).1.iter().copied().eq(kept().flat_map(features)));
+    assert!(data.target.iter().copied().eq(kept().map(|row| 2.0 * row)));
+    assert!(data.weights.unwrap().into_iter().eq(kept()));
+}
+
+#[test]
+fn what_pandas_records_is_heeded() {
+    assert_error(read("t.parquet", INDEXED, &regression("y")), &["dates", "--ignore week"]);
+    let request = Request { ignore: names(&["week"]), ..regression("y") };
+    let data = read("t.parquet", INDEXED, &request).unwrap();
+    assert_eq!(dense(&data).0, ["item_id"]);
+    assert!(data.notes[0].contains("identifiers") && data.notes[1].contains("index, \"user\""));
+    let columns = RatingColumns { ignore: request.ignore, ..rated() };
+    assert_eq!(read_as("t.parquet", INDEXED, &columns).unwrap().users, ["7", "3"]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ from datetime import date
 from decimal import Decimal
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -35,3 +36,19 @@ pl.DataFrame(TABLE).write_parquet(HERE / "polars.parquet")
 bare = {"store_schema": False, "write_statistics": False}
 pq.write_table(pa.table(TABLE), HERE / "groups.parquet", 2, compression="gzip", **bare)
 pq.write_table(pa.table(TYPES), HERE / "types.parquet", **bare)
+
+weeks = pd.period_range("2020", periods=3, freq="W")
+indexed = pd.DataFrame({"user": [7, 3, 7], "item_id": [5.0, 9, 9], "week": weeks, "y": [1, 2, 4]})
+indexed.set_index("user").to_parquet(HERE / "indexed.parquet")
+
+row = np.arange(140_000)
+long = {
+    "a": pa.array(row, mask=row % 50_000 == 3),
+    "half": np.where(row < 135_000, "first", "second"),
+    "b": -row,
+    "w": row,
+    "y": 2 * row,
+}
+deltas = dict.fromkeys("abwy", "DELTA_BINARY_PACKED")
+packed = {"compression": "zstd", "use_dictionary": ["half"], "column_encoding": deltas}
+pq.write_table(pa.table(long), HERE / "long.parquet", 133_000, **packed, **bare)
