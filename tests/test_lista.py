@@ -122,6 +122,12 @@ def test_it_saves_loads_and_pickles(trained, tmp_path):
         path.write_text(json.dumps(saved | change))
         with pytest.raises(ValueError, match=message):
             fc.Lista.load(path)
+    with pytest.raises(ValueError, match="upgrade"):
+        pickle.loads(pickle.dumps(model).replace(b'"format_version": 1', b'"format_version": 2'))
+    with pytest.raises(FileNotFoundError):
+        fc.Lista.load(tmp_path / "absent.json")
+    with pytest.raises(OSError, match="cannot write"):
+        model.save(tmp_path)
 
 
 def test_degenerate_data_and_limits():

@@ -241,3 +241,10 @@ def test_categories_go_by_position_in_a_frame_with_no_names():
     assert_allclose(model.predict(frame.iloc[:, :4]), predicted("bare.csv")["prediction"])
     with pytest.raises(ValueError, match="X: the frame has 5 columns, but the model has 4"):
         model.predict(frame)
+
+
+def test_a_level_called_na_is_no_gap_in_a_frame(folder):
+    (folder / "t.csv").write_text("c,x,y\nNA,1,2\na,2,3\nNA,3,7\na,5,1\n")
+    assert run("fit t.csv --target y --alpha 0.1 --not-missing NA -o model.json") == 0
+    frame = pd.read_csv("t.csv", keep_default_na=False)
+    assert_allclose(lm.load("model.json").predict(frame), predicted("t.csv")["prediction"])

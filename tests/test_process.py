@@ -33,9 +33,16 @@ def test_imports_are_lazy():
     script = """
         import sys, fenchel
         print({"scipy", "sklearn", "fenchel.linear_model"} & set(sys.modules))
-        print(fenchel.linear_model.Lasso(0.5), fenchel.ConvergenceWarning.__module__)
+        import warnings
+        with warnings.catch_warnings(record=True) as caught:
+            fenchel.lowrank.complete([[1, 2], [3, None]], 1, 0.1, max_iter=0)
+            print("sklearn" in sys.modules)
+            fenchel.linear_model.Lasso(0.01, max_iter=0).fit([[1], [2]], [1, 2])
+        from sklearn.exceptions import ConvergenceWarning
+        for kind in fenchel.ConvergenceWarning, ConvergenceWarning:
+            print([issubclass(each.category, kind) for each in caught])
     """
-    assert python(script) == "set()\nLasso(alpha=0.5) sklearn.exceptions"
+    assert python(script) == "set()\nFalse\n[True, True]\n[False, True]"
     assert not hasattr(fenchel, "no_such_module")
 
 
@@ -77,9 +84,10 @@ def test_ctrl_c_stops_endless_training():
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         for n_jobs in [1, 2]:
+            network = fc.Lista(np.eye(9), max_iter=10**15, n_jobs=n_jobs)
             threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
             try:
-                fc.Lista(np.eye(9), max_iter=10**15, n_jobs=n_jobs).fit(np.ones((5, 9)))
+                network.fit(np.ones((5, 9)))
             except KeyboardInterrupt:
                 print("stopped")
     """

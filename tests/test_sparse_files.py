@@ -6,7 +6,7 @@ import scipy.io
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
-from fenchel import _native
+from fenchel import _native, lowrank
 from fenchel.linear_model import Ridge
 
 rng = np.random.default_rng(0)
@@ -38,3 +38,18 @@ def test_a_file_fits_and_predicts_as_its_matrix_does(name, X, options, tmp_path,
     dense = sp.csr_array(X).toarray().astype(float)
     expected = Ridge(6, tol=1e-13).fit(dense, Y).predict(dense)
     assert_allclose(np.loadtxt("out.csv", skiprows=1), expected, atol=1e-6)
+
+
+def test_ratings_may_be_an_array_with_holes(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    holes = np.where(COUNTS > 0, np.nan, np.add.outer(Y, Y) ** 2)
+    np.save("holes.npy", np.asfortranarray(holes))
+    np.save("whole.npy", COUNTS)
+    line = "fenchel complete {}.npy --method nuclear --alpha 1 -o model.json"
+    assert _native.command_line(line.format("holes").split(), "") == 0
+    positions = np.arange(12)
+    found = lowrank.load("model.json").predict(positions[:, None], positions)
+    expected = lowrank.complete(holes, alpha=1, method="nuclear").x
+    assert_allclose(found, expected, atol=1e-2)
+    assert _native.command_line(line.format("whole").split(), "") == 1
+    assert "no hole" in capfd.readouterr().err

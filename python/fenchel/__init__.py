@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from fenchel._native import __version__ as __version__
+from fenchel._warnings import ConvergenceWarning as ConvergenceWarning
 
 _MODULES = (
     "analysis",
@@ -21,8 +22,6 @@ _MODULES = (
 )
 
 if TYPE_CHECKING:
-    from sklearn.exceptions import ConvergenceWarning as ConvergenceWarning
-
     from fenchel import analysis as analysis
     from fenchel import conformance as conformance
     from fenchel import control as control
@@ -37,8 +36,6 @@ else:
     def __getattr__(name: str) -> object:
         if name in _MODULES:
             return import_module(f"fenchel.{name}")
-        if name == "ConvergenceWarning":
-            return import_module("sklearn.exceptions").ConvergenceWarning
         if name == "__all__":
             return __dir__()
         if name.startswith("_") or name not in (api := import_module("fenchel._api")).__all__:

@@ -43,6 +43,20 @@ def is_missing(series: Any) -> NDArray[np.bool_]:
     return np.asarray(series.isna() if hasattr(series, "isna") else series.is_null())
 
 
+def distinct(values: Any) -> tuple[Any, NDArray[np.intp]] | None:
+    """A series of the distinct values, in order of appearance, and each row's position there.
+
+    None unless `values` is a series of text, which its own library numbers far faster than Python.
+    """
+    if _is(values, "pandas", "Series") and values.dtype.kind == "O":
+        codes, found = values.factorize(use_na_sentinel=False)
+        return type(values)(found), codes
+    if _is(values, "polars", "Series") and str(values.dtype).startswith(("String", "Cat", "Enum")):
+        found = (texts := values.cast(str)).unique(maintain_order=True)
+        return found, np.asarray(texts.replace_strict(found, np.arange(len(found))), np.intp)
+    return None
+
+
 def to_array(value: Any) -> NDArray[Any]:
     """The numbers of a frame or a series, with NaN for what is missing. A block is not copied."""
     if is_series(value):

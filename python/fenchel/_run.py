@@ -190,9 +190,7 @@ def warn_unless_converged(result: Ending, tol: float | None) -> None:
     # With tol=0, running out of iterations is what was asked for.
     was_asked = result.status == "max_iter" and tol == 0
     if result.status not in ("converged", "stopped") and not was_asked:
-        from sklearn.exceptions import ConvergenceWarning  # slow to import
-
-        warn(f"Did not converge: {result.message}", ConvergenceWarning)
+        warn(f"Did not converge: {result.message}")
 
 
 def _joined(first: Result, second: Result) -> Result:

@@ -1,16 +1,15 @@
 """Linear model predictive control."""
 
-import warnings
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-import fenchel
 from fenchel._arrays import Vector, contiguous, numbers
 from fenchel._native import Controller, Plan
 from fenchel._parameters import integer, real
+from fenchel._warnings import warn
 
 __all__ = ["MPC", "Plan"]
 
@@ -96,8 +95,6 @@ class MPC:
         self._controller = Controller(design, partial(_rows, "x", length=n, count=1))
         # With tol=0, running out of iterations is what was asked for.
         self._asked_for = "max_iter" if design.tol == 0 else None
-        if max_iter is not None or time_limit is not None:
-            _ = fenchel.ConvergenceWarning  # too slow to import in a step that is already late
 
     def step(
         self,
@@ -119,7 +116,7 @@ class MPC:
             None if u_prev is None else _rows("u_prev", u_prev, self._inputs, 1),
         )
         if plan._fell_short and plan.status != self._asked_for:
-            warnings.warn(f"Did not converge: {plan.message}", fenchel.ConvergenceWarning, 2)
+            warn(f"Did not converge: {plan.message}")
         return plan
 
     def update(self, A: ArrayLike | None = None, B: ArrayLike | None = None) -> None:

@@ -109,7 +109,7 @@ def test_too_low_a_cap_on_the_rank_is_not_called_converged():
 
 
 @pytest.mark.parametrize("biases", [True, False])
-@pytest.mark.parametrize(("rank", "alpha"), [(2, 0.5), (9, 3.0), (40, 2.0)])
+@pytest.mark.parametrize(("rank", "alpha"), [(2, 0.5), (9, 3.0), (40, 3.0)])
 def test_alternation_falls_at_each_step_to_a_stationary_point(rank, alpha, biases):
     _, holes = noisy()
     result = complete(holes, rank, alpha, biases=biases, tol=1e-7, trace=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import sparse
 
@@ -56,8 +57,34 @@ def test_labels_serve_as_ids():
 def test_a_frame_goes_by_its_names():
     frame = labelled().set_axis(["userId", "movieId", "rating"], axis=1).assign(timestamp=0)
     expected = complete(labelled(), 2, 1).x
-    for table in (frame, frame[["rating", "movieId", "userId"]], frame.to_dict("list")):
+    shop = frame.set_axis(["customer", "sku", "stars", "note"], axis=1).iloc[:, ::-1]
+    for table in (frame, frame[["rating", "movieId", "userId"]], frame.to_dict("list"), shop):
         np.testing.assert_array_equal(complete(table, 2, 1).x, expected)
+    with pytest.raises(ValueError, match="three columns"):
+        complete(pd.DataFrame(np.eye(4, dtype=int)))
+
+
+@pytest.mark.parametrize(
+    "series",
+    [
+        pd.Series,
+        lambda ids: pd.Series(ids, range(len(ids), 0, -1), "category"),
+        pl.Series,
+        lambda ids: pl.Series(ids, dtype=pl.Categorical),
+    ],
+)
+def test_a_series_of_ids_is_read_as_its_list(series):
+    users, items, values = (labelled()[::-1][name].tolist() for name in labelled())
+    expected, result = (complete((u, items, values), 2, 1) for u in (users, series(users)))
+    assert result.labels == expected.labels
+    np.testing.assert_array_equal(result.predict(series(users), 0), expected.predict(users, 0))
+    with pytest.raises(ValueError, match="an id is missing"):
+        complete((series(["a", None]), [1, 2], [1, 2]))
+
+
+def test_the_bar_ends_with_the_status(capsys):
+    complete(HOLES, 2, 1, progress=True)
+    assert capsys.readouterr().err.endswith(": converged\n")
 
 
 @pytest.mark.parametrize(

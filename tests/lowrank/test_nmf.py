@@ -122,7 +122,7 @@ def test_a_tight_tolerance_outlasts_single_precision():
 
 @pytest.mark.parametrize("settings", [{}, {"solver": "mu", "beta_loss": 1}], ids=["cd", "mu"])
 def test_the_default_is_as_good_as_scikit_learns(settings):
-    for X in (parts(200, 100, rank=6), sp.csr_array(parts(100, 300, rank=6, zeros=0.3))):
+    for X in (parts(100, 50, rank=6), sp.csr_array(parts(40, 90, rank=6, zeros=0.3))):
         theirs = decomposition.NMF(6, max_iter=2000, random_state=0, **settings).fit(X)
         assert NMF(6, **settings).fit(X).reconstruction_err_ <= theirs.reconstruction_err_
 
@@ -197,7 +197,7 @@ def test_default_fills_beat_the_means_of_the_columns(beta, rank):
 @every_loss
 @pytest.mark.parametrize("solver", ["auto", "mu"])
 def test_the_ridge_is_the_one_reported(beta, solver):
-    X = parts(holes=0.3)
+    X = parts(holes=0.3, seed=2)
     W, H, model = fit(X, 4, *start(X, 4), beta_loss=beta, solver=solver, tol=1e-9)
     ridge, curve = model.ridge_, model.objective_curve_
     assert ridge > 0

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
@@ -170,7 +170,7 @@ class LinearModel(Fitted, BaseEstimator, ABC):
         if short:
             which = "The fit" if len(fits) == 1 else f"{len(short)} of {len(fits)} fits"
             message = f"{which} did not converge: {short[0].message}"
-            warn(message, ConvergenceWarning)
+            warn(message)
 
     def _linear_predictor(self, X: Any, offset: Any = None) -> Floats:
         """Xw + b + offset, with a column for each output if there are several."""

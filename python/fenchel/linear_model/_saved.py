@@ -2,18 +2,16 @@
 
 import json
 import re
-import warnings
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.exceptions import ConvergenceWarning
 
 from fenchel import _frames, _native
 from fenchel._arrays import Floats, Matrix, Vector
-from fenchel._parameters import FilePath, naming, required_path
+from fenchel._parameters import FilePath, existing_path, naming, required_path
+from fenchel._warnings import warn
 from fenchel.linear_model._data import as_matrix
 from fenchel.linear_model._fits import means
 from fenchel.linear_model._labels import likeliest, probabilities
@@ -27,12 +25,9 @@ def load(path: FilePath) -> "SavedModel":
 
     The file is JSON, so reading it runs no code. A damaged one raises `ValueError`.
     """
-    file = required_path("path", path)
-    Path(file).stat()  # for Python's own error, if there is no such file
-    model = SavedModel(_native.Model.load(file))
+    model = SavedModel(_native.Model.load(existing_path("path", path)))
     if model.status_ != "converged":
-        message = f"This model's fit did not converge ({model.status_})"
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        warn(f"This model's fit did not converge ({model.status_})")
     return model
 
 
@@ -53,7 +48,7 @@ class SavedModel:
         self._names: list[str] = fields["features"].get("names", [])
         self._columns = _model.columns() if self._names else []
         self._companions = [*fields["targets"], self._offset]
-        self._categories = {category["column"] for category in fields["categories"]}
+        self._categories = {each["column"]: each["levels"] for each in fields["categories"]}
         self._means: list[float] | None = fields["means"]
         self.loss: str = fields["loss"]
         self.penalty: str = fields["penalty"]

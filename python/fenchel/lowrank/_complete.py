@@ -4,6 +4,7 @@ from typing import Any
 
 from fenchel import _native
 from fenchel._parameters import flag, integer, real, text
+from fenchel._progress import Bar
 from fenchel._run import read_trace, warn_unless_converged
 from fenchel.lowrank._completion import Completion
 from fenchel.lowrank._known import read
@@ -20,6 +21,7 @@ def complete(
     max_iter: int | None = None,
     time_limit: float | None = None,
     trace: bool = False,
+    progress: bool = False,
     threads: int | None = None,
     seed: int = 0,
 ) -> Completion:
@@ -34,7 +36,8 @@ def complete(
       ½Σ errors² + α‖X‖*, or ‖X‖* with no errors if `alpha` is 0; `rank` is only a cap for it.
     - `biases`: whether to add a mean, and a bias for each row and column. By default `als` does.
     - `tol`: the relative gap of `nuclear`, 1e-6; or the relative gradient of `als`, 1e-3.
-    - `max_iter` and `trace` are for the last solve. `time_limit` covers the choice too.
+    - `max_iter`, `trace` and the `progress` bar are for the last solve. `time_limit` covers the
+      choice too.
     - `threads`: all cores by default. `seed` picks the held-out entries and the start.
     """
     options = (
@@ -44,7 +47,7 @@ def complete(
         None if biases is None else flag("biases", biases),
     )
     control = (
-        None if tol is None else real("tol", tol),
+        _native.completion_tol(method) if tol is None else real("tol", tol),
         None if max_iter is None else integer("max_iter", max_iter),
         None if time_limit is None else real("time_limit", time_limit),
         flag("trace", trace),
@@ -52,7 +55,12 @@ def complete(
         integer("seed", seed),
     )
     known, labels = read(observed)
-    model, history = _native.complete(known, options, control)
-    result = Completion(model, labels, read_trace(history) if trace else None)
+    bar, result = Bar(*control[:3]), None
+    try:
+        report = bar.update if flag("progress", progress) else None
+        model, history = _native.complete(known, options, control, report)
+        result = Completion(model, labels, read_trace(history) if trace else None)
+    finally:
+        bar.close(result.status if result else None)
     warn_unless_converged(result, tol)
     return result

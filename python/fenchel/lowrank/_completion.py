@@ -2,7 +2,6 @@
 
 import json
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from fenchel import _native
 from fenchel._arrays import Vector, contiguous
-from fenchel._parameters import FilePath, integer, naming, required_path
+from fenchel._frames import is_series
+from fenchel._parameters import FilePath, existing_path, integer, naming, required_path
 from fenchel._result import Trace
 from fenchel.lowrank._known import Labels, Places, as_array, ids
 
@@ -135,6 +135,8 @@ class Completion:
 
     def _places(self, side: int, given: Any) -> Places:
         name, count = _NAMES[side], self.shape[side]
+        if self.labels[side] is not None and is_series(given):
+            return self._model.find(side, ids(name, given)[0])
         array = as_array(name, given)
         if self.labels[side] is not None:
             return self._model.find(side, ids(name, array)[0]).reshape(array.shape)
@@ -149,6 +151,4 @@ class Completion:
 
 def load(path: FilePath) -> Completion:
     """Reads the file at `path`, which `Completion.save` or `fenchel complete -o` wrote."""
-    file = required_path("path", path)
-    Path(file).stat()  # for Python's own error, if there is no such file
-    return Completion(_native.CompletionModel.load(file))
+    return Completion(_native.CompletionModel.load(existing_path("path", path)))

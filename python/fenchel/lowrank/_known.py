@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fenchel import _frames, _native
 from fenchel._arrays import (
     Vector,
     compressed,
@@ -21,6 +22,8 @@ Places = NDArray[np.uint32]
 # Integers, or the distinct texts and each id's place among them.
 Ids = NDArray[np.int64] | tuple[list[str], Places]
 Labels = list[Any] | None
+# So many rows show the type of a column.
+_SAMPLE = 1000
 
 
 def read(observed: Any) -> tuple[Any, tuple[Labels, Labels]]:
@@ -41,9 +44,11 @@ def read(observed: Any) -> tuple[Any, tuple[Labels, Labels]]:
 
 def ids(name: str, values: Any) -> tuple[Ids, Labels]:
     """Labels are matched by their text, in which 7, 7.0 and "7" are alike."""
+    with naming(name):
+        values, codes = _frames.distinct(values) or (values, slice(None))
     array = as_array(name, values).ravel()
     if array.dtype.kind in "iuf" and np.all((abs(array) < 2**63 - 1) & (array == array.round())):
-        return contiguous(array, np.int64), None
+        return contiguous(array[codes], np.int64), None
     labels = (array.astype("datetime64[us]") if array.dtype.kind == "M" else array).tolist()
     with naming(name):
         texts = {label: _text(label) for label in dict.fromkeys(labels)}
@@ -51,7 +56,7 @@ def ids(name: str, values: Any) -> tuple[Ids, Labels]:
     numbered = {text: place for place, text in enumerate(dict.fromkeys(texts.values()))}
     place_of = {label: numbered[text] for label, text in texts.items()}
     places = np.fromiter(map(place_of.__getitem__, labels), np.uint32, len(labels))
-    return (list(numbered), places), [first[text] for text in numbered]
+    return (list(numbered), places[codes]), [first[text] for text in numbered]
 
 
 def as_array(name: str, values: Any) -> NDArray[Any]:
@@ -113,17 +118,11 @@ def _with_nan(values: Any) -> Any:
 
 
 def _from_frame(frame: Any) -> tuple[Any, Any, Any]:
-    """Columns of user, item and rating: in that order, unless their names say otherwise."""
-
-    def place(name: Any) -> int:
-        word = str(name).lower()
-        return 0 if "user" in word else 2 if word in ("rating", "score", "stars", "value") else 1
-
+    """The columns of user, item and rating, which are found as in a file."""
     names = list(getattr(frame, "columns", frame))
-    if len(names) > 3:
-        names = [name for name in names if str(name).lower() not in ("timestamp", "time", "date")]
-    columns = tuple(frame[name] for name in sorted(names, key=place))
-    if len(names) != 3 or any(np.asarray(ids).dtype.kind == "f" for ids in columns[:2]):
+    found = _native.find_rating_columns(list(map(str, names))) or []
+    columns = tuple(frame[names[position]] for position in found)
+    if not columns or any(np.asarray(ids[:_SAMPLE]).dtype.kind == "f" for ids in columns[:2]):
         raise ValueError(
             "observed: a frame must have three columns, a user, an item and a rating, with no "
             "missing id; select those, or pass frame.to_numpy() if it is a matrix with holes"

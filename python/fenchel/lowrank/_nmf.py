@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -217,7 +216,7 @@ class NMF(Fitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         if found.status != "converged" and not (self.tol == 0 and found.status == "max_iter"):
             advice = "; solver='auto' gets further" if found.method == "multiplicative" else ""
             state = f"{found.message}, at a residual of {found.residual:.1e}{advice}"
-            warn(f"NMF did not converge: {state}", ConvergenceWarning)
+            warn(f"NMF did not converge: {state}")
 
 
 def non_negative_factorization(

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-import fenchel
 from fenchel import _native, _result
 from fenchel._arrays import Vector
 from fenchel._help import explained
@@ -67,7 +66,6 @@ class Solver:
         self._time_limit = None if time_limit is None else real("time_limit", time_limit)
         if self._time_limit is not None and not self._time_limit >= 0:
             raise ValueError(f"time_limit: must be at least 0 seconds, not {time_limit}")
-        _prepare_warning(time_limit)
         q = vector("q", q)
         if A is None and not (l is None and u is None):
             raise ValueError("A: must be given with l or u; for bounds on x it is the identity")
@@ -107,7 +105,6 @@ class Solver:
     @explained
     def solve(self, *, max_iter: int | None = None, time_limit: float | None = None) -> Result:
         """Solves the program as it now is. A limit replaces the solver's own for this call."""
-        _prepare_warning(time_limit)
         return self._solve(
             self._max_iter if max_iter is None else integer("max_iter", max_iter),
             self._time_limit if time_limit is None else real("time_limit", time_limit),
@@ -119,11 +116,6 @@ class Solver:
         result = Result(*figures, *words, None if trace is None else read_trace(trace), certificate)
         warn_unless_converged(result, self._tol)
         return result
-
-
-def _prepare_warning(time_limit: float | None) -> None:
-    if time_limit is not None:
-        _ = fenchel.ConvergenceWarning  # too slow to import in a solve that is already late
 
 
 class _OneSolve(Solver):
@@ -157,7 +149,6 @@ def solve(
     - `method`: `auto`, `admm`, `interior-point` or `primal-dual`, which factors nothing.
     - `memory_limit`: the most bytes for a factor, 4 GiB by default. Beyond it `primal-dual` runs.
     """
-    _prepare_warning(time_limit)
     began = time.perf_counter()
     solver = _OneSolve(
         *(P, q, A, l, u, tol, tol_rel),
