@@ -6,6 +6,7 @@ use fenchel_core::{Error, Result};
 use fenchel_io::{LinearModel, Nonzeros, Place, Predictor, Schema, versioned};
 use fenchel_kernels::Matrix;
 
+use super::scoring::best_class;
 use super::{Coefficients, Estimator, Fit, Loss, Objective, Penalty, Strength};
 
 /// A fitted linear model with the names of its columns and classes, to save, load and predict with.
@@ -186,14 +187,6 @@ fn loss_of(model: &LinearModel) -> Result<Loss<'static>, String> {
         _ => loss.is_classifier() == (classes > 0),
     };
     agree.then_some(loss).ok_or("the model is damaged: its classes do not go with its loss".into())
-}
-
-/// A lone score is that of the second of two classes.
-fn best_class(scores: &[f64]) -> usize {
-    match scores {
-        [score] => usize::from(*score > 0.0),
-        _ => (1..scores.len()).fold(0, |best, k| if scores[k] > scores[best] { k } else { best }),
-    }
 }
 
 /// From the per-sample objective, which files hold, to that of a fit at this α. It is NaN if the

@@ -69,13 +69,10 @@ impl Scoring<'_> {
         let width = data.columns_of_y();
         let summed = loss.summed((y.clone(), weights.clone()), rows.len(), None)?;
         let (outputs, mut slopes) = (summed.outputs(), vec![0.0; rows.len() * summed.outputs()]);
-        let likeliest = |scores: &[f64]| {
-            (0..scores.len()).rev().max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0)
-        };
         let is_wrong = |z: &[f64], y: &[f64]| match (z, y) {
             ([z], [y]) => (*z > 0.0) != (*y > 0.0),
-            (_, [class]) => likeliest(z) as f64 != *class,
-            _ => y[likeliest(z)] < 0.0,
+            (_, [class]) => best_class(z) as f64 != *class,
+            _ => y[best_class(z)] < 0.0,
         };
         let mut errors = Vec::with_capacity(fits.len());
         for batch in fits.chunks((PREDICTIONS_AT_ONCE / slopes.len()).max(1)) {
@@ -135,4 +132,12 @@ pub(super) fn out_of_fold(
         }
     }
     Ok(totals.iter().enumerate().map(|(at, total)| total / counts[at / outputs]).collect())
+}
+
+/// A lone score is that of the second of two classes.
+pub(super) fn best_class(scores: &[f64]) -> usize {
+    match scores {
+        [score] => usize::from(*score > 0.0),
+        _ => (1..scores.len()).fold(0, |best, k| if scores[k] > scores[best] { k } else { best }),
+    }
 }
