@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
 INF = np.inf
 
@@ -75,6 +76,17 @@ def unbounded(seed):
     across = np.eye(len(q)) - np.outer(d, d) / (d @ d)
     lower, upper = np.where(A @ d < 0, -INF, lower), np.where(A @ d > 0, INF, upper)
     return Program(across @ P @ across, across @ q - 0.1 * d, A, lower, upper)
+
+
+def with_a_faint_ray(seed):
+    """An unbounded linear program beside a solvable one, in units that make its costs tiny."""
+    rng, ((P, q, A, lower, upper), _) = np.random.default_rng(seed), solvable(seed)
+    _, costs, rows, below, above = unbounded(seed + 1)
+    if rng.random() < 0.3:
+        costs, rows, below, above = np.array([-1.0]), np.ones((1, 1)), [0], [INF]
+    unit = 2.0 ** -rng.integers(20, 60)
+    P, A = np.pad(P, (0, len(costs))), block_diag(A, unit * rows)
+    return Program(P, np.r_[q, unit * costs], A, np.r_[lower, below], np.r_[upper, above])
 
 
 def assert_infeasible(program, result):

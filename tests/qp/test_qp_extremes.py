@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy.linalg import hilbert
 
 from fenchel import qp
-from qp_cases import INF, Program, assert_infeasible, assert_unbounded, solvable
+from qp_cases import INF, Program, assert_infeasible, assert_unbounded, solvable, with_a_faint_ray
 
 pytestmark = pytest.mark.filterwarnings("ignore:Did not converge")
 
@@ -104,6 +104,16 @@ def test_a_slope_is_found_among_large_costs():
         bounds = np.where(A @ ray < 0, -INF, A @ x - 1), np.where(A @ ray > 0, INF, A @ x + 1)
         program = Program(F.T @ F, q, A, *bounds)
         assert_unbounded(program, qp.solve(*program))
+
+
+def test_small_units_hide_no_ray():
+    programs = list(map(with_a_faint_ray, range(200)))
+    results = [(program, qp.solve(*program)) for program in programs]
+    # A few have no feasible point below 1e15, and stall in the search for one.
+    proven = [pair for pair in results if pair[1].status != "stalled"]
+    assert len(proven) >= 190
+    for pair in proven:
+        assert_unbounded(*pair)
 
 
 def test_the_warning_is_imported_before_a_time_limit_starts():

@@ -1,5 +1,6 @@
 //! The small matrices of one stage. Columns and vectors are padded with zeros to whole registers,
-//! so that no loop has a tail.
+//! so that no loop has a tail. The kernels' routines are not used, since each call of theirs chooses
+//! its instructions anew, which takes as long as a whole product at these sizes.
 
 use std::ops::{Index, IndexMut};
 

@@ -8,10 +8,12 @@ use crate::judge::{Errors, Tolerance};
 use crate::program::{Point, Program};
 use crate::solver::Solver;
 use crate::sparse::Sparse;
-use crate::{Options, Solution, rays};
+use crate::{Options, Solution, array, rays};
 
 /// The tolerance of a problem whose solution is to be a certificate.
 const SHARP: f64 = 1e-12;
+/// A cost below this share of another may go unnoticed beside it.
+const FAINT: f64 = 1e-6;
 
 /// What has been proven.
 pub enum Verdict {
@@ -55,18 +57,27 @@ impl Inquiry<'_> {
         Ok(ray.map_or_else(Verdict::Open, |ray| Verdict::Unbounded(point, ray)))
     }
 
-    /// The same for a problem that seems to be solved, and so most likely has no ray.
-    pub fn confirm(&mut self) -> Result<Verdict> {
-        match self.find_ray()? {
-            Ok(ray) => self.settle(Some(ray)),
-            Err(status) => Ok(Verdict::Open(status)),
-        }
+    /// The same for a problem that seems to be solved. `None` unless a ray shows that it is not.
+    pub fn refute(&mut self) -> Result<Option<Verdict>> {
+        self.find_ray()?.ok().map(|ray| self.settle(Some(ray))).transpose()
     }
 
-    /// A ray of descent, or how the search for one ended.
+    /// A ray of descent, or how the search for one ended. Variables whose costs are lost beside the
+    /// others' get a search of their own.
     fn find_ray(&mut self) -> Result<std::result::Result<Vec<f64>, Status>> {
-        let Solution { x, status, .. } = self.steepest_ray()?;
-        Ok(rays::check_descent(self.program, &x, &|| self.watch.should_stop()).ok_or(status))
+        let (program, mut ceiling) = (self.program, array::max_norm(&self.program.q));
+        loop {
+            let Solution { x, status, .. } = self.steepest_ray(ceiling)?;
+            let ray = rays::check_descent(program, &x, &|| self.watch.should_stop());
+            let faint = program.q.iter().map(|q| q.abs()).filter(|&cost| cost < FAINT * ceiling);
+            ceiling = faint.fold(0.0, f64::max);
+            if ray.is_some()
+                || ceiling == 0.0
+                || matches!(status, Status::MaxIter | Status::TimeLimit)
+            {
+                return Ok(ray.ok_or(status));
+            }
+        }
     }
 
     /// Minimizes ‖x‖ under the constraints.
@@ -91,17 +102,23 @@ impl Inquiry<'_> {
         Ok(solution)
     }
 
-    /// Minimizes qᵀd over the directions in the unit box that P and the bounds leave open.
-    fn steepest_ray(&mut self) -> Result<Solution> {
+    /// Minimizes qᵀd over the directions in the unit box that P and the bounds leave open. Variables
+    /// that cost more than the `ceiling` stay at zero.
+    fn steepest_ray(&mut self, ceiling: f64) -> Result<Solution> {
         let (program, n) = (self.program, self.program.variables());
-        let mut a = Sparse::from_rows((0..program.rows()).map(|i| program.row(i)));
-        (0..n).for_each(|j| a.push_row(program.p.entries(j)));
+        let widths: Vec<f64> = program.q.iter().map(|q| f64::from(q.abs() <= ceiling)).collect();
+        let is_free = |&(j, _): &(usize, f64)| widths[j] > 0.0;
+        let mut a = Sparse::from_rows((0..program.rows()).map(|i| program.row(i).filter(is_free)));
+        (0..n).for_each(|j| a.push_row(program.p.entries(j).filter(is_free)));
         (0..n).for_each(|j| a.push_row([(j, 1.0)]));
         let [l, u] = [(&program.l, -1.0), (&program.u, 1.0)].map(|(bounds, side)| {
             let cone = bounds.iter().map(|&bound| if bound.is_finite() { 0.0 } else { bound });
-            cone.chain(vec![0.0; n]).chain(vec![side; n]).collect()
+            cone.chain(vec![0.0; n]).chain(widths.iter().map(|width| side * width)).collect()
         });
-        self.solve(Sparse::zeros(n), a, [program.q.clone(), l, u], SHARP)
+        let q = program.q.iter().zip(&widths).map(|(q, width)| q * width).collect();
+        let mut solution = self.solve(Sparse::zeros(n), a, [q, l, u], SHARP)?;
+        array::update(&mut solution.x, [&widths], |d, [width]| d * width);
+        Ok(solution)
     }
 
     fn solve(
@@ -116,7 +133,7 @@ impl Inquiry<'_> {
         control.max_iter = control.max_iter.map(|most| most - self.iterations);
         (control.tol, control.trace, control.callback) = (tol, false, None);
         let mut solver = Solver::assemble(Program::new(p, a, 0.0), vectors, self.options, &watch)?;
-        let solution = solver.run(Tolerance::new(tol, None), &watch)?.0;
+        let solution = solver.run(Tolerance::new(tol, None), &watch, (None, None))?.0;
         self.iterations += solution.iterations;
         Ok(solution)
     }

@@ -50,7 +50,8 @@ pub fn descent(program: &Program, now: &Point, before: &Point, stop: Stop) -> Op
 ///
 /// The last factor magnifies the part of it that no curvature or bound resists. If that factor
 /// `is_local`, weighing the rows as the point presses them, it must also remove the residual with
-/// multipliers of the right signs, which rules a ray out.
+/// multipliers of the right signs, which rules a ray out. Each entry must also be small against its
+/// own terms, since equilibration does not fix the units of variables without curvature.
 pub fn may_descend(
     program: &Program,
     point: &Point,
@@ -67,8 +68,16 @@ pub fn may_descend(
     let mut kkt = kkt.filter(|kkt| kkt.is_factored());
     let (mut step, mut y, mut residual) = (origin.clone(), point.y.clone(), q.clone());
     array::update(&mut residual, [&point.px, &point.aty], |q, [px, aty]| px + q + aty);
+    let Some(cheapest) = q.iter().filter(|&&q| q != 0.0).map(|q| q.abs()).reduce(array::smaller)
+    else {
+        return false;
+    };
+    let (most, share) = match is_local {
+        true => (MARGIN * array::max_norm(q), PROMISING),
+        false => (f64::INFINITY, SUSPECT),
+    };
+    array::assign(&mut step.x, [&residual], |[residual]| -residual);
     for _ in 0..CORRECTIONS {
-        array::assign(&mut step.x, [&residual], |[residual]| -residual);
         step.y.fill(0.0);
         if let Some(kkt) = &mut kkt {
             kkt.solve(program, &mut step.x, &mut step.y, None);
@@ -82,12 +91,20 @@ pub fn may_descend(
         }
         array::update(&mut y, [&step.y], |y, [dy]| y + dy);
         array::update(&mut residual, [&step.px, &step.aty], |r, [px, aty]| r + px + aty);
-        let cost = array::max_norm(q);
-        if !is_local || cost == 0.0 || array::max_norm(&residual) <= MARGIN * cost {
+        if array::max_norm(&residual) <= most.min(share * cheapest) {
+            return false;
+        }
+        // The next step leaves out the entries that are settled, which could drown a faint ray.
+        let terms = program.column_terms(&point.x, &y);
+        array::assign(&mut step.x, [&residual, q, &terms], move |[residual, q, terms]| {
+            let allowed = array::smaller(most, share * array::larger(cheapest, q.abs() + terms));
+            if residual.abs() <= allowed { 0.0 } else { -residual }
+        });
+        if array::max_norm(&step.x) == 0.0 {
             return false;
         }
     }
-    true
+    is_local
 }
 
 fn is_flat_and_open(program: &Program, now: &Point, before: &Point, share: f64) -> bool {

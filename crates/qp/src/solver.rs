@@ -1,6 +1,6 @@
 //! A problem that is set up once, and then changed and solved many times.
 
-use fenchel_core::{Control, Error, Result, Status, Watch, drive};
+use fenchel_core::{Control, Error, Monitor, Observer, Result, Status, Watch, drive_observed};
 use fenchel_kernels::threads;
 
 use crate::array;
@@ -138,11 +138,21 @@ impl Solver {
 
     /// Solves with the tolerance and the limits of a `watch`.
     pub fn solve_with(&mut self, watch: &Watch) -> Result<Solution> {
+        self.solve_observed(watch, None, None)
+    }
+
+    /// [`Self::solve_with`], with onlookers.
+    pub fn solve_observed(
+        &mut self,
+        watch: &Watch,
+        observer: Option<Observer<f64>>,
+        monitor: Option<Monitor>,
+    ) -> Result<Solution> {
         let tolerance = Tolerance::new(watch.control.tol, self.options.tol_rel);
         let mut watch = *watch;
         watch.control.tol = tolerance.level;
         threads::install(watch.control.threads, self.work(), || {
-            let (solution, ray) = self.run(tolerance, &watch)?;
+            let (solution, ray) = self.run(tolerance, &watch, (observer, monitor))?;
             if solution.success() {
                 self.check_far_bounds()?;
             }
@@ -177,6 +187,7 @@ impl Solver {
         &mut self,
         tolerance: Tolerance,
         watch: &Watch,
+        (observer, monitor): (Option<Observer<f64>>, Option<Monitor>),
     ) -> Result<(Solution, Option<Vec<f64>>)> {
         let Self { program, kkt, points, .. } = self;
         let is_warm = std::mem::take(&mut self.is_warm);
@@ -185,7 +196,7 @@ impl Solver {
         }
         let plan = Plan::new(self.options.method, program, kkt.as_ref(), is_warm);
         let mut run = Run::new((program, kkt.as_mut(), points), tolerance, plan, self.sides.take());
-        let ended = drive(&mut run, watch)?;
+        let ended = drive_observed(&mut run, watch, observer, monitor)?;
         let Run { errors, ray, .. } = run;
         self.is_warm = ray.is_none() && ended.status != Status::Stalled;
         self.sides = self.is_warm.then(|| Side::guess(program, &points.now).collect());
@@ -234,12 +245,14 @@ impl Solver {
         let (program, iterations) = (&self.program, solution.iterations);
         let mut inquiry =
             Inquiry { program, options: self.options, tolerance, watch: *watch, iterations };
-        let verdict = if solution.success() { inquiry.confirm()? } else { inquiry.settle(ray)? };
+        let verdict =
+            if solution.success() { inquiry.refute()? } else { Some(inquiry.settle(ray)?) };
         solution.iterations = inquiry.iterations;
+        let Some(verdict) = verdict else { return Ok(solution) };
+        solution.gap.take_if(|_| solution.status == Status::Converged);
         self.is_warm &= matches!(verdict, Verdict::Open(_));
         self.sides.take_if(|_| !self.is_warm);
         Ok(match verdict {
-            Verdict::Open(_) | Verdict::Infeasible(_) if solution.success() => solution,
             Verdict::Open(status @ (Status::MaxIter | Status::TimeLimit)) => {
                 Solution { status, ..solution }
             }

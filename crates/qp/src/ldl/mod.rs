@@ -3,6 +3,7 @@
 //! One left-looking algorithm serves sparse and dense matrices. Columns with much the same pattern
 //! form a node, and large nodes work by matrix products. Unlike a library's factorization it can
 //! be interrupted, and it makes a node of columns that are not coupled, as dense constraints are.
+//! The kernels' Cholesky factors serve the dense systems, but cannot take negative pivots.
 
 mod flat;
 mod numeric;

@@ -3,6 +3,9 @@
 //!
 //! A step is Newton's towards sz = σμ, with terms ρ·dx and δ·dy that tie it to the current point.
 //! They make the system solvable whatever the data, and vanish at the optimum.
+//!
+//! The interior-point method of `minimize` eliminates the multipliers, and has only a least-squares
+//! system. This one keeps equations in a KKT system, whose factor the other phases share.
 
 mod proximal;
 mod sides;
