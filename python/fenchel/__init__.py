@@ -7,6 +7,7 @@ scikit-learn.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from fenchel import _departure as _departure
 from fenchel._native import __version__ as __version__
 
 _MODULES = (

@@ -21,18 +21,18 @@ def ten_agents():
     return list(map(fc.LeastSquares, blocks, targets)), best, curvature
 
 
-def ring_of_ten(solve):
+def ring_of_ten(solve, iterations=(3000, 3000)):
     locals, best, curvature = ten_agents()
 
-    def error(method, iterations, **options):
+    def error(method, count, **options):
         graph = None if method == "consensus-admm" else distributed.ring(10)
         settings = {"method": method, "options": options, "graph": graph}
-        result = solve(locals, tol=0, max_iter=iterations, **settings)
+        result = solve(locals, tol=0, max_iter=count, **settings)
         return np.linalg.norm(result.agents - best, axis=1).max()
 
-    biases = [error("dgd", 3000, step=step / curvature) for step in (0.2, 0.1, 0.05)]
+    biases = [error("dgd", iterations[0], step=step / curvature) for step in (0.2, 0.1, 0.05)]
     assert_allclose(biases, [0.67, 0.42, 0.24], atol=0.005)
-    assert error("gradient-tracking", 3000, step=0.1 / curvature) < 1e-13
+    assert error("gradient-tracking", iterations[1], step=0.1 / curvature) < 1e-13
     assert 1e-13 < error("consensus-admm", 50, rho=50) < 1e-11
 
 
@@ -74,7 +74,7 @@ def on_ten_ranks():
     def average(values, graph, **settings):
         return triple.allgather(distributed.average(values[rank], graph, comm=triple, **settings).x)
 
-    ring_of_ten(solve)
+    ring_of_ten(solve, (400, 800))  # the iterates are at rest by then
     if rank < 2:
         biased_descent(solve)
         client_drift(solve)

@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -22,20 +23,20 @@ OPEN_MPI = os.environ.get("FENCHEL_TEST_OPEN_MPI")
 CONNECT = "import fenchel; fenchel.distributed.world()"
 
 
-def assert_pooled(done, ranks):
+def assert_pooled(ranks, *groups, **settings):
+    """On the whole job, and on `groups` of so many of its ranks."""
+    done = launch(ranks, fits.__file__, *groups, **settings)
     reports = [json.loads(line) for line in done.stdout.splitlines()]
-    assert reports == reports[:1] * ranks
-    assert reports[0]["refusal"].startswith("X: contains NaN at row 0, column 0")
-    assert_allclose(reports[0]["coefficients"], fits.fit_all(*fits.problem()), rtol=1e-4, atol=1e-7)
+    pooled = fits.fit_all(*fits.problem())
+    for size, count in Counter([ranks, *groups]).items():
+        own = [report for report in reports if report["ranks"] == size]
+        assert own == own[:1] * size * count
+        assert own[0]["refusal"].startswith("X: contains NaN at row 0, column 0")
+        assert_allclose(own[0]["coefficients"], pooled, rtol=1e-4, atol=1e-7)
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3, 8])
-def test_any_number_of_ranks_gives_the_pooled_fit(ranks):
-    assert_pooled(launch(ranks, fits.__file__), ranks)
-
-
-def test_a_communicator_of_mpi4py():
-    assert_pooled(launch(2, fits.__file__, "mpi4py"), 2)
+def test_any_number_of_ranks_gives_the_pooled_fit():
+    assert_pooled(8, 1, 2, 3, 2)
 
 
 def test_a_killed_rank_ends_the_job_and_another_job_finishes_it(tmp_path):
@@ -57,9 +58,20 @@ def test_a_rank_that_drops_out_ends_the_job(tmp_path, mishap, message):
 
 
 def test_an_exception_before_the_first_fit_ends_a_job_of_mpi4py():
-    program = "import fenchel.distributed; from mpi4py.MPI import COMM_WORLD as c\n"
+    program = "import fenchel; from mpi4py.MPI import COMM_WORLD as c\n"
     program += "1 / (c.rank - 1); c.Barrier()"
     assert "ZeroDivisionError" in launch(2, "-c", program, check=False).stderr
+
+
+def assert_leavers_are_missed(**settings):
+    done = launch(4, JOBS / "leavers.py", check=False, **settings)
+    assert done.returncode != 0
+    assert "rank 3 has left the job" in done.stdout
+    assert "rank 1 has left the job" in done.stderr
+
+
+def test_no_rank_of_mpi4py_waits_for_one_that_has_exited():
+    assert_leavers_are_missed()
 
 
 def connect_alone(**environment):
@@ -84,8 +96,8 @@ def test_the_library_of_the_standard_abi(tmp_path):
 @pytest.mark.skipif(not OPEN_MPI, reason="opt-in: needs Open MPI")
 def test_open_mpi(tmp_path):
     mpiexec = (OPEN_MPI, "--allow-run-as-root", "--oversubscribe")
-    assert_pooled(launch(3, fits.__file__, mpiexec=mpiexec), 3)
-    assert_pooled(launch(2, fits.__file__, "mpi4py", mpiexec=mpiexec, env=_for_mpi4py()), 2)
+    assert_pooled(3, 1, 2, mpiexec=mpiexec, env=_for_mpi4py())
+    assert_leavers_are_missed(mpiexec=mpiexec, env=_for_mpi4py())
     for mishap in ("kill", "exit", "raise"):
         arguments = JOBS / "mishap.py", mishap, tmp_path / "run.json"
         assert launch(2, *arguments, mpiexec=mpiexec, check=False).returncode != 0

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import atexit
 import json
 import operator
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
-from .._native import Link
+from fenchel._departure import meet
+from fenchel._native import Link
 
 # The built-in exceptions that the other ranks raise under the same name.
 _KINDS = (ValueError, TypeError, KeyboardInterrupt, MemoryError, OSError)
@@ -47,9 +48,12 @@ class Communicator:
         return [json.loads(message[len(mark) :]) for message in messages]
 
 
+@cache
 def world() -> Communicator:
     """All ranks of the MPI job, or this process alone if no launcher started it."""
     bindings = sys.modules.get("mpi4py.MPI")
+    if bindings is not None and bindings.Is_initialized() and not bindings.Is_finalized():
+        meet(bindings, bindings.COMM_WORLD)
     return Communicator(Link.mpi(sys.prefix, getattr(bindings, "__file__", None), None))
 
 
@@ -69,12 +73,15 @@ def as_communicator(comm: object) -> Communicator:
         )
     if Link.world_handle(bindings.__file__) != bindings.COMM_WORLD.handle:
         raise ValueError("comm: mpi4py uses another MPI library; import it before calling world()")
+    if comm == bindings.COMM_WORLD:
+        return world()
+    meet(bindings, comm)
     return Communicator(Link.mpi(sys.prefix, bindings.__file__, comm.handle))
 
 
 @contextmanager
 def together(comm: Communicator) -> Iterator[None]:
-    """Raises one agent's exception on all. The block must end with a collective."""
+    """Raises one agent's exception on all. A collective must end the block, or follow it."""
     comm._link.begin()
     try:
         yield
@@ -84,15 +91,3 @@ def together(comm: Communicator) -> Iterator[None]:
         if agreed is None or str(agreed) == str(error):
             raise
         raise agreed from error
-
-
-@atexit.register
-def _leave() -> None:
-    """No rank may wait for this one, not even if it fails before its first use of `comm`."""
-    # Python sets `last_value` when an exception ends the program.
-    has_failed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
-    bindings: Any = sys.modules.get("mpi4py.MPI")
-    is_running = bindings is not None and bindings.Is_initialized() and not bindings.Is_finalized()
-    if has_failed and is_running and bindings.COMM_WORLD.size > 1:
-        Link.world_handle(bindings.__file__)  # opens the library
-    Link.leave(has_failed)

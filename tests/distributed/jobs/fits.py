@@ -1,4 +1,4 @@
-"""Fits shards that are uneven, empty or sorted by label, and prints the results of rank 0."""
+"""Fits shards that are uneven, empty or sorted by label, and prints the results of each rank."""
 
 import json
 import sys
@@ -32,19 +32,25 @@ def own_rows(rank, size):
     return slice(ends[rank], ends[rank + 1])
 
 
-if __name__ == "__main__":
-    if sys.argv[1:] == ["mpi4py"]:
-        from mpi4py import MPI
-
-        # The ranks in reverse, to show that the communicator is the one that counts.
-        comm = MPI.COMM_WORLD.Split(0, -MPI.COMM_WORLD.rank)
-    else:
-        comm = world()
+def report(comm):
     X, y = (whole[own_rows(comm.rank, comm.size)] for whole in problem())
     spoiled = X.copy()
     spoiled[: comm.rank == comm.size - 1] = np.nan
     try:
         lm.Ridge().fit(spoiled, y, comm=comm)
+        refusal = None
     except ValueError as error:
         refusal = str(error)
-    sys.stdout.write(json.dumps({"refusal": refusal, "coefficients": fit_all(X, y, comm)}) + "\n")
+    return {"ranks": comm.size, "refusal": refusal, "coefficients": fit_all(X, y, comm)}
+
+
+if __name__ == "__main__":
+    # First the whole job, then groups of the sizes that are named, by mpi4py's communicators.
+    reports = [report(world())]
+    if sys.argv[1:]:
+        from mpi4py import MPI
+
+        ends, rank = np.cumsum(list(map(int, sys.argv[1:]))), MPI.COMM_WORLD.rank
+        # The ranks in reverse, to show that the communicator is the one that counts.
+        reports.append(report(MPI.COMM_WORLD.Split(int(ends.searchsorted(rank, "right")), -rank)))
+    sys.stdout.write("".join(json.dumps(own) + "\n" for own in reports))
