@@ -160,18 +160,23 @@ class Run:
     def _observe(self, x: Floats, nit: int, fun: float, *errors: Any) -> bool:
         """Whether the callback asks to stop."""
         assert self._callback is not None
-        iterate = Iterate(self._shaped(x, self._shape), fun, self._iterations + nit, *errors)
-        try:
-            answer = self._callback(iterate)
-        except StopIteration:
-            return True
-        return isinstance(answer, bool | np.bool_) and bool(answer)
+        x = self._shaped(x, self._shape)
+        return asks_to_stop(self._callback, x, self._iterations + nit, fun, *errors)
 
     def _monitor(
         self, nit: int, fun: float, gap: float | None, residual: float, seconds: float
     ) -> None:
         assert self._bar is not None
         self._bar.update(self._iterations + nit, fun, gap, residual, self._seconds + seconds)
+
+
+def asks_to_stop(callback: Callback, x: Floats, nit: int, fun: float, *errors: Any) -> bool:
+    """Shows a `callback` the state that the extension reports."""
+    try:
+        answer = callback(Iterate(x, fun, nit, *errors))
+    except StopIteration:
+        return True
+    return isinstance(answer, bool | np.bool_) and bool(answer)
 
 
 def read_trace(rows: Floats, iterations: int = 0, seconds: float = 0.0) -> Trace:
@@ -182,8 +187,10 @@ def read_trace(rows: Floats, iterations: int = 0, seconds: float = 0.0) -> Trace
 
 
 class Ending(Protocol):
-    status: str
-    message: str
+    @property
+    def status(self) -> str: ...
+    @property
+    def message(self) -> str: ...
 
 
 def warn_unless_converged(result: Ending, tol: float | None) -> None:

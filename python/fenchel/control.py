@@ -1,6 +1,5 @@
 """Linear model predictive control."""
 
-import warnings
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ import fenchel
 from fenchel._arrays import Vector, contiguous, numbers
 from fenchel._native import Controller, Plan
 from fenchel._parameters import integer, real
+from fenchel._run import warn_unless_converged
 
 __all__ = ["MPC", "Plan"]
 
@@ -94,8 +94,7 @@ class MPC:
             None if time_limit is None else real("time_limit", time_limit),
         )
         self._controller = Controller(design, partial(_rows, "x", length=n, count=1))
-        # With tol=0, running out of iterations is what was asked for.
-        self._asked_for = "max_iter" if design.tol == 0 else None
+        self._tol = design.tol
         if max_iter is not None or time_limit is not None:
             _ = fenchel.ConvergenceWarning  # too slow to import in a step that is already late
 
@@ -118,8 +117,8 @@ class MPC:
             None if u_ref is None else _rows("u_ref", u_ref, self._inputs, self._horizon),
             None if u_prev is None else _rows("u_prev", u_prev, self._inputs, 1),
         )
-        if plan._fell_short and plan.status != self._asked_for:
-            warnings.warn(f"Did not converge: {plan.message}", fenchel.ConvergenceWarning, 2)
+        if plan._fell_short:
+            warn_unless_converged(plan, self._tol)
         return plan
 
     def update(self, A: ArrayLike | None = None, B: ArrayLike | None = None) -> None:

@@ -10,6 +10,7 @@ import known_answers
 from fenchel import analysis
 from fenchel.distributed import Graph, average, complete, ring, simulate, torus
 from launch import launch
+from shards import on_ranks
 
 
 @pytest.mark.parametrize("name", ["ring_of_ten", "biased_descent", "client_drift"])
@@ -17,8 +18,22 @@ def test_on_threads(name):
     getattr(known_answers, name)(simulate)
 
 
-def test_gossip_on_threads():
+def test_gossip_in_one_process():
     known_answers.path_of_three(average)
+
+
+@pytest.mark.parametrize("graph", [torus(2, 3), [ring(6), Graph(6, [(0, 3)])]])
+def test_a_simulated_average_is_that_of_ranks(graph):
+    values = np.random.default_rng(0).standard_normal((6, 4))
+    settings = {"graph": graph, "chebyshev": isinstance(graph, Graph)}
+    long, short = (
+        on_ranks(6, lambda comm, k=k: average(values[comm.rank], comm=comm, rounds=k, **settings))
+        for k in (7, 0)
+    )
+    simulated = average(values, rounds=7, **settings)
+    assert_allclose(simulated.x, long, atol=1e-15)
+    assert simulated.rounds == long[0].rounds - short[0].rounds == 7
+    assert simulated.bytes_sent == long[0].bytes_sent - short[0].bytes_sent
 
 
 def test_on_mpi_ranks():

@@ -45,6 +45,7 @@ def run(locals, method="auto", **settings):
 def assert_optimal(result, pooled, has_gap=True):
     best = fc.minimize(pooled, tol=1e-11)
     assert result.success
+    has_gap |= result.method == "newton"  # it proves a least-squares fit without a penalty too
     assert (result.gap is not None) == has_gap
     bound = result.gap if has_gap else 1e-6 * best.fun
     assert result.fun - best.fun <= bound + 1e-11 * best.fun
@@ -299,3 +300,25 @@ def test_gradient_steps_need_a_start_inside_the_domain():
     with pytest.raises(ValueError, match=r"x0: .* is not finite there"):
         run(locals, "extra")
     assert_allclose(run(locals, "extra", x0=[1.0, 1.0]).x, [3, 2], rtol=1e-3)
+
+
+@pytest.mark.parametrize("locals", [SQUARES, LOGISTIC])
+def test_a_linear_model_has_dual_variables_that_cancel(locals):
+    result = simulate(locals, shared=3 * fc.L1(), tol=1e-12)
+    assert result.method == "newton"
+    *slopes, penalty = result.dual
+    assert_allclose(X.T @ np.concatenate(slopes), -penalty, atol=1e-3)
+    assert_allclose(penalty @ result.x, 3 * np.abs(result.x).sum())
+    assert np.abs(penalty).max() <= 3 + 1e-9
+
+
+def test_a_linear_model_counts_its_constants_and_refuses_gaps():
+    locals = [fc.SquaredL2(b[rows]).shift(1.0) @ X[rows] for rows in (slice(50), slice(50, None))]
+    assert_optimal(simulate(locals, shared=fc.L1()), fc.LeastSquares(X, b + 1) + fc.L1())
+    with pytest.raises(ValueError, match=r"local: .*NaN.* \(on rank 1\)"):
+        simulate([locals[0], fc.LeastSquares(np.full((2, 8), np.nan), [1, 2])], shared=fc.L1())
+
+
+def test_a_progress_bar_costs_no_round(capsys):
+    assert run(SQUARES, "extra", progress=True).rounds == run(SQUARES, "extra").rounds
+    assert capsys.readouterr().err.endswith(": converged\n")

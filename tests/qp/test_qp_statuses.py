@@ -102,6 +102,18 @@ def test_a_time_limit_returns_a_point_and_leaves_the_solver_whole():
     assert solver.solve().fun == pytest.approx(optimum, rel=1e-5)
 
 
+def test_a_callback_and_a_progress_bar(capsys):
+    program, seen = Program(*vars(dense(30, 60)).values()), []
+    result = qp.solve(*program, callback=seen.append, progress=True)
+    assert capsys.readouterr().err.endswith(": converged\n")
+    assert [state.nit for state in seen] == list(range(1, result.nit + 1))
+    assert_allclose([program.value(state.x) for state in seen], [state.fun for state in seen])
+    stopped = qp.solve(*program, callback=lambda state: state.nit == 2)
+    assert (stopped.status, stopped.nit) == ("stopped", 2)
+    with pytest.raises(ZeroDivisionError):
+        qp.solve(*program, callback=lambda state: 1 / 0)
+
+
 def test_no_tolerance_runs_to_the_limit():
     program, optimum = solvable(3)
     result = qp.solve(*program, tol=0, max_iter=200)

@@ -43,11 +43,6 @@ pub trait Protocol {
     /// method gossips, that point and the shared terms' duals are the same on all agents.
     fn offer(&mut self, local: &mut Candidate<f64>, shared: &mut Candidate<f64>) -> Result<()>;
 
-    /// Whether its point is now worth a check, if it can tell.
-    fn wants_check(&self) -> Option<bool> {
-        None
-    }
-
     /// The textbook's xᵢ, if that is another point than it offers.
     fn iterate(&self) -> Option<&[f64]> {
         None

@@ -32,9 +32,9 @@ method_table! {
     Sgd "sgd" [step, batch_size, schedule, compression, levels],
     /// Minimizes the shared terms plus a quasi-Newton model of the local ones.
     ProximalLbfgs "proximal-lbfgs" [memory],
-    /// The linear models' own solvers, for a squared or logistic loss of each agent's rows under an elastic net.
-Newton "newton" [],
-/// Each agent solves its own problem, drawn towards the average.
+    /// The linear models' own solvers, for a squared or logistic loss under an elastic net.
+    Newton "newton" [],
+    /// Each agent solves its own problem, drawn towards the average.
     ConsensusAdmm "consensus-admm" [rho, relaxation],
     /// The same for a problem that is split by features. It has [entries](crate::minimize_sharing) of
     /// its own.

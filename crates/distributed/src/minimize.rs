@@ -47,7 +47,7 @@ pub fn minimize<'a>(
     settings: &Settings,
 ) -> Result<Outcome> {
     let job = |team: &Team| solve(local, shared, team, settings);
-    let (outcome, traffic) = Team::run_along(comm, settings.graph, job)?;
+    let (outcome, traffic) = Team::run_along(comm, settings, job)?;
     Ok(Outcome { traffic, ..outcome })
 }
 
@@ -93,9 +93,6 @@ fn solve<'a>(
     let [local, common, own] = terms.each_ref().map(|terms| terms.structure(given));
 
     threads::install(settings.control.threads.or(team.cores()), own.work(), || {
-        terms[..2].iter().try_for_each(|terms| terms.check(settings.control.seed))?;
-        let diagonal = Diagonal::of([(&local, 1.0), (&common, share)], Power::Second)?;
-        let census = Census::take(team, &local, ("shared", &common), diagonal)?;
         let checkpoint = settings
             .checkpoint
             .map(|path| Checkpoint::open(path, &identity(team, &terms[0], &terms[1])?, team));
@@ -103,6 +100,21 @@ fn solve<'a>(
         let saved = checkpoint.as_ref().and_then(|checkpoint| checkpoint.point(POINT, roll.length));
         start = saved.unwrap_or(std::mem::take(&mut start));
 
+        let (trouble, checkpoint) = (&Trouble::default(), checkpoint.as_ref());
+        let method = settings.method;
+        let venue = Venue { team, settings, method, roll, watch: &watch, trouble, checkpoint };
+        // Its solvers check and measure the data in a pass of their own.
+        if matches!(method, Method::Auto | Method::Newton)
+            && settings.options.compression.is_none()
+            && let Some(model) = LinearModel::recognize(team, &local, &common)?
+            && let Some(outcome) = model.solve(&venue, &start)?
+        {
+            return Ok(outcome);
+        }
+
+        terms[..2].iter().try_for_each(|terms| terms.check(settings.control.seed))?;
+        let diagonal = Diagonal::of([(&local, 1.0), (&common, share)], Power::Second)?;
+        let census = Census::take(team, &local, ("shared", &common), diagonal)?;
         let mut patient = watch;
         patient.control.time_limit = None;
         let pooled = Arc::new(Pooled::new(team, &local, &census, patient));
@@ -110,7 +122,6 @@ fn solve<'a>(
         whole.push(Term::new(pooled.clone()));
         let whole = Terms::new("shared", &whole, roll.length)?;
         let (method, reason) = methods::choose(settings, &census, &common);
-        let trouble = &Trouble::default();
         let agent = Agent {
             team,
             graph: settings.graph,
@@ -126,28 +137,7 @@ fn solve<'a>(
             watch: patient,
             trouble,
         };
-        let checkpoint = checkpoint.as_ref();
-        let venue = Venue { team, settings, method, roll, watch: &watch, trouble, checkpoint };
-        let may_be_linear = matches!(settings.method, Method::Auto | Method::Newton)
-            && census.is_smooth
-            && settings.options.compression.is_none();
-        if may_be_linear && let Some(model) = LinearModel::recognize(team, &local, &common)? {
-            let (agent, venue) = (
-                Agent { method: Method::Newton, ..agent },
-                Venue { method: Method::Newton, ..venue },
-            );
-            let run = |protocol: Box<dyn Protocol + '_>| {
-                venue.run(
-                    &mut Consensus::new(&agent, protocol, &start)?,
-                    "the problem is a linear model",
-                )
-            };
-            if let Some(outcome) = model.solve(team, &start, &patient, run)? {
-                return Ok(outcome);
-            }
-        }
-        venue
-            .run(&mut Consensus::new(&agent, methods::start(&agent, &start, 1.0)?, &start)?, reason)
+        Venue { method, ..venue }.run(&mut Consensus::new(&agent, &start)?, reason)
     })
 }
 
@@ -160,9 +150,9 @@ fn identity(team: &Team, local: &Terms, shared: &Terms) -> Result<Identity> {
 }
 
 /// A method in which all agents seek one x, and its judge.
-struct Consensus<'p, 'm> {
+struct Consensus<'p> {
     agent: &'p Agent<'p>,
-    protocol: Box<dyn Protocol + 'm>,
+    protocol: Box<dyn Protocol + 'p>,
     judge: Judge<'p>,
     /// The factor on steps that the method has chosen itself.
     boldness: f64,
@@ -171,9 +161,9 @@ struct Consensus<'p, 'm> {
     largest: f64,
 }
 
-impl<'p, 'm> Consensus<'p, 'm> {
-    fn new(agent: &'p Agent<'p>, protocol: Box<dyn Protocol + 'm>, start: &[f64]) -> Result<Self> {
-        let judge = Judge::new(agent)?;
+impl<'p> Consensus<'p> {
+    fn new(agent: &'p Agent<'p>, start: &[f64]) -> Result<Self> {
+        let (protocol, judge) = (methods::start(agent, start, 1.0)?, Judge::new(agent)?);
         Ok(Self { agent, protocol, judge, boldness: 1.0, own: start.to_vec(), largest: 0.0 })
     }
 
@@ -190,7 +180,7 @@ impl<'p, 'm> Consensus<'p, 'm> {
     }
 }
 
-impl<'p: 'm, 'm> Contest for Consensus<'p, 'm> {
+impl Contest for Consensus<'_> {
     fn step(&mut self) -> Result<Step> {
         self.protocol.step()
     }
@@ -220,10 +210,6 @@ impl<'p: 'm, 'm> Contest for Consensus<'p, 'm> {
             self.protocol = methods::start(self.agent, x, self.boldness)?;
         }
         Ok(retreats)
-    }
-
-    fn wants_check(&self) -> Option<bool> {
-        self.protocol.wants_check()
     }
 
     fn own(&self) -> Option<&[f64]> {

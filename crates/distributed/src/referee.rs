@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use fenchel_core::{
-    Certificate, Communicator, Error, Pace, Progress, Reduction, Result, Solution, Solver, Status,
-    Step, Traffic, Watch, drive,
+    Certificate, Error, Pace, Progress, Result, Solution, Solver, Status, Step, Traffic, Watch,
+    drive_observed,
 };
 use fenchel_solvers::certificate::{Effort, is_better};
 
@@ -36,9 +36,13 @@ pub trait Contest {
         Ok(false)
     }
 
-    /// Whether the point is now worth a check, if the method can tell.
-    fn wants_check(&self) -> Option<bool> {
-        None
+    /// Whether the method proves each point by itself, so that a check costs nothing.
+    fn is_proven(&self) -> bool {
+        false
+    }
+
+    fn pace(&self) -> Pace {
+        Pace::FirstOrder
     }
 
     /// This agent's own point, when last judged.
@@ -91,9 +95,8 @@ struct Referee<'r> {
     latest: Finding,
     best: Finding,
     has_diverged: bool,
-    /// Whether the agents have voted to stop, and for which reason.
+    /// Whether the agents have voted to stop.
     must_stop: &'r AtomicBool,
-    reason: Status,
     /// This agent's traffic at each iteration, without what went to onlookers alone.
     history: Vec<Traffic>,
     aside: Traffic,
@@ -117,7 +120,7 @@ impl Venue<'_> {
             best: first,
             has_diverged: false,
             must_stop: &must_stop,
-            reason: Status::Stopped,
+
             history: Vec::new(),
             aside: Traffic::default(),
         };
@@ -132,7 +135,8 @@ impl Venue<'_> {
         agreed.control.cancel = None;
         agreed.control.callback = Some(&heed);
         agreed.control.time_limit = self.roll.is_timed.then_some(std::time::Duration::MAX);
-        let solution = Solution { reason: reason.into(), ..drive(&mut referee, &agreed)? };
+        let solution = drive_observed(&mut referee, &agreed, None, self.settings.monitor)?;
+        let solution = Solution { reason: reason.into(), ..solution };
         if let Some(checkpoint) = self.checkpoint {
             checkpoint.keep(POINT, &solution.x).and_then(|()| checkpoint.write())?;
         }
@@ -202,14 +206,9 @@ impl Referee<'_> {
             return Ok(());
         }
         trouble.raise()?;
-        let used = watch.control.time_limit.map(|limit| watch.elapsed().div_duration_f64(limit));
-        let wish = is_asked && self.ask()?;
-        let mut votes = [f64::from(wish), used.map_or(0.0, |used| used.min(1.0))];
-        team.all_reduce(&mut votes, Reduction::Max)?;
-        let [wish, used] = votes;
+        let (wish, used) = team.vote(is_asked && self.ask()?, watch)?;
         self.timetable.note_poll(self.count, used);
-        self.must_stop.store(wish > 0.0 || used >= 1.0, Relaxed);
-        self.reason = if wish > 0.0 { Status::Stopped } else { Status::TimeLimit };
+        self.must_stop.store(wish.is_break(), Relaxed);
         Ok(())
     }
 
@@ -255,9 +254,7 @@ impl Solver<f64> for Referee<'_> {
         self.timetable.note_step(team.spent().rounds - before);
 
         let has_ended = step != Step::Continue && !watch.control.runs_to_limit();
-        if self.contest.wants_check().unwrap_or_else(|| self.timetable.is_check_due(self.count))
-            || has_ended
-        {
+        if has_ended || self.contest.is_proven() || self.timetable.is_check_due(self.count) {
             self.review()?;
             self.poll(true)?;
         } else if roll.has_callback || roll.is_traced {
@@ -294,15 +291,11 @@ impl Solver<f64> for Referee<'_> {
         if self.has_diverged || !(is_wanted || self.latest.is_endless) {
             self.latest.clone_from(&self.best);
         }
-        Ok(match status {
-            _ if self.has_diverged => Status::Diverged,
-            Status::Stopped => self.reason,
-            status => status,
-        })
+        Ok(if self.has_diverged { Status::Diverged } else { self.venue.team.explain(status) })
     }
 
     fn pace(&self) -> Pace {
-        Pace::FirstOrder
+        self.contest.pace()
     }
 
     fn has_diverged(&self) -> bool {

@@ -69,6 +69,7 @@ impl Roll {
         if let Some(((name, _), _)) = ranges.find(|(_, range)| range[0] != -range[1]) {
             return Err(differs(name));
         }
+        team.follow_graph();
         let [is_timed, has_callback, is_traced] = [0, 1, 2].map(|k| wishes[k] > 0.0);
         Ok(Self { length: longest as usize, is_timed, has_callback, is_traced })
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fenchel_core::{Control, Observer, Solution, Traffic};
+use fenchel_core::{Control, Monitor, Observer, Solution, Traffic};
 
 use crate::{Graph, Method, Options};
 
@@ -14,9 +14,12 @@ pub struct Settings<'a> {
     pub method: Method,
     /// Its options.
     pub options: Options,
-    /// With a graph, agents talk to their neighbours only, whatever the method. It is part of the
-    /// network, like the communicator: agents with different graphs may wait for each other in vain.
+    /// With a graph, agents talk to their neighbours only, whatever the method. The exception is one
+    /// short all-reduce at the start, in which they compare their settings and their graphs.
     pub graph: Option<&'a Graph>,
+    /// For a communicator that reaches no one else: that first round follows the graph too. Agents
+    /// with different graphs may then wait for each other in vain.
+    pub neighbours_only: bool,
     /// The starting point.
     pub start: Option<&'a [f64]>,
     /// The length of x, if no term and no start may fix it.
@@ -26,6 +29,8 @@ pub struct Settings<'a> {
     pub control: Control<'a>,
     /// Sees the agents' common point after every iteration, which is then certified.
     pub observer: Option<Observer<'a, f64>>,
+    /// Sees the latest certificate after every iteration, and costs no round.
+    pub monitor: Option<Monitor<'a>>,
     /// A file that rank 0 saves the point to, and that a later run continues from.
     pub checkpoint: Option<&'a Path>,
 }

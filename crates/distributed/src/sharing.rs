@@ -40,7 +40,7 @@ pub fn minimize_sharing(
     settings: &Settings,
 ) -> Result<Outcome> {
     let job = |team: &Team| solve(block, loss, team, settings);
-    let (outcome, traffic) = Team::run_along(comm, settings.graph, job)?;
+    let (outcome, traffic) = Team::run_along(comm, settings, job)?;
     Ok(Outcome { traffic, ..outcome })
 }
 

@@ -14,7 +14,7 @@ pub fn simulated<R: Send>(agents: usize, settings: &Settings, job: Job<R>) -> Re
     let results = on_threads(agents, |comm| {
         let mut settings = settings.clone();
         if comm.rank() > 0 {
-            (settings.control.callback, settings.observer) = (None, None);
+            (settings.control.callback, settings.observer, settings.monitor) = (None, None, None);
             settings.control.trace = false;
         }
         job(&Impatient { comm, cancel }, &settings)

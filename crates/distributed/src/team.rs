@@ -12,7 +12,7 @@ use fenchel_core::{
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Graph;
+use crate::Settings;
 use crate::transport::Tree;
 
 /// What each of so many `agents` sends in a ring all-reduce of this `length`, which is the least that
@@ -26,6 +26,8 @@ pub struct Team<'a> {
     comm: &'a dyn Communicator,
     /// What collectives travel along, if agents may talk to their neighbours only.
     tree: Option<Tree<'a>>,
+    /// Whether they do so yet.
+    is_on_tree: AtomicBool,
     rounds: AtomicUsize,
     bytes_sent: AtomicU64,
     /// Whether the agents have agreed on an error.
@@ -41,18 +43,21 @@ impl<'a> Team<'a> {
         comm: &'a dyn Communicator,
         job: impl FnOnce(&Self) -> Result<R>,
     ) -> Result<(R, Traffic)> {
-        Self::run_along(comm, None, job)
+        Self::run_along(comm, &Settings::default(), job)
     }
 
-    /// [`Self::run`], with every message between neighbours in the `graph`, if there is one.
-    pub fn run_along<R>(
+    /// [`Self::run`], with every message after the roll call between neighbours in the graph of the
+    /// `settings`, if there is one.
+    pub(crate) fn run_along<R>(
         comm: &'a dyn Communicator,
-        graph: Option<&'a Graph>,
+        settings: &Settings<'a>,
         job: impl FnOnce(&Self) -> Result<R>,
     ) -> Result<(R, Traffic)> {
-        let tree = graph.map(|graph| Tree::new(comm, graph)).transpose()?;
+        let tree = settings.graph.map(|graph| Tree::new(comm, graph)).transpose();
+        let is_on_tree = AtomicBool::new(settings.neighbours_only);
+        let tree = tree.map_err(|e| if settings.neighbours_only { e } else { comm.fail(e) })?;
         let (rounds, bytes_sent, has_failed, is_late) = Default::default();
-        let team = Self { comm, tree, rounds, bytes_sent, has_failed, is_late };
+        let team = Self { comm, tree, is_on_tree, rounds, bytes_sent, has_failed, is_late };
         let result = job(&team).map_err(|error| team.fail(error))?;
         // An agent may still fail after the job's last message.
         let mut bytes_sent = [(team.spent().bytes_sent + team.reduction_bytes(1)) as f64];
@@ -61,6 +66,15 @@ impl<'a> Team<'a> {
             result,
             Traffic { rounds: team.rounds.load(Relaxed), bytes_sent: bytes_sent[0] as u64 },
         ))
+    }
+
+    /// The agents know that they have the same graph, and from now on talk along it.
+    pub(crate) fn follow_graph(&self) {
+        self.is_on_tree.store(true, Relaxed);
+    }
+
+    fn tree(&self) -> Option<&Tree<'a>> {
+        self.tree.as_ref().filter(|_| self.is_on_tree.load(Relaxed))
     }
 
     /// Sums the agents' `values`.
@@ -108,25 +122,37 @@ impl<'a> Team<'a> {
     ) -> Result<Solution<T>> {
         let ballot = |progress: &Progress| {
             let wish = watch.control.callback.map(|callback| callback(progress)).transpose()?;
-            let mut votes =
-                [wish.is_some_and(|wish| wish.is_break()), watch.is_out_of_time()].map(f64::from);
-            self.sum(&mut votes)?;
-            self.is_late.store(votes[1] > 0.0, Relaxed);
-            Ok(if votes == [0.0; 2] { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+            Ok(self.vote(wish.is_some_and(|wish| wish.is_break()), watch)?.0)
         };
         let mut agreed = *watch;
         agreed.control.time_limit = self.is_late.load(Relaxed).then_some(Duration::ZERO);
         agreed.control.callback = vote.then_some(&ballot);
-        let mut solution = drive(solver, &agreed)?;
-        if solution.status == Status::Stopped && self.is_late.load(Relaxed) {
-            solution.status = Status::TimeLimit;
+        let solution = drive(solver, &agreed)?;
+        Ok(Solution { status: self.explain(solution.status), ..solution })
+    }
+
+    /// Whether any agent has the `wish` to stop or is out of time, and the largest share of its time
+    /// that one has used.
+    pub(crate) fn vote(&self, wish: bool, watch: &Watch) -> Result<(ControlFlow<()>, f64)> {
+        let used = watch.control.time_limit.map(|limit| watch.elapsed().div_duration_f64(limit));
+        let mut votes = [f64::from(wish), used.map_or(0.0, |used| used.min(1.0))];
+        self.all_reduce(&mut votes, Reduction::Max)?;
+        self.is_late.store(votes[1] == 1.0, Relaxed);
+        let stops = votes.contains(&1.0);
+        Ok((if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }, votes[1]))
+    }
+
+    /// The driver takes the end of a [vote](Self::vote) for a callback's wish.
+    pub(crate) fn explain(&self, status: Status) -> Status {
+        match status {
+            Status::Stopped if self.is_late.load(Relaxed) => Status::TimeLimit,
+            status => status,
         }
-        Ok(solution)
     }
 
     /// What this agent sends along the tree, or else in a ring all-reduce.
     fn reduction_bytes(&self, length: usize) -> u64 {
-        match &self.tree {
+        match self.tree() {
             Some(tree) => tree.reduction_bytes(length),
             None => reduction_bytes(length, self.size()),
         }
@@ -157,7 +183,7 @@ impl Communicator for Team<'_> {
     }
 
     fn all_reduce(&self, values: &mut [f64], reduction: Reduction) -> Result<()> {
-        match &self.tree {
+        match self.tree() {
             Some(tree) => self.count(tree.rounds(), 0, || tree.all_reduce(values, reduction)),
             None => self.count(1, self.reduction_bytes(values.len()), || {
                 self.comm.all_reduce(values, reduction)
@@ -166,7 +192,7 @@ impl Communicator for Team<'_> {
     }
 
     fn all_gather(&self, own: &[u8]) -> Result<Vec<Vec<u8>>> {
-        match &self.tree {
+        match self.tree() {
             Some(tree) => self.count(tree.rounds(), 0, || tree.all_gather(own)),
             None => {
                 self.count(1, (own.len() * (self.size() - 1)) as u64, || self.comm.all_gather(own))
@@ -187,7 +213,7 @@ impl Communicator for Team<'_> {
     }
 
     fn fail(&self, error: Error) -> Error {
-        match &self.tree {
+        match self.tree() {
             _ if self.has_failed.swap(true, Relaxed) => error,
             // A panic may strike while the neighbours gossip, when only the transport can reach them.
             Some(tree) if !std::thread::panicking() => tree.fail(error),

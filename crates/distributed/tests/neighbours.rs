@@ -49,7 +49,7 @@ impl Communicator for Strict<'_> {
 /// What each agent returns on a ring, and the bytes that crossed it.
 fn on_ring<R: Send>(job: impl Fn(&Strict, Settings) -> R + Sync) -> (Vec<R>, u64) {
     let (graph, bytes) = (&Graph::ring(AGENTS).unwrap(), &AtomicU64::new(0));
-    let settings = Settings { graph: Some(graph), ..Settings::default() };
+    let settings = Settings { graph: Some(graph), neighbours_only: true, ..Settings::default() };
     let results = on_threads(AGENTS, |comm| job(&Strict { comm, graph, bytes }, settings.clone()));
     (results.unwrap(), bytes.load(Relaxed))
 }
@@ -150,6 +150,28 @@ fn agents_that_disagree_learn_on_what() {
         solve(comm, SquaredL2::new(vec![1.0; 2 + comm.rank() / 5])?.term(), &settings)
     });
     assert!(messages(results).iter().all(|text| text.contains("2 entries on one rank, and 3")));
+}
+
+#[test]
+fn agents_with_different_graphs_are_told_so() {
+    let [ring, complete, short] =
+        [Graph::ring(AGENTS), Graph::complete(AGENTS), Graph::ring(2)].map(Result::unwrap);
+    let cases = [
+        (Some(&complete), "graph: differs"),
+        (None, "graph: "),
+        (Some(&short), "graph: has 2 agents"),
+    ];
+    for (other, message) in cases {
+        let errors = on_threads(AGENTS, |comm| {
+            let graph = if comm.rank() == 2 { other } else { Some(&ring) };
+            let settings = Settings { graph, ..Settings::default() };
+            let solved = minimize(&[local(comm.rank())], &[], comm, &settings);
+            [solved.unwrap_err(), average(&mut [1.0], comm, &settings).unwrap_err()]
+        });
+        for error in errors.unwrap().iter().flatten() {
+            assert!(error.to_string().starts_with(message), "{error}");
+        }
+    }
 }
 
 #[test]

@@ -133,11 +133,16 @@ impl Link {
         *self.job() = Job::default();
     }
 
-    /// From now on an exception stays on its rank. Returns the rounds and the bytes since `begin`.
+    /// The rounds and the bytes of the collectives since `begin`.
+    fn traffic(&self) -> (usize, u64) {
+        let Traffic { rounds, bytes_sent } = self.job().traffic;
+        (rounds, bytes_sent)
+    }
+
+    /// From now on an exception stays on its rank. Returns the `traffic`.
     fn end_job(&self) -> (usize, u64) {
-        let mut job = self.job();
-        job.is_over = true;
-        (job.traffic.rounds, job.traffic.bytes_sent)
+        self.job().is_over = true;
+        self.traffic()
     }
 }
 

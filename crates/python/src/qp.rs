@@ -8,7 +8,7 @@ use pyo3::types::PyTuple;
 
 use crate::arrays::{AnyMatrix, optional};
 use crate::call::{Place, interruptible, time_limit, to_python};
-use crate::solve::trace_array;
+use crate::solve::{Onlookers, trace_array};
 
 type Vector<'py> = PyReadonlyArray1<'py, f64>;
 /// P, q, A, l and u.
@@ -60,12 +60,20 @@ impl QpSolver {
         &mut self,
         py: Python<'py>,
         control: (f64, Option<usize>, Option<f64>, bool),
+        observer: Option<&Bound<'py, PyAny>>,
+        monitor: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyTuple>> {
         let (tol, max_iter, seconds, trace) = control;
         let (time_limit, threads) = (time_limit(seconds)?, self.threads);
-        let control = Control { tol, max_iter, time_limit, threads, trace, ..Control::default() };
-        let work = self.solver.work();
-        let solution = watched(py, work, control, |watch| self.solver.solve_with(watch))?;
+        let control = Control { tol, max_iter, time_limit, trace, ..Control::default() };
+        let onlookers = Onlookers::new(observer, monitor);
+        let place = Place::of(self.solver.work(), onlookers.exist(), threads);
+        let solution = interruptible(py, place, |cancel| {
+            onlookers.watch(cancel, |cancel, observer, monitor| {
+                let control = Control { threads: place.threads(), cancel: Some(cancel), ..control };
+                self.solver.solve_observed(&control.start()?, observer, monitor)
+            })
+        })?;
         let message = format!("{}. Method: {}.", solution.message(), solution.method);
         let trace = trace.then(|| trace_array(py, &solution.trace));
         let Solution { x, objective, iterations, gap, residual, infeasibility, .. } = solution;

@@ -25,7 +25,7 @@ def average(
 ) -> Average:
     """Brings the agents' values towards their mean, by rounds of x ← Wx between neighbours.
 
-    - `values`: an entry for each agent, which all run on threads. With a `comm`, this rank's own.
+    - `values`: an entry for each agent. With a `comm`, this rank's own.
     - `rounds`: by default, as many as shrink the distance to the mean by the factor `tol`.
     - `chebyshev`: accelerates them, so that about the square root of their number will do.
     """
@@ -37,8 +37,6 @@ def average(
         options = {"chebyshev": flag("chebyshev", chebyshev)}
         rounds = None if rounds is None else integer("rounds", rounds)
         run = Run(None, "auto", options, tol, rounds, None, None, False, False, None, 0)
-        agenda = job.agenda(run, graph)
-        job.agree()
     rows = given.reshape(len(given) if comm is None else 1, -1)
-    means, traffic = agenda.average(job.link, list(rows))
-    return Average(np.reshape(means, given.shape), *job.traffic(*traffic))
+    means, traffic = job.agenda(run.request, graph).average(job.link, list(rows))
+    return Average(np.reshape(means, given.shape), *traffic)

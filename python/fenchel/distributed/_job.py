@@ -1,18 +1,19 @@
 """What the entries share: agents that meet, or a simulation of them, and how they report."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from operator import add
 from typing import Any
 
 import numpy as np
 
 from fenchel import _native
-from fenchel._arrays import Vector, contiguous
+from fenchel._arrays import Vector, floats
 from fenchel._functions.expression import read_function
 from fenchel._functions.lowering import Lowered, Term, check_shape, lower_argument
+from fenchel._node import DOUBLE
 from fenchel._parameters import file_path
-from fenchel._run import Run, warn_unless_converged
+from fenchel._run import Request, Run
 from fenchel._shapes import Shape
 from fenchel.distributed._comm import Communicator, together
 from fenchel.distributed._graphs import GraphLike, read_graph
@@ -27,66 +28,61 @@ class Job:
     def __init__(self, comm: Communicator | None) -> None:
         self._comm = comm
         self.link = None if comm is None else comm._link
-        self._rounds = self._bytes_sent = 0
+        # The rounds and the bytes that were spent before the extension's own count.
+        self._traffic = (0, 0)
 
-    @contextmanager
-    def step(self) -> Iterator[None]:
-        """Makes an exception on one rank that of all. The block must end with `agree`."""
-        if self._comm is None:
-            yield
-        else:
-            with together(self._comm):
-                yield
+    def step(self) -> AbstractContextManager[None]:
+        """Makes an exception on one rank that of all, at their next collective."""
+        return nullcontext() if self._comm is None else together(self._comm)
 
-    def agree(self, **own: Any) -> list[dict[str, Any]]:
-        """What each rank says. Ranks with different graphs would never find each other later."""
+    def gather(self, own: Any) -> list[Any]:
+        """What each rank says, within a `step`."""
         if self._comm is None:
             return [own]
-        said: list[dict[str, Any]] = self._comm._gather({"graph": self._digest, **own})
-        self._rounds += 1
-        self._bytes_sent += sum(len(json.dumps(other)) for other in said) * (len(said) - 1)
-        if any(other["graph"] != self._digest for other in said):
-            raise ValueError("graph: differs between the ranks; each must give the same")
+        said = self._comm._gather(own)
+        self._traffic = self._comm._link.traffic()
         return said
 
-    def agenda(self, run: Run, graph: GraphLike, checkpoint: Any = None) -> _native.Agenda:
-        """Reads the settings. Agents work in double precision."""
-        self.run, run._dtype = run, np.float64
-        built = None if graph is None else read_graph(graph)
-        self._digest = None if built is None else built.digest
-        request = run.request._replace(
-            start=None if run.start is None else contiguous(run.start, np.float64),
-            observer=None if run._callback is None else run._observe,
-        )
-        return _native.Agenda(request, built, file_path("checkpoint", checkpoint))
+    def read(self, x0: Any, *settings: Any) -> Run:
+        """The arguments of a `Run`. Agents work in double precision; the first shows the bar."""
+        run = Run(None if x0 is None else floats("x0", x0).astype(np.float64), *settings)
+        if self._comm is not None and self._comm.rank > 0:
+            run._bar = None
+        return run
 
-    def traffic(self, rounds: int, bytes_sent: int) -> tuple[int, int]:
-        """With that of the ranks' first meeting."""
-        return rounds + self._rounds, bytes_sent + self._bytes_sent
+    def agenda(self, request: Request, graph: GraphLike, checkpoint: Any = None) -> _native.Agenda:
+        with self.step():
+            built = None if graph is None else read_graph(graph)
+            return _native.Agenda(request, built, file_path("checkpoint", checkpoint))
 
     def result(
         self,
-        reports: Sequence[Report],
+        run: Run,
+        solve: Callable[[Request], list[Report]],
+        shapes: Sequence[Shape],
         own: Sequence[Sequence[Lowered]],
         shared: Sequence[Lowered],
-        agents: Any,
     ) -> Result:
-        """From the reports of agents whose terms are `own` and `shared`."""
-        solution, _, traffic, history = reports[0]
-        shapes = [term.shape for term in [*own[0], *shared]]
-        fields = vars(self.run._phase(lambda _: (solution, shapes), self.run.request))
+        """Of agents whose points have these `shapes`, and whose terms are `own` and `shared`."""
+        reports: list[Report] = []
+
+        def first(request: Request) -> tuple[_native.Solution, list[Shape]]:
+            reports.extend(solve(request))
+            return reports[0][0], [term.shape for term in [*own[0], *shared]]
+
+        fields = vars(run(first, shapes[0], DOUBLE))
         fields["dual"][len(own[0]) : len(own[0])] = [
             dual.reshape(term.shape)
             for (other, *_), terms in zip(reports[1:], own[1:], strict=True)
             for dual, term in zip(other.dual, terms, strict=False)
         ]
+        _, _, traffic, history = reports[0]
         if fields["trace"] is not None:
-            rounds, bytes_sent = (np.array(history, np.int64) + self.traffic(0, 0)).T.copy()
+            rounds, bytes_sent = (np.array(history, np.int64) + self._traffic).T.copy()
             fields["trace"] = Trace(**vars(fields["trace"]), rounds=rounds, bytes_sent=bytes_sent)
-        rounds, bytes_sent = self.traffic(*traffic)
-        result = Result(**fields, rounds=rounds, bytes_sent=bytes_sent, agents=agents)
-        warn_unless_converged(result, self.run.request.tol)
-        return result
+        rounds, bytes_sent = map(add, traffic, self._traffic)
+        agents = [report[1].reshape(shape) for report, shape in zip(reports, shapes, strict=True)]
+        return Result(**fields, rounds=rounds, bytes_sent=bytes_sent, agents=agents)
 
 
 def read_terms(name: str, function: object) -> tuple[Term, ...]:

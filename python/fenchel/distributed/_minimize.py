@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from fenchel._functions.expression import Expression
 from fenchel._functions.lowering import infer_shape, lower_argument
 from fenchel._help import explained
-from fenchel._run import Callback, Run
+from fenchel._run import Callback, Request
 from fenchel._shapes import check_fits
 from fenchel.distributed._comm import as_communicator, world
 from fenchel.distributed._graphs import GraphLike
-from fenchel.distributed._job import Job, each, lower_shard, read_terms
+from fenchel.distributed._job import Job, Report, each, lower_shard, read_terms
 from fenchel.distributed._result import Result
 
 
@@ -34,6 +34,7 @@ def minimize(
     time_limit: float | None = None,
     callback: Callback | None = None,
     trace: bool = False,
+    progress: bool = False,
     threads: int | None = None,
     seed: int = 0,
     checkpoint: str | PathLike[str] | None = None,
@@ -50,11 +51,12 @@ def minimize(
     - `checkpoint`: a file that rank 0 saves the point to, and that a rerun continues from.
 
     The rest is as in `fenchel.minimize`. All ranks must give the same, but for `time_limit`,
-    `callback`, `trace` and `threads`; under gossip their `x0` may differ too. All return the same
-    point and certificate, or raise the same error.
+    `callback`, `trace` and `threads`; under gossip their `x0` may differ too. Rank 0 shows the
+    `progress`. All return the same point and certificate, or raise the same error.
     """
     job = Job(as_communicator(world() if comm is None else comm))
-    settings = x0, method, options, tol, max_iter, time_limit, callback, trace, False, threads, seed
+    onlookers = callback, trace, progress
+    settings = x0, method, options, tol, max_iter, time_limit, *onlookers, threads, seed
     return _solve(job, {"local": local}, shared, settings, graph, checkpoint)
 
 
@@ -72,6 +74,7 @@ def simulate(
     time_limit: float | None = None,
     callback: Callback | None = None,
     trace: bool = False,
+    progress: bool = False,
     threads: int | None = None,
     seed: int = 0,
     checkpoint: str | PathLike[str] | None = None,
@@ -81,7 +84,8 @@ def simulate(
     `locals` has each agent's terms, and `shared` counts once. Your own functions are called from
     the agents' threads. `threads` is for each agent.
     """
-    settings = x0, method, options, tol, max_iter, time_limit, callback, trace, False, threads, seed
+    onlookers = callback, trace, progress
+    settings = x0, method, options, tol, max_iter, time_limit, *onlookers, threads, seed
     return _solve(Job(None), each("locals", locals), shared, settings, graph, checkpoint)
 
 
@@ -89,23 +93,23 @@ def _solve(
     job: Job, named: dict[str, Any], shared: Any, settings: Any, graph: GraphLike, checkpoint: Any
 ) -> Result:
     with job.step():
-        run = Run(*settings)
-        agenda = job.agenda(run, graph, checkpoint)
+        run = job.read(*settings)
         locals = {name: read_terms(name, local) for name, local in named.items()}
         common = read_terms("shared", shared)
         terms = [term for terms in [*locals.values(), common] for term in terms]
-        said = job.agree(shape=infer_shape(terms) if run.start is None else run.start.shape)
-
-    with job.step():
+        said = job.gather(infer_shape(terms) if run.start is None else run.start.shape)
         # A shard may be too small to show all of the shape, as when it lacks the last class.
-        shapes = [tuple(other["shape"]) for other in said if other["shape"] is not None]
+        shapes = [tuple(shape) for shape in said if shape is not None]
         if not shapes:
             raise ValueError("x0: is needed, since no term gives the shape of x")
-        shape = run._shape = max(shapes, key=lambda shape: (prod(shape), len(shape)))
+        shape = max(shapes, key=lambda shape: (prod(shape), len(shape)))
         check_fits("x", shape)
         own = [lower_shard(name, terms, shape) for name, terms in locals.items()]
         lowered = lower_argument("shared", common, shape, False)
-        job.agree()
 
-    reports = agenda.minimize(job.link, own, lowered, prod(shape))
-    return job.result(reports, own, lowered, np.array([r[1].reshape(shape) for r in reports]))
+    def solve(request: Request) -> list[Report]:
+        return job.agenda(request, graph, checkpoint).minimize(job.link, own, lowered, prod(shape))
+
+    result = job.result(run, solve, [shape] * len(own), own, lowered)
+    result.agents = np.array(result.agents)
+    return result

@@ -10,10 +10,10 @@ from fenchel._functions.expression import Expression, read_function
 from fenchel._functions.lowering import lower_argument
 from fenchel._help import explained
 from fenchel._operators.matrices import OperatorLike, read_operator
-from fenchel._run import Callback, Run
+from fenchel._run import Callback, Request
 from fenchel.distributed._comm import as_communicator, world
 from fenchel.distributed._graphs import GraphLike
-from fenchel.distributed._job import Job, each, read_terms
+from fenchel.distributed._job import Job, Report, each, read_terms
 from fenchel.distributed._result import Result
 
 
@@ -33,6 +33,7 @@ def minimize_sharing(
     time_limit: float | None = None,
     callback: Callback | None = None,
     trace: bool = False,
+    progress: bool = False,
     threads: int | None = None,
     seed: int = 0,
 ) -> Result:
@@ -43,7 +44,8 @@ def minimize_sharing(
     `minimize`.
     """
     job = Job(as_communicator(world() if comm is None else comm))
-    settings = x0, method, options, tol, max_iter, time_limit, callback, trace, False, threads, seed
+    onlookers = callback, trace, progress
+    settings = x0, method, options, tol, max_iter, time_limit, *onlookers, threads, seed
     return _solve(job, {"A": A}, {"local": local}, loss, settings, graph)
 
 
@@ -62,6 +64,7 @@ def simulate_sharing(
     time_limit: float | None = None,
     callback: Callback | None = None,
     trace: bool = False,
+    progress: bool = False,
     threads: int | None = None,
     seed: int = 0,
 ) -> Result:
@@ -75,7 +78,8 @@ def simulate_sharing(
     named = each("locals", [locals] * len(operators) if is_common else locals)
     if len(named) != len(operators):
         raise ValueError(f"locals: has {len(named)} entries for {len(operators)} blocks")
-    settings = x0, method, options, tol, max_iter, time_limit, callback, trace, False, threads, seed
+    onlookers = callback, trace, progress
+    settings = x0, method, options, tol, max_iter, time_limit, *onlookers, threads, seed
     return _solve(Job(None), operators, named, loss, settings, graph)
 
 
@@ -88,10 +92,9 @@ def _solve(
     graph: GraphLike,
 ) -> Result:
     with job.step():
-        run = Run(*settings)
-        agenda = job.agenda(run, graph)
+        run = job.read(*settings)
         operators = [read_operator(name, block) for name, block in blocks.items()]
-        image, run._shape = operators[0].output_shape, operators[0].input_shape
+        image = operators[0].output_shape
         for name, operator in zip(blocks, operators, strict=True):
             if operator.output_shape != image:
                 raise ValueError(f"{name}: gives the shape {operator.output_shape}, not {image}")
@@ -101,11 +104,12 @@ def _solve(
         ]
         lowered = lower_argument("loss", read_function("loss", loss)._terms, image, False)
         built = [operator._built(single=False) for operator in operators]
-        job.agree()
 
-    reports = agenda.share(job.link, list(zip(built, own, strict=True)), lowered)
-    points = [r[1].reshape(op.input_shape) for r, op in zip(reports, operators, strict=True)]
-    result = job.result(reports, own, lowered, points)
+    def solve(request: Request) -> list[Report]:
+        parts = list(zip(built, own, strict=True))
+        return job.agenda(request, graph).share(job.link, parts, lowered)
+
+    result = job.result(run, solve, [operator.input_shape for operator in operators], own, lowered)
     if job.link is None:
-        result.x = np.concatenate([point.ravel() for point in points])
+        result.x = np.concatenate([point.ravel() for point in result.agents])
     return result

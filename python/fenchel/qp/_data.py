@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fenchel._arrays import (
+    FLOATS,
     Compressed,
     Matrix,
     Vector,
@@ -18,6 +19,8 @@ from fenchel._arrays import (
 
 
 def matrix(name: str, value: Any) -> Matrix:
+    if _is_plain(value, 2):
+        return value  # type: ignore[no-any-return]
     if is_sparse(value):
         return compressed(name, value)
     array = _numbers(name, value)
@@ -33,6 +36,8 @@ def zeros(rows: int, columns: int) -> Matrix:
 
 def vector(name: str, value: Any, length: int | None = None) -> Vector:
     """One number stands for `length` of them."""
+    if _is_plain(value, 1):
+        return value  # type: ignore[no-any-return]
     array = _numbers(name, value)
     if array.ndim == 0 and length is not None:
         return np.full(length, array, np.float64)
@@ -41,6 +46,12 @@ def vector(name: str, value: Any, length: int | None = None) -> Vector:
             raise ValueError(f"{name}: must be a vector, not of shape {array.shape}")
         array = array.ravel()
     return contiguous(array, np.float64)
+
+
+def _is_plain(value: Any, axes: int) -> bool:
+    """The usual array skips the conversions, which are a good part of a small program's time."""
+    is_doubles = type(value) is np.ndarray and value.dtype == FLOATS[0]
+    return is_doubles and value.ndim == axes and value.flags.carray
 
 
 def _numbers(name: str, value: Any) -> Any:

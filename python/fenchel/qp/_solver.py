@@ -1,8 +1,9 @@
 """`solve`, and the `Solver` that is updated and solved again."""
 # ruff: noqa: E741
 
-import time
 from dataclasses import dataclass
+from functools import partial
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ import fenchel
 from fenchel import _native, _result
 from fenchel._arrays import Vector
 from fenchel._help import explained
-from fenchel._parameters import flag, integer, real, text
-from fenchel._run import read_trace, warn_unless_converged
+from fenchel._parameters import check_callable, flag, integer, real, text
+from fenchel._progress import Bar
+from fenchel._run import Callback, asks_to_stop, read_trace, warn_unless_converged
 from fenchel.qp._data import matrix, vector, zeros
 
 
@@ -37,9 +39,9 @@ class Result(_result.Result):
 class Solver:
     """A program that is checked and analyzed once. Each solve starts from the last one's answer.
 
-    `P`, `q`, `A`, `l`, `u`, `tol`, `tol_rel`, `method`, `memory_limit`, `trace` and `threads` are
-    as in `solve`. `max_iter` and `time_limit` apply to each call of `Solver.solve`. The data are
-    copied.
+    `P`, `q`, `A`, `l`, `u`, `tol`, `tol_rel`, `method`, `memory_limit`, `callback`, `trace`,
+    `progress` and `threads` are as in `solve`. `max_iter` and `time_limit` apply to each call of
+    `Solver.solve`. The data are copied.
     """
 
     # Whether the time limit covers the set-up.
@@ -59,10 +61,15 @@ class Solver:
         max_iter: int | None = None,
         time_limit: float | None = None,
         memory_limit: int | None = None,
+        callback: Callback | None = None,
         trace: bool = False,
+        progress: bool = False,
         threads: int | None = None,
     ) -> None:
         self._tol, self._trace = real("tol", tol), flag("trace", trace)
+        check_callable("callback", callback, optional=True)
+        self._observer = None if callback is None else partial(asks_to_stop, callback)
+        self._progress = flag("progress", progress)
         self._max_iter = None if max_iter is None else integer("max_iter", max_iter)
         self._time_limit = None if time_limit is None else real("time_limit", time_limit)
         if self._time_limit is not None and not self._time_limit >= 0:
@@ -115,8 +122,22 @@ class Solver:
 
     def _solve(self, max_iter: int | None, time_limit: float | None) -> Result:
         control = (self._tol, max_iter, time_limit, self._trace)
-        figures, words, trace, certificate = self._solver.solve(control)
-        result = Result(*figures, *words, None if trace is None else read_trace(trace), certificate)
+        bar, status = Bar(self._tol, max_iter, time_limit) if self._progress else None, None
+        began = perf_counter()
+        try:
+            monitor = None if bar is None else bar.update
+            figures, words, rows, certificate = self._solver.solve(control, self._observer, monitor)
+            result = Result(
+                *figures, *words, None if rows is None else read_trace(rows), certificate
+            )
+            status = result.status
+            if bar:
+                bar.update(
+                    result.nit, result.fun, result.gap, result.residual, perf_counter() - began
+                )
+        finally:
+            if bar:
+                bar.close(status)
         warn_unless_converged(result, self._tol)
         return result
 
@@ -144,7 +165,9 @@ def solve(
     max_iter: int | None = None,
     time_limit: float | None = None,
     memory_limit: int | None = None,
+    callback: Callback | None = None,
     trace: bool = False,
+    progress: bool = False,
     threads: int | None = None,
 ) -> Result:
     """Minimizes ½xᵀPx + qᵀx with l ≤ Ax ≤ u.
@@ -158,15 +181,17 @@ def solve(
     - `memory_limit`: the most bytes for a factor, 4 GiB by default. Beyond it `primal-dual` runs.
     """
     _prepare_warning(time_limit)
-    began = time.perf_counter()
+    began = perf_counter()
     solver = _OneSolve(
         *(P, q, A, l, u, tol, tol_rel),
         method=method,
         max_iter=max_iter,
         time_limit=time_limit,
         memory_limit=memory_limit,
+        callback=callback,
         trace=trace,
+        progress=progress,
         threads=threads,
     )
-    left = None if time_limit is None else max(time_limit - (time.perf_counter() - began), 0.0)
+    left = None if time_limit is None else max(time_limit - (perf_counter() - began), 0.0)
     return solver._solve(solver._max_iter, left)

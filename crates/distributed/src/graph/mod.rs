@@ -181,13 +181,21 @@ impl Graph {
     }
 
     /// A number that differs between graphs.
-    pub fn digest(&self) -> u64 {
+    pub(crate) fn digest(&self) -> u64 {
         self.digest
     }
 
     /// Refuses a graph on which gossip would never reach the average.
     pub fn check(&self) -> Result<()> {
         self.tree().map(drop)
+    }
+
+    /// Refuses a graph that does not suit so many `agents`.
+    pub(crate) fn check_for(&self, agents: usize) -> Result<()> {
+        match self.agents() == agents {
+            true => self.check(),
+            false => refuse(format!("has {} agents, but there are {agents}", self.agents())),
+        }
     }
 
     pub(crate) fn links(&self, agent: usize, round: usize) -> &Links {

@@ -9,10 +9,15 @@ const FEWEST_STEPS: usize = 32;
 /// Lanczos's method finds the square of λ, and cannot tell one below this from zero.
 const LEAST_SQUARE: f64 = 1e-24;
 
-/// out ← Wx
-fn mix(rows: &[Links], x: &[f64], out: &mut [f64]) {
-    for ((out, row), own) in out.iter_mut().zip(rows).zip(x) {
-        *out = own + row.entries().map(|(j, weight)| weight * (x[j] - own)).sum::<f64>();
+/// out ← WX, where X has a row of this `width` for each agent.
+#[inline(always)]
+fn mix(rows: &[Links], width: usize, x: &[f64], out: &mut [f64]) {
+    for ((out, row), own) in out.chunks_exact_mut(width).zip(rows).zip(x.chunks_exact(width)) {
+        out.copy_from_slice(own);
+        for (j, weight) in row.entries() {
+            let pairs = x[j * width..][..width].iter().zip(own);
+            out.iter_mut().zip(pairs).for_each(|(out, (y, x))| *out += weight * (y - x));
+        }
     }
 }
 
@@ -22,6 +27,19 @@ fn centre(x: &mut [f64]) {
 }
 
 impl Graph {
+    /// One `round` of gossip on the values of all agents, which lie in a row.
+    pub(crate) fn mix(&self, round: usize, x: &[f64], out: &mut [f64]) {
+        mix(&self.stages[round % self.period()], (x.len() / self.agents()).max(1), x, out);
+    }
+
+    /// The messages of the first so many `rounds`.
+    pub(crate) fn messages(&self, rounds: usize) -> u64 {
+        let stages = self.stages.iter().enumerate().map(|(first, rows)| {
+            let turns = rounds.saturating_sub(first).div_ceil(self.period());
+            turns as u64 * rows.iter().map(|row| row.neighbours.len() as u64).sum::<u64>()
+        });
+        stages.sum()
+    }
     /// λ, the factor by which a round of gossip shrinks the distance to the average, at worst. It is
     /// the second largest of W's eigenvalues in size, or its mean over a period.
     pub fn contraction(&self) -> f64 {
@@ -36,7 +54,7 @@ impl Graph {
                     centre(out);
                     for rows in self.stages.iter().chain(self.stages.iter().rev()) {
                         before.copy_from_slice(out);
-                        mix(rows, &before, out);
+                        mix(rows, 1, &before, out);
                     }
                     centre(out);
                     Ok(())
@@ -58,7 +76,7 @@ impl Graph {
     pub(crate) fn least_eigenvalue(&self) -> f64 {
         let least = |rows: &Vec<Links>| {
             let spread = largest_eigenvalue_within(rows.len(), 2 * FEWEST_STEPS, |x, out| {
-                mix(rows, x, out);
+                mix(rows, 1, x, out);
                 array::update(out, [x], |mixed, [x]| x - mixed);
                 Ok(())
             });

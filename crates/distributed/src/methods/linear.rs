@@ -1,43 +1,49 @@
 //! A linear model typed as a sum of terms. It goes to the solvers that the estimators use on shards.
 
-use fenchel_core::{Communicator, Control, Result, SampleLoss, Status, Step, Watch};
+use fenchel_core::{
+    Certificate, Communicator, Control, Error, Pace, Result, SampleLoss, Status, Step, Watch,
+};
 use fenchel_functions::{ElasticNetPenalty, LogisticLoss, SquaredLoss, SumOfLosses};
 use fenchel_kernels::vector::sum;
-use fenchel_kernels::{Design, Matrix, MatrixError, Order, Shard};
-use fenchel_solvers::iteration::Candidate;
-use fenchel_solvers::parts::Structure;
+use fenchel_kernels::{Design, MatrixError, Shard, memory};
+use fenchel_solvers::certificate::Effort;
+use fenchel_solvers::parts::{Metric, Part, Structure};
 use fenchel_solvers::{
     Arrangement, Extent, Family, Layout, LinearData, LinearSolver, LinearTerms, Method, Norms,
     Peers, Regularizer, Shape, Shards, Start,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::Team;
-use crate::agent::Protocol;
+use crate::judge::{Finding, Side};
+use crate::referee::{Contest, Venue};
+use crate::roll::digest;
+use crate::{Outcome, StandIn, Team};
 
 /// Without a penalty, the solvers' own proofs are dear on more columns.
 const MOST_FREE_COLUMNS: usize = 1000;
-/// The steps between two checks while the solver does not expect to be done.
-const LONGEST_WAIT: usize = 8;
-/// The steps without a lower objective that end a run.
-const PATIENCE: usize = 4;
 
 /// What an agent tells the others of its terms.
 #[derive(Deserialize, Serialize)]
 struct Summary {
     rows: Option<(Extent, bool)>,
     weight: f64,
+    at_zero: f64,
     penalty: (f64, f64, bool),
+    /// A digest of the shared terms.
+    shared: u64,
 }
 
 /// The whole model, with this agent's rows.
 pub struct LinearModel<'p> {
+    /// The local ones and the shared ones.
+    terms: [&'p Structure<'p, f64>; 2],
     data: Option<LinearData<'p>>,
     is_squared: bool,
     extent: Extent,
     is_heaviest: bool,
-    /// The weight of all rows, and the penalty beside their mean loss.
+    /// The weight of all rows, their loss at zero, and the penalty beside their mean loss.
     total: f64,
+    at_zero: f64,
     norms: Norms,
     weights: Option<Vec<f64>>,
 }
@@ -46,23 +52,28 @@ impl<'p> LinearModel<'p> {
     /// If all agents' terms make one, which takes a round.
     pub fn recognize(
         team: &Team,
-        local: &'p Structure<f64>,
-        shared: &'p Structure<f64>,
+        local: &'p Structure<'p, f64>,
+        shared: &'p Structure<'p, f64>,
     ) -> Result<Option<Self>> {
-        let Some(LinearTerms { data: None, mut penalty, weights }) = LinearTerms::of(shared) else {
-            return Ok(None);
-        };
-        let is_plain = |own: &LinearTerms| {
-            own.weights.is_none() && (weights.is_none() || own.penalty == Default::default())
-        };
-        let own = LinearTerms::of(local).filter(is_plain);
-        let summary = own.as_ref().map(|LinearTerms { data, penalty, .. }| Summary {
-            rows: data.as_ref().map(|data| (Extent::of(&data.matrix), data.is_squared)),
-            weight: data.as_ref().map_or(0.0, |data| sum(&data.weights)),
-            penalty: (penalty.l1, penalty.l2, penalty.positive),
+        let common = LinearTerms::of(shared).filter(|common| common.data.is_none());
+        let both = common.zip(LinearTerms::of(local)).filter(|(common, own)| {
+            own.weights.is_none() && (common.weights.is_none() || own.penalty == Default::default())
         });
-        let summaries = team.gather(&summary.filter(|own| own.weight.is_finite()))?;
-        let (Some(summaries), Some(own)) = (summaries.into_iter().collect::<Option<Vec<_>>>(), own)
+        let at_zero = |part: &Part<f64>| part.function.value(&memory::zeros(part.length));
+        let summary = both.as_ref().map(|(common, LinearTerms { data, penalty, .. })| {
+            Ok::<_, Error>(Summary {
+                rows: data.as_ref().map(|data| (Extent::of(&data.matrix), data.is_squared)),
+                weight: data.as_ref().map_or(0.0, |data| sum(&data.weights)),
+                at_zero: local.parts.iter().map(at_zero).sum::<Result<_>>()?,
+                penalty: (penalty.l1, penalty.l2, penalty.positive),
+                shared: digest((common.penalty, &common.weights)) as u64,
+            })
+        });
+        let summary = summary.transpose()?.filter(|own| (own.weight + own.at_zero).is_finite());
+        let summaries = team.gather(&summary)?.into_iter().collect::<Option<Vec<_>>>();
+        let summaries = summaries.filter(|all| all.iter().all(|own| own.shared == all[0].shared));
+        let Some((summaries, (LinearTerms { mut penalty, weights, .. }, own))) =
+            summaries.zip(both)
         else {
             return Ok(None);
         };
@@ -93,6 +104,8 @@ impl<'p> LinearModel<'p> {
                 positive: penalty.positive,
             };
             Self {
+                terms: [local, shared],
+                at_zero: summaries.iter().map(|own| own.at_zero).sum(),
                 data: own.data,
                 is_squared,
                 extent,
@@ -104,23 +117,16 @@ impl<'p> LinearModel<'p> {
         }))
     }
 
-    /// Calls `run` with the method at `x`. `None` if the data turn out to be beyond it.
-    pub fn solve<R>(
-        self,
-        team: &Team,
-        x: &[f64],
-        watch: &Watch,
-        run: impl FnOnce(Box<dyn Protocol + '_>) -> Result<R>,
-    ) -> Result<Option<R>> {
-        // One row without weight stands in for none.
-        let zeros = vec![0.0; x.len()];
+    /// Solves it from `x`. `None` if the data turn out to be beyond these solvers.
+    pub fn solve(self, venue: &Venue, x: &[f64]) -> Result<Option<Outcome>> {
+        let (team, watch, stand_in) = (venue.team, venue.watch, StandIn::new(x.len(), 1));
         let (matrix, targets, shares) = match self.data {
             Some(data) => (
                 data.matrix,
                 data.targets,
                 data.weights.iter().map(|weight| weight / self.total).collect(),
             ),
-            None => (Matrix::dense(&zeros, 1, x.len(), Order::RowMajor)?, vec![1.0], vec![0.0]),
+            None => (stand_in.matrix()?, stand_in.targets.clone(), StandIn::WEIGHTS.to_vec()),
         };
         let loss: Box<dyn SampleLoss> = match self.is_squared {
             true => Box::new(SumOfLosses::new(SquaredLoss, targets, shares.clone())?),
@@ -146,14 +152,13 @@ impl<'p> LinearModel<'p> {
         let measured =
             Design::of_shard(matrix.clone(), false, (&shares, &slopes), shard, &mut at_zero);
         shards.outcome()?;
+        // A form says nothing of added constants, and the solvers take the loss to have none.
+        let is_plain = (self.total * at_zero[0] - self.at_zero).abs() <= 1e-12 * self.at_zero
+            && (1e-200..1e200).contains(&at_zero[0]);
         let (design, gradient) = match measured {
-            Ok((design, gradient))
-                if design.faint().is_empty() && (1e-200..1e200).contains(&at_zero[0]) =>
-            {
-                (design, gradient)
-            }
+            Ok((design, gradient)) if is_plain && design.faint().is_empty() => (design, gradient),
             Ok(_) | Err(MatrixError::OutOfRange(_)) => return Ok(None),
-            Err(error) => return Err(error.into()),
+            Err(error) => return Err(Error::invalid("local", error.to_string())),
         };
         let layout = Layout::new(x.len(), Arrangement::Apart, self.weights.as_deref(), None)?;
         let penalty = Regularizer::new(&layout, Shape::Norms(self.norms), 1)?;
@@ -161,55 +166,71 @@ impl<'p> LinearModel<'p> {
             if norm == 0.0 || (self.norms.positive && x < 0.0) { 0.0 } else { x }
         };
         let x: Vec<f64> = x.iter().zip(design.norms()).map(allowed).collect();
-        let start = Start { x: &x, gradient: (x == zeros).then_some(&gradient) };
+        let start = Start { x: &x, gradient: x.iter().all(|&x| x == 0.0).then_some(&gradient) };
         let family = Family::new((&design, &matrix), &*loss, &penalty).among(peers);
         let solver = family.solver(Method::Auto, start, 1, watch.control.seed);
         shards.outcome()?;
 
         let (cancel, mut watch) = (|| shards.is_cancelled(), *watch);
-        watch.control = Control { cancel: Some(&cancel), trace: false, ..watch.control };
-        run(Box::new(Newton {
-            solver: solver?,
-            shards: &shards,
-            watch,
-            steps: 0,
-            idle: 0,
-            is_ready: false,
-        }))
-        .map(Some)
+        watch.control =
+            Control { cancel: Some(&cancel), time_limit: None, trace: false, ..watch.control };
+        let mut newton = Newton { solver: solver?, shards: &shards, watch, total: self.total };
+        let venue = Venue { method: crate::Method::Newton, ..*venue };
+        let mut outcome = venue.run(&mut newton, "the problem is a linear model")?;
+        outcome.solution.dual = duals(team, self.terms, &outcome.solution.x)?;
+        Ok(Some(outcome))
     }
 }
 
+/// The dual variables of the local and the shared `terms` at x, which the solvers do not keep.
+fn duals(team: &Team, terms: [&Structure<f64>; 2], x: &[f64]) -> Result<Vec<Vec<f64>>> {
+    let side = |terms| Side::new((terms, terms), None, true, Metric(None));
+    let mut sides = [side(terms[0])?, side(terms[1])?];
+    sides.iter_mut().for_each(|side| side.candidate.set_point(x));
+    sides[0].survey(1.0)?;
+    let [local, shared] = &mut sides;
+    team.sum(&mut local.residual.errors.slack)?;
+    shared.survey_under(&local.residual.errors.slack, 1.0)?;
+    Ok(sides.iter().flat_map(Side::duals).collect())
+}
+
+/// A solver of the mean loss, whose certificate is that of all agents' rows.
 struct Newton<'s, 'a> {
     solver: Box<dyn LinearSolver<'a> + 'a>,
     shards: &'s Shards<'s>,
     watch: Watch<'s>,
-    steps: usize,
-    idle: usize,
-    is_ready: bool,
+    total: f64,
 }
 
-impl Protocol for Newton<'_, '_> {
+impl Contest for Newton<'_, '_> {
     fn step(&mut self) -> Result<Step> {
-        // The judge of all methods may need more digits than the solver's own proof.
-        if self.is_ready {
-            self.watch.control.tol *= 1e-3;
-        }
-        let (before, step) = (self.solver.certificate(), self.solver.step(&self.watch));
-        let (step, after) = (self.shards.outcome().and(step)?, self.solver.certificate());
-        let gains =
-            after.objective < before.objective * (1.0 - 1e-15) || after.gap < 0.9 * before.gap;
-        (self.steps, self.idle) = (self.steps + 1, if gains { 0 } else { self.idle + 1 });
-        self.is_ready = after.meets(self.watch.control.tol);
-        Ok(if self.idle >= PATIENCE { Step::Finish(Status::Stalled) } else { step })
+        let step = self.solver.step(&self.watch);
+        self.shards.outcome().and(step)
     }
 
-    fn offer(&mut self, _: &mut Candidate<f64>, shared: &mut Candidate<f64>) -> Result<()> {
-        shared.set_point(&self.solver.point());
-        Ok(())
+    fn judge(&mut self, effort: Effort) -> Result<Option<Finding>> {
+        let status = match effort {
+            Effort::Routine => Ok(Status::Converged),
+            Effort::Last => self.solver.conclude(Status::MaxIter, &self.watch),
+            Effort::Stalled => self.solver.conclude(Status::Stalled, &self.watch),
+        };
+        let is_endless = self.shards.outcome().and(status)? == Status::Unbounded;
+        let Certificate { objective, gap, floor, .. } = self.solver.certificate();
+        let [objective, gap, floor] = [objective, gap, floor].map(|mean| self.total * mean);
+        Ok(objective.is_finite().then(|| Finding {
+            x: self.solver.point(),
+            dual: Vec::new(),
+            certificate: Certificate::from_gap(objective, gap, floor),
+            disagreement: 0.0,
+            is_endless,
+        }))
     }
 
-    fn wants_check(&self) -> Option<bool> {
-        Some(self.is_ready || self.idle > 0 || self.steps.is_multiple_of(LONGEST_WAIT))
+    fn is_proven(&self) -> bool {
+        true
+    }
+
+    fn pace(&self) -> Pace {
+        self.solver.pace()
     }
 }

@@ -1,7 +1,7 @@
 //! x ← Wx between neighbours, once or several times. Chebyshev's recurrence makes k rounds worth
 //! about k² (Scaman et al., 2017).
 
-use fenchel_core::{Communicator, Error, Result};
+use fenchel_core::{Communicator, Error, Result, Watch};
 use fenchel_kernels::array;
 
 use crate::{Graph, Team};
@@ -14,8 +14,17 @@ pub fn check_fixed(graph: &Graph, user: &str) -> Result<()> {
     }
 }
 
+/// Whose values are mixed.
+#[derive(Clone, Copy)]
+pub enum Holder<'p> {
+    /// Those of one agent of this team.
+    One(&'p Team<'p>),
+    /// Those of all agents, in a row.
+    All(&'p Watch<'p>),
+}
+
 pub struct Mixer<'p> {
-    team: &'p Team<'p>,
+    holder: Holder<'p>,
     graph: &'p Graph,
     /// The rounds so far, and those of one mixing.
     round: usize,
@@ -29,19 +38,24 @@ pub struct Mixer<'p> {
 impl<'p> Mixer<'p> {
     /// It begins at a `round` of the graph, and spends so many `rounds` on each mixing.
     pub fn new(
-        team: &'p Team<'p>,
+        holder: Holder<'p>,
         graph: &'p Graph,
         (round, rounds): (usize, usize),
         is_accelerated: bool,
     ) -> Self {
         let (theirs, mixed, previous) = Default::default();
-        Self { team, graph, round, rounds, is_accelerated, theirs, mixed, previous }
+        Self { holder, graph, round, rounds, is_accelerated, theirs, mixed, previous }
     }
 
     /// One round, or enough accelerated ones to about halve the disagreement.
     pub fn for_methods(team: &'p Team<'p>, graph: &'p Graph, is_accelerated: bool) -> Self {
         let enough = || (1.0 - graph.contraction()).sqrt().recip().ceil() as usize;
-        Self::new(team, graph, (0, if is_accelerated { enough() } else { 1 }), is_accelerated)
+        Self::new(
+            Holder::One(team),
+            graph,
+            (0, if is_accelerated { enough() } else { 1 }),
+            is_accelerated,
+        )
     }
 
     /// The least eigenvalue of a mixing, and its spectral gap.
@@ -77,10 +91,17 @@ impl<'p> Mixer<'p> {
 
     /// mixed ← Wx, by differences, so that agents who agree stay exactly where they are.
     fn gossip(&mut self, x: &[f64]) -> Result<()> {
-        let links = self.graph.links(self.team.rank(), self.round);
+        let round = self.round;
         self.round += 1;
+        let team = match self.holder {
+            Holder::One(team) => team,
+            Holder::All(watch) => {
+                return watch.check().map(|()| self.graph.mix(round, x, &mut self.mixed));
+            }
+        };
+        let links = self.graph.links(team.rank(), round);
         self.theirs.resize(x.len() * links.neighbours.len(), 0.0);
-        self.team.exchange(x, &links.neighbours, &links.neighbours, &mut self.theirs)?;
+        team.exchange(x, &links.neighbours, &links.neighbours, &mut self.theirs)?;
         self.mixed.copy_from_slice(x);
         for (theirs, &weight) in self.theirs.chunks(x.len().max(1)).zip(&links.weights) {
             array::update(&mut self.mixed, [theirs, x], move |sum, [y, x]| sum + weight * (y - x));

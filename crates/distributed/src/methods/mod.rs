@@ -19,7 +19,7 @@ use fenchel_solvers::iteration::Refusal;
 use fenchel_solvers::parts::{Chain, Structure};
 
 pub use self::linear::LinearModel;
-pub use self::mixer::{Mixer, check_fixed};
+pub use self::mixer::{Holder, Mixer, check_fixed};
 pub use self::penalty::Penalty;
 pub use self::pooled::Pooled;
 pub use self::resolvent::Resolvent;

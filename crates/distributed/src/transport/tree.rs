@@ -28,10 +28,7 @@ enum Parcel {
 impl<'a> Tree<'a> {
     /// Refuses a graph that does not suit `comm`.
     pub fn new(comm: &'a dyn Communicator, graph: &'a Graph) -> Result<Self> {
-        if graph.agents() != comm.size() {
-            let reason = format!("has {} agents, but there are {}", graph.agents(), comm.size());
-            return Err(Error::invalid("graph", reason));
-        }
+        graph.check_for(comm.size())?;
         let (tree, rank) = (graph.tree()?, comm.rank());
         let (parent, children) = (tree.parents[rank], &tree.children[rank]);
         Ok(Self { comm, parent, children, depth: tree.depth, bytes_sent: AtomicU64::new(0) })

@@ -1,8 +1,8 @@
 //! The frame of every call: its clock, its threads, the other agents and the checkpoint.
 
 use fenchel_core::{Communicator, Control, Error, Result, Solution, Solver, Traffic, Watch, drive};
-use fenchel_distributed::{Alone, Team};
-use fenchel_kernels::{Matrix, Order, threads};
+use fenchel_distributed::{Alone, StandIn, Team};
+use fenchel_kernels::{Matrix, threads};
 use fenchel_solvers::{Extent, LinearModel, Peers, Shards};
 
 use super::archive::{Archive, Entry};
@@ -54,15 +54,14 @@ impl Job<'_> {
             agreement.as_ref().map_or_else(|| Extent::of(&data.x), |agreement| agreement.extent);
         extent.is_csr = Dataset::is_better_by_rows(objectives, options, (extent, columns));
 
-        // One row without weight stands in for none, so that no loop need allow for that.
         let stand_in = agreement
             .as_ref()
             .filter(|_| rows == 0 && data.y.is_empty())
-            .map(|agreement| (vec![0.0; columns], vec![1.0; agreement.targets]));
+            .map(|agreement| StandIn::new(columns, agreement.targets));
         let data = match &stand_in {
-            Some((x, y)) => Dataset {
-                weights: Some(&[0.0]),
-                ..Dataset::new(Matrix::dense(x, 1, columns, Order::RowMajor)?, y)
+            Some(row) => Dataset {
+                weights: Some(StandIn::WEIGHTS),
+                ..Dataset::new(row.matrix()?, &row.targets)
             },
             None => data.clone(),
         };

@@ -1,20 +1,20 @@
 //! How widely the columns vary, over the rows of all agents.
 
 use fenchel_core::{Communicator, Result};
-use fenchel_distributed::Team;
-use fenchel_kernels::{Design, Matrix, Order, Shard};
+use fenchel_distributed::{StandIn, Team};
+use fenchel_kernels::{Design, Matrix, Shard};
 use fenchel_solvers::{Extent, Peers, Shards};
 
 /// The standard deviation of each column, with every row of every agent counted once.
 pub fn deviations(x: &Matrix, comm: &dyn Communicator) -> Result<Vec<f64>> {
-    let zeros = vec![0.0; x.columns()];
+    let stand_in = StandIn::new(x.columns(), 0);
     let measure = |team: &Team| {
         let extents = team.gather(&Extent::of(x))?;
         let whole = extents[1..].iter().fold(extents[0], |whole, own| whole.join(*own));
         let is_heaviest =
             (0..extents.len()).max_by_key(|&rank| extents[rank].rows) == Some(team.rank());
         let (own, weights) = match x.rows() {
-            0 => (Matrix::dense(&zeros, 1, x.columns(), Order::RowMajor)?, vec![0.0]),
+            0 => (stand_in.matrix()?, StandIn::WEIGHTS.to_vec()),
             rows => (x.by_columns(&|| false)?, vec![(whole.rows as f64).recip(); rows]),
         };
         let shards = Shards::new(team, whole, None);

@@ -52,11 +52,6 @@ impl Graph {
         self.0.period()
     }
 
-    #[getter]
-    fn digest(&self) -> u64 {
-        self.0.digest()
-    }
-
     fn mixing_matrix<'py>(&self, py: Python<'py>, round: usize) -> Bound<'py, PyArray1<f64>> {
         self.0.mixing_matrix(round).into_pyarray(py)
     }

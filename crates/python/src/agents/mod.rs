@@ -5,7 +5,7 @@ mod graph;
 use std::path::PathBuf;
 
 use fenchel::distributed::{self, Block, Method, Options, Outcome, Settings};
-use fenchel::{Communicator, Control, Progress, Result, Traffic};
+use fenchel::{Communicator, Control, Result, Traffic};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
@@ -14,8 +14,8 @@ use pyo3::types::PyDict;
 pub use self::graph::{Graph, allreduce_time};
 use crate::call::{Place, interruptible, time_limit, to_python};
 use crate::cluster::Link;
-use crate::solve::{Lowered, Solution, observe, read_options, terms};
-use crate::terms::{Callable, Load, Operator};
+use crate::solve::{Lowered, Onlookers, Solution, read_options, terms};
+use crate::terms::{Load, Operator};
 
 type Vector<'py> = Bound<'py, PyArray1<f64>>;
 /// Rounds and bytes.
@@ -36,6 +36,7 @@ struct Request<'py> {
     seed: u64,
     trace: bool,
     observer: Option<Bound<'py, PyAny>>,
+    monitor: Option<Bound<'py, PyAny>>,
 }
 
 /// Settings that have been read, so that nothing can fail on one rank alone before the agents meet.
@@ -47,7 +48,7 @@ pub struct Agenda {
     options: Options,
     start: Option<Vec<f64>>,
     control: Control<'static>,
-    observer: Option<Callable>,
+    onlookers: Onlookers,
     graph: Option<Py<Graph>>,
     checkpoint: Option<PathBuf>,
 }
@@ -72,7 +73,7 @@ impl Agenda {
         (link, mut load): (Option<&Link>, Load),
         work: &(dyn Fn(&Settings) -> Result<R> + Sync),
     ) -> PyResult<R> {
-        load.calls_python |= self.observer.is_some();
+        load.calls_python |= self.onlookers.exist();
         let mut control = self.control;
         // Agents on threads of their own take the GIL there, while the caller watches for signals.
         let mut place = Place::Pool(Some(1));
@@ -81,18 +82,19 @@ impl Agenda {
             control.threads = place.threads();
         }
         interruptible(py, place, |cancel| {
-            let observer = self.observer.as_ref();
-            let observer =
-                observer.map(|code| move |now: &Progress, x: &[f64]| observe(code, now, x));
-            work(&Settings {
-                method: self.method,
-                options: self.options.clone(),
-                graph: self.graph.as_ref().map(|graph| &graph.get().0),
-                start: self.start.as_deref(),
-                length: None,
-                control: Control { cancel: Some(cancel), ..control },
-                observer: observer.as_ref().map(|observer| observer as _),
-                checkpoint: self.checkpoint.as_deref(),
+            self.onlookers.watch(cancel, |cancel, observer, monitor| {
+                work(&Settings {
+                    method: self.method,
+                    options: self.options.clone(),
+                    graph: self.graph.as_ref().map(|graph| &graph.get().0),
+                    start: self.start.as_deref(),
+                    length: None,
+                    control: Control { cancel: Some(cancel), ..control },
+                    neighbours_only: false,
+                    observer,
+                    monitor,
+                    checkpoint: self.checkpoint.as_deref(),
+                })
             })
         })
     }
@@ -121,7 +123,7 @@ impl Agenda {
                 trace,
                 ..Control::default()
             },
-            observer: request.observer.as_ref().map(Callable::new),
+            onlookers: Onlookers::new(request.observer.as_ref(), request.monitor.as_ref()),
             graph,
             checkpoint,
         })

@@ -1,5 +1,6 @@
 //! The solving entries of the `fenchel` namespace.
 
+mod onlookers;
 mod request;
 mod solution;
 
@@ -12,7 +13,8 @@ use pyo3::prelude::*;
 
 use crate::call::to_python;
 use crate::terms::{Callable, Float, Function, Load, Operator, in_precision};
-pub use request::{Request, observe, read_options};
+pub use onlookers::Onlookers;
+pub use request::{Request, read_options};
 pub use solution::{Solution, trace_array};
 
 /// The tuple `fenchel._functions.lowering.Lowered`.
