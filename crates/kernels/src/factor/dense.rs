@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use faer::linalg::matmul::matmul;
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::prelude::*;
@@ -5,12 +7,14 @@ use faer::{Accum, Par};
 
 use super::{Triangular, probe};
 use crate::vector::{axpy, dot, pieces};
-use crate::{Interrupted, Square, Stop, threads};
+use crate::{Interrupted, Square, Stop, threads, vectorized};
 
 /// Columns factored between two polls, and the most rows in one task.
 const PANEL: usize = 48;
 const TASK_ROWS: usize = 192;
 const PROBES: usize = 4;
+/// The rows of a column that stay in registers.
+const STRIP: usize = 16;
 
 /// The Cholesky factor of a dense matrix.
 #[derive(Clone, Debug, Default)]
@@ -47,8 +51,13 @@ impl DenseFactor {
                 let root = entries[0].max(0.0).sqrt();
                 self.probes.extend((0..PROBES).map(|k| root * probe(PROBES * j + k)));
             }
-            self.subtract_known(panel.start, panel.len());
-            panel.clone().for_each(|j| self.eliminate(j, panel.end, tolerance));
+            if panel.start > 0 {
+                self.subtract_known(panel.start, panel.len());
+            }
+            self.factor_corner(panel.clone(), tolerance);
+            if panel.end == size {
+                break;
+            }
 
             let columns = self.lower.view_mut().subcols_mut(panel.start, panel.len());
             let (above, below) = columns.split_at_row_mut(panel.end);
@@ -74,26 +83,36 @@ impl DenseFactor {
         matmul(fresh, Accum::Add, solved, beside, -1.0, Par::Seq);
     }
 
-    /// Eliminates unknown `j` from the rows and columns before `end`.
-    fn eliminate(&mut self, j: usize, end: usize, tolerance: f64) {
-        let (own, later) = self.probes.as_chunks_mut::<PROBES>().0[j..].split_at_mut(1);
-        let spread = own[0].iter().map(|g| g * g).sum::<f64>() / PROBES as f64;
-        let column = &mut self.lower.column_mut(j)[j..end];
-        let is_kept = column[0] > tolerance * spread.max(self.diagonal[j].abs());
-        self.is_singular |= !is_kept;
-        column[0] = if is_kept { column[0].sqrt() } else { f64::INFINITY };
-
-        let (inverse, mut below) = (1.0 / column[0], [0.0; PANEL]);
-        own[0] = own[0].map(|g| g * inverse);
-        for ((entry, copy), probes) in column[1..].iter_mut().zip(&mut below).zip(later) {
-            *entry *= inverse;
-            *copy = *entry;
-            probes.iter_mut().zip(own[0]).for_each(|(g, own)| *g -= *entry * own);
-        }
-        for (offset, k) in (j + 1..end).enumerate() {
-            let entries = self.lower.column_mut(k)[k..end].iter_mut();
-            entries.zip(&below[offset..]).for_each(|(entry, l)| *entry -= l * below[offset]);
-        }
+    /// Factors the panel's own square, each column from those before it.
+    fn factor_corner(&mut self, panel: Range<usize>, tolerance: f64) {
+        // Whole strips are updated, and what lands above the diagonal is never read.
+        let (width, mut corner) = (panel.len(), [[0.0; PANEL]; PANEL]);
+        let probes = &mut self.probes.as_chunks_mut::<PROBES>().0[panel.clone()];
+        vectorized!(_ => for (j, at) in panel.clone().enumerate() {
+            let (known, [column, ..]) = corner.split_at_mut(j) else { return };
+            let stored = &mut self.lower.column_mut(at)[at..panel.end];
+            column[j..width].copy_from_slice(stored);
+            for s in j / STRIP..width.div_ceil(STRIP) {
+                let mut strip = column.as_chunks::<STRIP>().0[s];
+                for earlier in &*known {
+                    let (factor, entries) = (earlier[j], &earlier.as_chunks::<STRIP>().0[s]);
+                    (0..STRIP).for_each(|i| strip[i] -= entries[i] * factor);
+                }
+                column.as_chunks_mut::<STRIP>().0[s] = strip;
+            }
+            let mut own = probes[j];
+            for (earlier, probe) in known.iter().zip(&*probes) {
+                (0..PROBES).for_each(|k| own[k] -= earlier[j] * probe[k]);
+            }
+            let spread = own.iter().map(|g| g * g).sum::<f64>() / PROBES as f64;
+            let is_kept = column[j] > tolerance * spread.max(self.diagonal[at].abs());
+            self.is_singular |= !is_kept;
+            column[j] = if is_kept { column[j].sqrt() } else { f64::INFINITY };
+            let inverse = 1.0 / column[j];
+            probes[j] = own.map(|g| g * inverse);
+            column[j + 1..width].iter_mut().for_each(|entry| *entry *= inverse);
+            stored.copy_from_slice(&column[j..width]);
+        });
     }
 }
 
