@@ -32,20 +32,22 @@ const ATANH_SERIES: [f64; 10] = {
 };
 
 /// Estrin's scheme: neighbouring terms are paired level by level, so few operations wait on others.
+/// It is written out, since a loop that the compiler unrolls late keeps its callers from vectorizing.
 #[inline(always)]
-fn polynomial<const N: usize>(mut terms: [f64; N], x: f64) -> f64 {
-    let (mut power, mut count) = (x, N);
-    for _ in 0..N.next_power_of_two().ilog2() {
-        for k in 0..count.div_ceil(2) {
-            terms[k] = if 2 * k + 1 < count {
-                terms[2 * k] + terms[2 * k + 1] * power
-            } else {
-                terms[2 * k]
-            };
-        }
-        (power, count) = (power * power, count.div_ceil(2));
+fn polynomial<const N: usize>(terms: [f64; N], x: f64) -> f64 {
+    /// The terms from `first` on, of which each `half` covers so many.
+    #[inline(always)]
+    fn pair<const N: usize>(first: usize, count: usize, power: f64, half: impl Fn(usize) -> f64) -> f64 {
+        if first + count < N { half(first) + half(first + count) * power } else { half(first) }
     }
-    terms[0]
+    const { assert!(N <= 16) };
+    let square = x * x;
+    let fourth = square * square;
+    pair::<N>(0, 8, fourth * fourth, #[inline(always)] |k| {
+        pair::<N>(k, 4, fourth, #[inline(always)] |k| {
+            pair::<N>(k, 2, square, #[inline(always)] |k| pair::<N>(k, 1, x, #[inline(always)] |k| terms[k]))
+        })
+    })
 }
 
 /// eˣ, with `x` clamped to [−708, 709] so that the result is a normal number.
