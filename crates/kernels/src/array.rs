@@ -26,8 +26,9 @@ pub fn pass<T: Real, const I: usize, const O: usize>(
     outputs: [&mut [T]; O],
     rule: impl Fn([T; I], &mut [T; O]) + Copy + Sync,
 ) {
-    halve::<T, I, O, 0>(inputs, outputs, Merge::Sum, &move |read, write, _, count| {
+    halve(inputs, outputs, Merge::Sum, &move |read, write, count| {
         vectorized!(_ => run_piece(read, write, count, rule));
+        []
     });
 }
 
@@ -106,17 +107,17 @@ pub fn largest<T: Real, const I: usize>(
 
 /// aᵀb
 pub fn dot<T: Real>(a: &[T], b: &[T]) -> f64 {
-    sum([a, b], |[a, b]| a * b)
+    halve([a, b], [], Merge::Sum, &|[a, b], [], _| [products(a, b)])[0]
 }
 
 /// ‖a‖₂
 pub fn norm<T: Real>(a: &[T]) -> f64 {
-    sum([a], |[a]| a * a).sqrt()
+    halve([a], [], Merge::Sum, &|[a], [], _| [products(a, a)])[0].sqrt()
 }
 
 /// ‖a‖∞, or NaN if an entry is.
 pub fn max_norm<T: Real>(a: &[T]) -> f64 {
-    largest([a], |[a]| a.abs())
+    halve([a], [], Merge::Max, &|[a], [], _| [vectorized!(_ => greatest(a, f64::abs))])[0]
 }
 
 /// ‖a − b‖₂
@@ -215,33 +216,58 @@ impl Merge {
 
     fn all(self, terms: &[f64]) -> f64 {
         match self {
-            Self::Sum => vectorized!(_ => in_lanes(terms, |a, b| Self::Sum.pair(a, b))),
-            Self::Max => vectorized!(_ => greatest(terms)),
+            Self::Sum => vectorized!(_ => in_lanes(terms, terms, |term, _| term)),
+            Self::Max => {
+                vectorized!(_ => greatest(terms, |term| if term < 0.0 { 0.0 } else { term.abs() }))
+            }
         }
     }
 }
 
 /// The bits of floats that are not negative are ordered as they are, with NaN above infinity.
 #[inline(always)]
-fn greatest(terms: &[f64]) -> f64 {
+fn greatest<T: Real>(a: &[T], size: impl Fn(f64) -> f64) -> f64 {
     let mut most = 0i64;
-    for &term in terms {
-        most = most.max(if term < 0.0 { 0 } else { term.abs().to_bits() as i64 });
+    for entry in a {
+        most = most.max(size(entry.to_f64()).to_bits() as i64);
     }
     f64::from_bits(most as u64)
 }
 
+/// Σ `term`(aᵢ, bᵢ)
 #[inline(always)]
-fn in_lanes(terms: &[f64], merge: impl Fn(f64, f64) -> f64 + Copy) -> f64 {
-    let (body, tail) = terms.as_chunks::<{ 2 * WIDTH }>();
+fn in_lanes<T: Real>(a: &[T], b: &[T], term: impl Fn(f64, f64) -> f64) -> f64 {
+    let ((a, a_tail), (b, b_tail)) =
+        (a.as_chunks::<{ 2 * WIDTH }>(), b.as_chunks::<{ 2 * WIDTH }>());
     let mut lanes = [0.0; 2 * WIDTH];
-    for chunk in body {
-        (0..2 * WIDTH).for_each(|k| lanes[k] = merge(lanes[k], chunk[k]));
+    for (a, b) in a.iter().zip(b) {
+        for k in 0..2 * WIDTH {
+            lanes[k] += term(a[k].to_f64(), b[k].to_f64());
+        }
     }
-    for half in [WIDTH, WIDTH / 2, WIDTH / 4, 1] {
-        (0..half).for_each(|k| lanes[k] = merge(lanes[k], lanes[k + half]));
+    // Kept apart, or the compiler narrows the loop above to suit the last steps.
+    let mut total = sum_of_lanes(std::hint::black_box(lanes));
+    for (a, b) in a_tail.iter().zip(b_tail) {
+        total += term(a.to_f64(), b.to_f64());
     }
-    tail.iter().copied().fold(lanes[0], merge)
+    total
+}
+
+#[inline(always)]
+fn sum_of_lanes(lanes: [f64; 2 * WIDTH]) -> f64 {
+    let quad = |k: usize| (lanes[k] + lanes[k + 8]) + (lanes[k + 4] + lanes[k + 12]);
+    (quad(0) + quad(2)) + (quad(1) + quad(3))
+}
+
+/// aᵀb on a piece, grouped as [`sum`] groups it. The commonest sum is spared writing its terms out.
+fn products<T: Real>(a: &[T], b: &[T]) -> f64 {
+    vectorized!(_ => {
+        let mut total = 0.0;
+        for (a, b) in a.chunks(TILE).zip(b.chunks(TILE)) {
+            total += in_lanes(a, b, |a, b| a * b);
+        }
+        total
+    })
 }
 
 /// A rule's loop over one tile. It writes its terms out, so it carries no sum and vectorizes freely.
@@ -256,7 +282,7 @@ fn fold<T: Real, const I: usize, const O: usize, const S: usize>(
     rule: &(impl Fn([f64; I], &mut [f64; O]) -> [f64; S] + Sync),
     merge: Merge,
 ) -> [f64; S] {
-    halve(inputs, outputs, merge, &move |read, write, terms, count| {
+    in_tiles(inputs, outputs, merge, &move |read, write, terms, count| {
         vectorized!(_ => run_tile(read, write, terms, count, rule));
     })
 }
@@ -290,34 +316,50 @@ fn run_tile<T: Real, const I: usize, const O: usize, const S: usize>(
 }
 
 #[inline(never)]
+fn in_tiles<T: Real, const I: usize, const O: usize, const S: usize>(
+    inputs: [&[T]; I],
+    outputs: [&mut [T]; O],
+    merge: Merge,
+    tile_loop: TileLoop<T, I, O, S>,
+) -> [f64; S] {
+    halve(inputs, outputs, merge, &|inputs, mut outputs, length| {
+        let (mut terms, mut totals) = ([[0.0; TILE]; S], [0.0; S]);
+        let tile = if S == 0 { PIECE } else { TILE };
+        for start in (0..length).step_by(tile) {
+            let count = tile.min(length - start);
+            let write = outputs.each_mut().map(|a| &mut a[start..]);
+            tile_loop(inputs.map(|a| &a[start..]), write, &mut terms, count);
+            for (total, terms) in totals.iter_mut().zip(&terms) {
+                *total = merge.pair(*total, merge.all(&terms[..count]));
+            }
+        }
+        totals
+    })
+}
+
+/// A loop over one piece, whose length it is given.
+type PieceLoop<'r, T, const I: usize, const O: usize, const S: usize> =
+    &'r (dyn Fn([&[T]; I], [&mut [T]; O], usize) -> [f64; S] + Sync);
+
+#[inline(never)]
 fn halve<T: Real, const I: usize, const O: usize, const S: usize>(
     inputs: [&[T]; I],
     mut outputs: [&mut [T]; O],
     merge: Merge,
-    tile_loop: TileLoop<T, I, O, S>,
+    piece_loop: PieceLoop<T, I, O, S>,
 ) -> [f64; S] {
     let mut lengths = inputs.iter().map(|a| a.len()).chain(outputs.iter().map(|a| a.len()));
     let length = lengths.next().unwrap_or(0);
     assert!(lengths.all(|other| other == length), "arrays of different lengths");
-    if length > PIECE {
-        let middle = (length / 2).next_multiple_of(64);
-        let heads = outputs.each_mut().map(|tail| tail.split_off_mut(..middle).unwrap_or_default());
-        let (head, tail) = threads::join(
-            length * (I + 2 * O),
-            || halve(inputs.map(|a| &a[..middle]), heads, merge, tile_loop),
-            || halve(inputs.map(|a| &a[middle..]), outputs, merge, tile_loop),
-        );
-        return std::array::from_fn(|s| merge.pair(head[s], tail[s]));
+    if length <= PIECE {
+        return piece_loop(inputs, outputs, length);
     }
-    let (mut terms, mut totals) = ([[0.0; TILE]; S], [0.0; S]);
-    let tile = if S == 0 { PIECE } else { TILE };
-    for start in (0..length).step_by(tile) {
-        let count = tile.min(length - start);
-        let write = outputs.each_mut().map(|a| &mut a[start..]);
-        tile_loop(inputs.map(|a| &a[start..]), write, &mut terms, count);
-        for (total, terms) in totals.iter_mut().zip(&terms) {
-            *total = merge.pair(*total, merge.all(&terms[..count]));
-        }
-    }
-    totals
+    let middle = (length / 2).next_multiple_of(64);
+    let heads = outputs.each_mut().map(|tail| tail.split_off_mut(..middle).unwrap_or_default());
+    let (head, tail) = threads::join(
+        length * (I + 2 * O),
+        || halve(inputs.map(|a| &a[..middle]), heads, merge, piece_loop),
+        || halve(inputs.map(|a| &a[middle..]), outputs, merge, piece_loop),
+    );
+    std::array::from_fn(|s| merge.pair(head[s], tail[s]))
 }

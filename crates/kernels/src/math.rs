@@ -37,17 +37,48 @@ const ATANH_SERIES: [f64; 10] = {
 fn polynomial<const N: usize>(terms: [f64; N], x: f64) -> f64 {
     /// The terms from `first` on, of which each `half` covers so many.
     #[inline(always)]
-    fn pair<const N: usize>(first: usize, count: usize, power: f64, half: impl Fn(usize) -> f64) -> f64 {
+    fn pair<const N: usize>(
+        first: usize,
+        count: usize,
+        power: f64,
+        half: impl Fn(usize) -> f64,
+    ) -> f64 {
         if first + count < N { half(first) + half(first + count) * power } else { half(first) }
     }
     const { assert!(N <= 16) };
     let square = x * x;
     let fourth = square * square;
-    pair::<N>(0, 8, fourth * fourth, #[inline(always)] |k| {
-        pair::<N>(k, 4, fourth, #[inline(always)] |k| {
-            pair::<N>(k, 2, square, #[inline(always)] |k| pair::<N>(k, 1, x, #[inline(always)] |k| terms[k]))
-        })
-    })
+    pair::<N>(
+        0,
+        8,
+        fourth * fourth,
+        #[inline(always)]
+        |k| {
+            pair::<N>(
+                k,
+                4,
+                fourth,
+                #[inline(always)]
+                |k| {
+                    pair::<N>(
+                        k,
+                        2,
+                        square,
+                        #[inline(always)]
+                        |k| {
+                            pair::<N>(
+                                k,
+                                1,
+                                x,
+                                #[inline(always)]
+                                |k| terms[k],
+                            )
+                        },
+                    )
+                },
+            )
+        },
+    )
 }
 
 /// eˣ, with `x` clamped to [−708, 709] so that the result is a normal number.

@@ -1,6 +1,7 @@
-//! The elementary functions against the standard library, and the factor against its matrix.
+//! The elementary functions against the standard library, the factor against its matrix, and sums
+//! against each other.
 
-use fenchel_kernels::{Cholesky, FactorError, math};
+use fenchel_kernels::{Cholesky, FactorError, array, math, threads};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -60,4 +61,34 @@ fn a_factor_reports_why_it_stopped() {
         |i: usize, out: &mut [f64]| out.copy_from_slice(&[[1.0, 2.0], [2.0, 1.0]][i][..=i]);
     assert_eq!(Cholesky::default().extend(2, indefinite, &|| false), Err(FactorError::Indefinite));
     assert_eq!(Cholesky::default().extend(2, indefinite, &|| true), Err(FactorError::Interrupted));
+}
+
+#[test]
+fn sums_have_the_same_bits_however_they_run() {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    for length in [0, 15, 531, 600_001] {
+        let [a, b] = [(); 2]
+            .map(|()| (0..length).map(|_| rng.random_range(-1.0..1.0)).collect::<Vec<f64>>());
+        let sums = || [array::dot(&a, &b), array::norm(&a), array::max_norm(&a)];
+        let largest = a.iter().fold(0.0, |most, a| a.abs().max(most));
+        let expected =
+            [array::sum([&a, &b], |[a, b]| a * b), array::sum([&a], |[a]| a * a).sqrt(), largest];
+        assert_eq!(sums(), expected);
+        assert_eq!(threads::install(Some(3), usize::MAX, sums), expected);
+        (0..20).for_each(|_| assert_eq!(threads::assisted(sums), expected));
+    }
+}
+
+#[test]
+fn a_panic_in_either_task_reaches_an_assisted_caller() {
+    for faulty in 0..2 {
+        let task = |own: usize| {
+            std::thread::sleep(std::time::Duration::from_millis(2));
+            assert_ne!(own, faulty);
+        };
+        let both = || threads::assisted(|| threads::join(usize::MAX, || task(0), || task(1)));
+        assert!(std::panic::catch_unwind(both).is_err());
+        assert_eq!(threads::available(), 1);
+    }
+    assert_eq!(threads::assisted(|| threads::map(0..3, usize::MAX, |k| k + 1)), [1, 2, 3]);
 }

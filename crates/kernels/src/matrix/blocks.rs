@@ -7,6 +7,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::lines::{combine, dots};
+use super::sparse_wide::SparseLines;
 use super::{Compressed, Dense, Order, SparseIndex, short};
 use crate::simd::{WIDTH, prefetch};
 use crate::vector::pieces;
@@ -14,7 +15,7 @@ use crate::{Real, vectorized};
 
 /// Entries of a vector that stay in cache while lines stream past.
 const BAND: usize = 8192;
-/// Lines whose factors are searched for zeros at once.
+/// Lines whose numbers are listed at once.
 const BATCH: usize = 256;
 /// Shorter lines are read faster than they are skipped.
 const SKIP_FROM: usize = 32;
@@ -225,6 +226,18 @@ impl<T: Real, I: SparseIndex> Blocks for Compressed<'_, T, I> {
     }
 
     fn multiply_many(&self, block: &Block, dots: bool, width: usize, x: &[f64], out: &mut [f64]) {
+        if block.reading == Reading::Signed {
+            for batch in pieces(0..block.lines.len(), BATCH) {
+                let lines: [_; BATCH] =
+                    std::array::from_fn(|k| block.lines.start + batch.start + k);
+                let (lines, own) = (&lines[..batch.len()], batch.start * width..batch.end * width);
+                match dots {
+                    true => self.correlate_wide(lines, &[0.0; BATCH], x, width, &mut out[own]),
+                    false => self.multiply_wide(lines, &[0.0; BATCH], &x[own], width, out),
+                }
+            }
+            return;
+        }
         for (k, line) in block.lines.clone().enumerate() {
             let (places, values) = self.line(line);
             for (place, value) in places.iter().zip(values) {

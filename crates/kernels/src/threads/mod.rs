@@ -1,9 +1,12 @@
 //! The thread pool, and parallel loops that stay serial when the work is small.
 
-use std::cell::RefCell;
+mod offer;
+
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::LocalKey;
 use std::time::Duration;
 
 use rayon::prelude::*;
@@ -14,6 +17,9 @@ pub const SERIAL_BELOW: usize = 1 << 18;
 
 /// Inside an iteration the other threads are awake, and less work is worth sharing.
 pub const JOIN_FROM: usize = 1 << 16;
+
+/// A helper may be asleep, but nobody waits for it to wake.
+const OFFER_FROM: usize = 1 << 17;
 
 const MOST_THREADS: usize = 512;
 const POLL_PERIOD: Duration = Duration::from_millis(5);
@@ -27,12 +33,18 @@ struct CachedPool {
 thread_local! {
     // One pool for each calling thread: no lock exists that `fork` could copy while it is held,
     // and one caller's job never waits behind another's.
-    static POOL: RefCell<Option<CachedPool>> = const { RefCell::new(None) };
+    static POOL: Slot = const { RefCell::new(None) };
+    // One thread for each core but the caller's.
+    static HELPERS: Slot = const { RefCell::new(None) };
+    static IS_ASSISTED: Cell<bool> = const { Cell::new(false) };
+    static CORES: usize = pool(&POOL, None).map_or(1, |pool| pool.current_num_threads());
 }
 
+type Slot = RefCell<Option<CachedPool>>;
+
 /// `None` if the system has no threads to give; the work then stays on the calling thread.
-fn pool(threads: Option<usize>) -> Option<Rc<ThreadPool>> {
-    POOL.with_borrow_mut(|cached| {
+fn pool(slot: &'static LocalKey<Slot>, threads: Option<usize>) -> Option<Rc<ThreadPool>> {
+    slot.with_borrow_mut(|cached| {
         let process = std::process::id();
         // A forked child has the parent's pool without its threads, and must not wait for them.
         std::mem::forget(cached.take_if(|cached| cached.process != process));
@@ -45,9 +57,31 @@ fn pool(threads: Option<usize>) -> Option<Rc<ThreadPool>> {
     })
 }
 
+fn is_in_pool() -> bool {
+    rayon::current_thread_index().is_some()
+}
+
 /// The number of threads that parallel loops here would use.
 pub fn available() -> usize {
-    rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads())
+    match is_in_pool() {
+        true => rayon::current_num_threads(),
+        false if IS_ASSISTED.get() => CORES.with(|&cores| cores),
+        false => 1,
+    }
+}
+
+/// Runs `job` on the calling thread, which the other cores help with its parallel loops.
+///
+/// For a single pass over an array: handing that to a pool and back takes as long as the pass.
+pub fn assisted<R>(job: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_ASSISTED.set(self.0);
+        }
+    }
+    let _outer = Restore(IS_ASSISTED.replace(true));
+    job()
 }
 
 /// Runs a job on about `entries` matrix entries, with `threads` threads (`None`: all cores).
@@ -58,11 +92,11 @@ pub fn install<R: Send>(
     entries: usize,
     job: impl FnOnce() -> R + Send,
 ) -> R {
-    let in_pool = rayon::current_thread_index().is_some();
-    if entries < SERIAL_BELOW || threads.map_or(in_pool, |count| count == available()) {
+    let has_threads = is_in_pool() || IS_ASSISTED.get();
+    if entries < SERIAL_BELOW || threads.map_or(has_threads, |count| count == available()) {
         return job();
     }
-    match pool(threads) {
+    match pool(&POOL, threads) {
         Some(pool) => pool.install(job),
         None => job(),
     }
@@ -74,7 +108,7 @@ pub fn supervise<R: Send>(
     job: impl FnOnce() -> R + Send,
     mut poll: impl FnMut(),
 ) -> R {
-    let Some(pool) = pool(threads) else {
+    let Some(pool) = pool(&POOL, threads) else {
         return job();
     };
     let mut result = None;
@@ -101,12 +135,23 @@ pub fn map<I: Send, R: Send>(
     if entries < SERIAL_BELOW || available() == 1 {
         return tasks.into_iter().map(task).collect();
     }
-    let tasks: Vec<I> = tasks.into_iter().collect();
-    tasks.into_par_iter().with_max_len(1).map(task).collect()
+    let (mut tasks, mut results): (Vec<I>, _) = (tasks.into_iter().collect(), Vec::new());
+    on_pool(&mut || {
+        results = std::mem::take(&mut tasks).into_par_iter().with_max_len(1).map(&task).collect();
+    });
+    results
 }
 
-/// Runs two tasks that together touch about `entries` entries. It allocates nothing, so halving a
-/// range with it is the way to thread a loop that runs in every iteration.
+/// Takes an [`assisted`] thread's job to its pool, since rayon's own would not survive `fork`.
+fn on_pool(job: &mut (dyn FnMut() + Send)) {
+    match (!is_in_pool()).then(|| pool(&POOL, None)).flatten() {
+        Some(pool) => pool.install(job),
+        None => job(),
+    }
+}
+
+/// Runs two tasks that together touch about `entries` entries. On a pool it allocates nothing, so
+/// halving a range with it is the way to thread a loop that runs in every iteration.
 pub fn join<A: Send, B: Send>(
     entries: usize,
     first: impl FnOnce() -> A + Send,
@@ -121,12 +166,19 @@ pub fn join<A: Send, B: Send>(
 
 /// Behind `dyn`, rayon's machinery is compiled once rather than for every pair of tasks.
 fn run_both(entries: usize, first: &mut (dyn FnMut() + Send), second: &mut (dyn FnMut() + Send)) {
-    if entries < JOIN_FROM || available() == 1 {
-        first();
-        second();
-    } else {
-        rayon::join(first, second);
+    if entries >= JOIN_FROM && available() > 1 {
+        if is_in_pool() {
+            rayon::join(first, second);
+            return;
+        }
+        if entries >= OFFER_FROM
+            && let Some(helpers) = pool(&HELPERS, Some(available() - 1))
+        {
+            return offer::share(&helpers, first, second);
+        }
     }
+    first();
+    second();
 }
 
 /// Maps long tasks, at most `lanes` at a time, keeping their order. With [`map`], a thread that
