@@ -116,6 +116,12 @@ pub trait Smooth<T: Real> {
     /// Writes ∇f(x) and returns f(x). Where f(x) is infinite the gradient is unspecified.
     fn gradient(&self, x: &[T], gradient: &mut [T]) -> Result<f64>;
 
+    /// The same for a caller that needs no value: a finite f(x) may be returned as zero. Worth
+    /// overriding where the value costs more than the gradient.
+    fn gradient_alone(&self, x: &[T], gradient: &mut [T]) -> Result<f64> {
+        self.gradient(x, gradient)
+    }
+
     /// A Lipschitz constant of the gradient, if one is known.
     fn lipschitz(&self) -> Option<f64>;
 
@@ -229,6 +235,12 @@ pub trait Conjugate<T: Real>: Function<T> {
     /// always sound, but gives no gap if u is outside.
     fn project_dual(&self, _u: &mut [T]) -> Result<()> {
         Ok(())
+    }
+
+    /// Whether f(tx) = t·f(x) for t > 0, as for a norm. Then f* is an indicator, and
+    /// [`project_dual`](Self::project_dual) must be exact, for it is the prox of f*.
+    fn is_homogeneous(&self) -> bool {
+        false
     }
 
     /// How far u must shrink to enter the domain of f*: at most one if it is there, else the

@@ -24,7 +24,10 @@ pub(crate) fn rescaled<T: Real>(x: &[T], norm: impl Fn(f64) -> f64) -> f64 {
 
 /// ‖x‖₂
 pub(crate) fn euclidean<T: Real>(x: &[T]) -> f64 {
-    rescaled(x, |unit| array::sum([x], move |[x]| (unit * x) * (unit * x)).sqrt())
+    rescaled(x, |unit| match unit {
+        1.0 => array::norm(x),
+        _ => array::sum([x], move |[x]| (unit * x) * (unit * x)).sqrt(),
+    })
 }
 
 /// ‖x‖₁

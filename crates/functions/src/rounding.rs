@@ -24,7 +24,11 @@ pub(crate) fn forgiving<T: Real>(
     scratch.with_slice(y.len(), |nearest| {
         array::copy(nearest, y);
         project(nearest)?;
-        let is_near = array::distance(nearest, y) <= rounding::<T>() * size();
-        if is_near { evaluate(nearest) } else { Ok(result) }
+        if is_within(nearest, y, rounding::<T>() * size()) { evaluate(nearest) } else { Ok(result) }
     })
+}
+
+/// Whether two points lie within `slack` of each other, which an infinite one never does.
+pub(crate) fn is_within<T: Real>(a: &[T], b: &[T], slack: f64) -> bool {
+    array::distance(a, b) <= slack.min(f64::MAX)
 }

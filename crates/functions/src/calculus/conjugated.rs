@@ -46,6 +46,9 @@ impl<T: Real> Conjugated<'_, T> {
         factors: &Values,
         inner_prox: impl FnOnce(&mut [T]) -> Result<()>,
     ) -> Result<()> {
+        if self.inner()?.is_homogeneous() {
+            return self.project(v);
+        }
         self.scratch.with_slice(2 * v.len(), |space| {
             let (x, slopes) = space.split_at_mut(v.len());
             tiles::update(v, [factors], move |v, [factor]| v / (step * factor));

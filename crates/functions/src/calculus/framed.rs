@@ -8,7 +8,7 @@ use fenchel_core::{
 };
 use fenchel_kernels::{Real, Scratch, array};
 
-use super::{SharedFunction, offered, project};
+use super::{SharedFunction, inherit, offered, project};
 use crate::rounding::{forgiving, rounding};
 
 /// A pair of products rounds about this many times as much as an operation on one entry.
@@ -138,6 +138,14 @@ impl<T: Real> Framed<'_, T> {
 }
 
 impl<T: Real> Function<T> for Framed<'_, T> {
+    inherit! {
+        as_smooth: Smooth,
+        as_subgradient: Subgradient,
+        as_prox: Prox,
+        as_conjugate: Conjugate,
+        as_domain: Domain
+    }
+
     fn name(&self) -> String {
         format!("{} @ {}", self.inner.name(), self.operator.name())
     }
@@ -156,26 +164,6 @@ impl<T: Real> Function<T> for Framed<'_, T> {
             true => Properties { strong_convexity: self.bound * inner.strong_convexity, ..inner },
             false => Properties { strong_convexity: 0.0, coercive: false, ..inner },
         }
-    }
-
-    fn as_smooth(&self) -> Option<&dyn Smooth<T>> {
-        self.inner.as_smooth().and(Some(self))
-    }
-
-    fn as_subgradient(&self) -> Option<&dyn Subgradient<T>> {
-        self.inner.as_subgradient().and(Some(self))
-    }
-
-    fn as_prox(&self) -> Option<&dyn Prox<T>> {
-        self.inner.as_prox().and(Some(self))
-    }
-
-    fn as_conjugate(&self) -> Option<&dyn Conjugate<T>> {
-        self.inner.as_conjugate().and(Some(self))
-    }
-
-    fn as_domain(&self) -> Option<&dyn Domain<T>> {
-        self.inner.as_domain().and(Some(self))
     }
 }
 

@@ -20,6 +20,16 @@ pub use sum::SeparableSum;
 
 use crate::parameter::{checked, common_length, finite, nonnegative, positive};
 
+/// Inside an `impl Function<T>`: these capabilities of its own, wherever `self.inner` has them.
+macro_rules! inherit {
+    ($($method:ident: $capability:ident),+) => {$(
+        fn $method(&self) -> Option<&dyn $capability<T>> {
+            self.inner.$method().and(Some(self))
+        }
+    )+};
+}
+use inherit;
+
 /// A function of any type, which can be shared between problems.
 pub type SharedFunction<'a, T> = Arc<dyn Function<T> + 'a>;
 

@@ -10,7 +10,7 @@ use fenchel_kernels::{Real, Scratch, Values, array};
 
 use super::form::Motion;
 use super::map::Map;
-use super::{SharedFunction, offered, project};
+use super::{SharedFunction, inherit, offered, project};
 use crate::rounding::forgiving;
 use crate::tiles;
 
@@ -97,6 +97,14 @@ fn scale<T: Real>(out: &mut [T], factor: f64) {
 }
 
 impl<T: Real> Function<T> for Moved<'_, T> {
+    inherit! {
+        as_smooth: Smooth,
+        as_subgradient: Subgradient,
+        as_prox: Prox,
+        as_conjugate: Conjugate,
+        as_domain: Domain
+    }
+
     fn name(&self) -> String {
         self.inner.name()
     }
@@ -121,26 +129,6 @@ impl<T: Real> Function<T> for Moved<'_, T> {
     fn form(&self, length: usize) -> Option<Form<'_, T>> {
         let motion = Motion { factor: self.factor, stretch: self.stretch, shift: &self.shift };
         motion.of(self.inner.form(length)?, length)
-    }
-
-    fn as_smooth(&self) -> Option<&dyn Smooth<T>> {
-        self.inner.as_smooth().and(Some(self))
-    }
-
-    fn as_subgradient(&self) -> Option<&dyn Subgradient<T>> {
-        self.inner.as_subgradient().and(Some(self))
-    }
-
-    fn as_prox(&self) -> Option<&dyn Prox<T>> {
-        self.inner.as_prox().and(Some(self))
-    }
-
-    fn as_conjugate(&self) -> Option<&dyn Conjugate<T>> {
-        self.inner.as_conjugate().and(Some(self))
-    }
-
-    fn as_domain(&self) -> Option<&dyn Domain<T>> {
-        self.inner.as_domain().and(Some(self))
     }
 
     fn as_row_loss(&self) -> Option<&dyn RowLoss> {
@@ -286,6 +274,11 @@ impl<T: Real> Conjugate<T> for Moved<'_, T> {
     fn project_dual(&self, u: &mut [T]) -> Result<()> {
         let inner = offered(self.inner.as_conjugate())?;
         self.dual_map().edit(u, &self.scratch, |w| inner.project_dual(w))
+    }
+
+    fn is_homogeneous(&self) -> bool {
+        matches!(*self.shift, Values::Uniform(0.0))
+            && self.inner.as_conjugate().is_some_and(Conjugate::is_homogeneous)
     }
 
     fn gauge(&self, u: &[T]) -> Result<f64> {

@@ -6,7 +6,7 @@ use fenchel_core::{
 };
 use fenchel_kernels::Real;
 
-use super::{SharedFunction, offered};
+use super::{SharedFunction, inherit, offered};
 
 pub(super) struct Raised<'a, T: Real> {
     pub inner: SharedFunction<'a, T>,
@@ -14,6 +14,8 @@ pub(super) struct Raised<'a, T: Real> {
 }
 
 impl<T: Real> Function<T> for Raised<'_, T> {
+    inherit!(as_smooth: Smooth, as_subgradient: Subgradient, as_conjugate: Conjugate);
+
     fenchel_core::forward_function! { T, this => &*this.inner;
         name() -> String;
         dimension() -> Option<usize>;
@@ -31,18 +33,6 @@ impl<T: Real> Function<T> for Raised<'_, T> {
 
     fn properties(&self) -> Properties {
         Properties { indicator: false, ..self.inner.properties() }
-    }
-
-    fn as_smooth(&self) -> Option<&dyn Smooth<T>> {
-        self.inner.as_smooth().and(Some(self))
-    }
-
-    fn as_subgradient(&self) -> Option<&dyn Subgradient<T>> {
-        self.inner.as_subgradient().and(Some(self))
-    }
-
-    fn as_conjugate(&self) -> Option<&dyn Conjugate<T>> {
-        self.inner.as_conjugate().and(Some(self))
     }
 }
 

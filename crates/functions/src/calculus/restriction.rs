@@ -6,7 +6,7 @@ use fenchel_core::{Domain, Function, Properties, Prox, Result};
 use fenchel_kernels::{Real, Scratch, Values, array};
 
 use super::{Calculus, SharedFunction, project};
-use crate::rounding::rounding;
+use crate::rounding::{is_within, rounding};
 use crate::{Bounds, Linear};
 
 struct Restriction<'a, T: Real> {
@@ -51,7 +51,7 @@ impl<T: Real> Function<T> for Restriction<'_, T> {
             array::copy(nearest, x);
             project(&self.inner, nearest)?;
             let slack = rounding::<T>() * (x.len() as f64).sqrt() * array::norm(x);
-            Ok(if array::distance(nearest, x) <= slack { 0.0 } else { f64::INFINITY })
+            Ok(if is_within(nearest, x, slack) { 0.0 } else { f64::INFINITY })
         })
     }
 

@@ -8,7 +8,7 @@ use fenchel_core::{
 };
 use fenchel_kernels::{Real, Scratch, Values, array};
 
-use super::{Calculus, SharedFunction, form, offered};
+use super::{Calculus, SharedFunction, form, inherit, offered};
 use crate::tiles::{self, view};
 use crate::{Linear, SquaredL2};
 
@@ -94,6 +94,8 @@ impl<T: Real> Tilted<'_, T> {
 }
 
 impl<T: Real> Function<T> for Tilted<'_, T> {
+    inherit!(as_smooth: Smooth, as_subgradient: Subgradient, as_prox: Prox);
+
     fn name(&self) -> String {
         format!("{} + {}", self.inner.name(), self.added.name())
     }
@@ -116,18 +118,6 @@ impl<T: Real> Function<T> for Tilted<'_, T> {
 
     fn form(&self, length: usize) -> Option<Form<'_, T>> {
         form::of_sum(self.inner.form(length)?, self.added.form(length)?)
-    }
-
-    fn as_smooth(&self) -> Option<&dyn Smooth<T>> {
-        self.inner.as_smooth().and(Some(self))
-    }
-
-    fn as_subgradient(&self) -> Option<&dyn Subgradient<T>> {
-        self.inner.as_subgradient().and(Some(self))
-    }
-
-    fn as_prox(&self) -> Option<&dyn Prox<T>> {
-        self.inner.as_prox().and(Some(self))
     }
 
     fn as_conjugate(&self) -> Option<&dyn Conjugate<T>> {

@@ -51,6 +51,8 @@ impl<'s, T: Real> Dual<'s, T> {
         subject.bound("the conjugate must satisfy Young's inequality", -gap, allowed, place)?;
         let own = self.function.young_gap(&place.entries(), &u.entries())?;
         subject.bound("young_gap must be f(x) + f*(u) − uᵀx", (own - gap).abs(), allowed, place)?;
+        let rule = "the conjugate of a homogeneous function must be an indicator";
+        subject.require(rule, conjugate == 0.0 || !self.function.is_homogeneous())?;
         let rule = "the gauge must be at most 1 where the conjugate is finite";
         subject.bound(rule, self.gauge(u)? - 1.0, subject.tolerance, u)?;
         let rule = "the dual projection must leave a point of finite conjugate alone";

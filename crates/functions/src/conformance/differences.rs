@@ -1,12 +1,12 @@
 //! A gradient against finite differences.
 
 use fenchel_core::{Error, Function, Result};
-use fenchel_kernels::Real;
+use fenchel_kernels::{Real, array};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::check_length;
-use super::point::Point;
+use crate::accuracy::euclidean;
 use crate::parameter::finite;
 
 const DIRECTIONS: usize = 6;
@@ -25,23 +25,24 @@ pub fn check_gradient<T: Real>(function: &dyn Function<T>, x: &[T], seed: u64) -
     };
     let mut gradient = vec![T::default(); x.len()];
     smooth.gradient(x, &mut gradient)?;
-    let (value, x, gradient) = (function.value(x)?, Point::of(x), Point::of(&gradient));
+    let (value, is_finite) = (function.value(x)?, array::max_norm(&gradient).is_finite());
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let mut direction = |_| Point(x.0.iter().map(|_| rng.random_range(-1.0..1.0)).collect());
-    let directions: Vec<Point> = (0..DIRECTIONS).map(&mut direction).collect();
+    let mut direction = |_| x.iter().map(|_| T::from_f64(rng.random_range(-1.0..1.0))).collect();
+    let directions: Vec<Vec<T>> = (0..DIRECTIONS).map(&mut direction).collect();
+    let (mut ahead, mut behind) = (x.to_vec(), x.to_vec());
 
-    let size = x.norm() / (x.0.len() as f64).sqrt();
+    let size = euclidean(x) / (x.len() as f64).sqrt();
     let decades_below_one = if size > 0.0 { (-size.log10()).max(0.0) as i32 } else { 0 };
     let mut least = None::<f64>;
     for k in 1..=STEPS + decades_below_one {
         let (step, mut miss, mut scale) = (size.max(1.0) * 0.1f64.powi(k), 0.0, 0.0);
         for direction in &directions {
             // A domain may be flat, as that of symmetric matrices is.
-            let mut ahead = (&x + &(direction * step)).entries();
+            array::assign(&mut ahead, [x, direction], move |[x, way]| x + step * way);
             function.as_domain().map_or(Ok(()), |domain| domain.project(&mut ahead))?;
-            let behind = x.towards(&Point::of(&ahead), -1.0).entries();
+            array::assign(&mut behind, [x, &ahead], |[x, ahead]| x - (ahead - x));
             let (high, low) = (function.value(&ahead)?, function.value(&behind)?);
-            let expected = gradient.dot(&(&Point::of(&ahead) - &Point::of(&behind)));
+            let expected = array::sum([&gradient, &ahead, &behind], |[g, a, b]| g * (a - b));
             let bend = SHARE_OF_BEND * (high + low - 2.0 * value).abs();
             miss += (high - low - expected).abs();
             scale += (high - low).abs().max(expected.abs()) + bend;
@@ -52,7 +53,7 @@ pub fn check_gradient<T: Real>(function: &dyn Function<T>, x: &[T], seed: u64) -
         }
         if (miss / scale).is_finite() {
             least = Some(least.map_or(miss / scale, |least| least.min(miss / scale)));
-        } else if gradient.is_finite() && step < T::EPSILON * size {
+        } else if is_finite && step < T::EPSILON * size {
             break;
         }
     }

@@ -39,6 +39,11 @@ fn sloped<T: Real>(subject: &Subject<T>, x: &Point) -> Result<Option<Sloped>> {
             .require("the gradient must be finite", f.as_domain().is_some())
             .map(|()| None);
     }
+    if let Some(smooth) = f.as_smooth() {
+        let alone = subject.call(x, |out| smooth.gradient_alone(&at.point.entries(), out))?.0;
+        let allowed = subject.tolerance * slope.norm();
+        subject.bound("gradient_alone must be the gradient", alone.distance(&slope), allowed, x)?;
+    }
     let change = |x: &Point| Ok(evaluate(&subject.project(x)?)?.0.distance(&slope));
     let noise = subject.spread(&at.point, 0.0, subject.blur(&[]), change)?
         + subject.tolerance * slope.norm();

@@ -147,6 +147,10 @@ macro_rules! norm_function {
                     self.clip(u)
                 }
 
+                fn is_homogeneous(&self) -> bool {
+                    true
+                }
+
                 fn gauge(&self, u: &[T]) -> Result<f64> {
                     let gauge = self.dual_norm(u);
                     Ok(if gauge.is_nan() { f64::INFINITY } else { gauge })

@@ -1,11 +1,12 @@
-use std::cmp::Reverse;
-
 use fenchel_core::{Error, Result};
-use fenchel_kernels::{Real, Scratch};
+use fenchel_kernels::{Real, Scratch, threads};
 
 use super::{Norm, norm_function, sign};
 use crate::accuracy::settle;
 use crate::parameter::nonnegative;
+
+/// Shorter arrays are sorted by one thread.
+const SPLIT_FROM: usize = 1 << 16;
 
 /// Σ wᵢ|x|₍ᵢ₎, where |x|₍₁₎ is the largest entry in size: the penalty of SLOPE.
 ///
@@ -14,6 +15,7 @@ use crate::parameter::nonnegative;
 pub struct SortedL1 {
     weights: Vec<f64>,
     ranks: Scratch<Vec<(f64, usize)>>,
+    sizes: Scratch<Vec<f64>>,
     pools: Scratch<Vec<Pool>>,
 }
 
@@ -41,7 +43,7 @@ impl SortedL1 {
             let reason = format!("must not increase, but entry {} exceeds entry {i}", i + 1);
             return Err(Error::invalid("weights", reason));
         }
-        Ok(Self { weights, ranks: Scratch::new(), pools: Scratch::new() })
+        Ok(Self { weights, ranks: Scratch::new(), sizes: Scratch::new(), pools: Scratch::new() })
     }
 
     /// Calls `action` with the sizes and places of the entries above `floor`, largest first.
@@ -56,13 +58,24 @@ impl SortedL1 {
             let sizes = x.as_ref().iter().map(|x| x.to_f64().abs()).zip(0..);
             ranks.clear();
             ranks.extend(sizes.filter(|&(size, _)| size > floor || size.is_nan()));
-            ranks.sort_unstable_by_key(|&(size, _)| Reverse(size.to_bits()));
+            sort_falling(ranks, &rank_key);
             action(x, ranks)
         })
     }
 
-    fn weigh(&self, ranks: &[(f64, usize)]) -> f64 {
-        ranks.iter().zip(&self.weights).map(|((size, _), weight)| size * weight).sum()
+    /// Calls `action` with the sizes that are not zero, largest first.
+    fn sorted<T: Real>(&self, x: &[T], action: impl FnOnce(&[f64]) -> f64) -> f64 {
+        let create = || Vec::with_capacity(self.weights.len());
+        self.sizes.with(create, |sizes| {
+            sizes.clear();
+            sizes.extend(x.iter().map(|x| x.to_f64().abs()).filter(|&size| size != 0.0));
+            sort_falling(sizes, &size_key);
+            action(sizes)
+        })
+    }
+
+    fn weigh(&self, sizes: impl Iterator<Item = f64>) -> f64 {
+        sizes.zip(&self.weights).map(|(size, weight)| size * weight).sum()
     }
 
     /// vᵢ ← `keep`(vᵢ, entry i of the prox)
@@ -104,13 +117,13 @@ impl<T: Real> Norm<T> for SortedL1 {
     }
 
     fn norm(&self, x: &[T]) -> f64 {
-        self.ranked(x, 0.0, |_, ranks| self.weigh(ranks))
+        self.sorted(x, |sizes| self.weigh(sizes.iter().copied()))
     }
 
     fn dual_norm(&self, u: &[T]) -> f64 {
-        self.ranked(u, 0.0, |_, ranks| {
+        self.sorted(u, |sorted| {
             let (mut sizes, mut weights, mut most) = (0.0, 0.0, 0.0f64);
-            for ((size, _), weight) in ranks.iter().zip(&self.weights) {
+            for (size, weight) in sorted.iter().zip(&self.weights) {
                 (sizes, weights) = (sizes + size, weights + weight);
                 most = most.max(sizes / weights);
             }
@@ -124,7 +137,7 @@ impl<T: Real> Norm<T> for SortedL1 {
             for (&(_, i), weight) in ranks.iter().zip(&self.weights) {
                 u[i] = T::from_f64(weight * sign(x[i].to_f64()));
             }
-            self.weigh(ranks)
+            self.weigh(ranks.iter().map(|&(size, _)| size))
         })
     }
 
@@ -138,4 +151,23 @@ impl<T: Real> Norm<T> for SortedL1 {
             Ok(())
         })
     }
+}
+
+/// The bits of sizes are ordered as they are, with NaN above all.
+fn size_key(size: &f64) -> u64 {
+    size.to_bits()
+}
+
+fn rank_key((size, _): &(f64, usize)) -> u64 {
+    size.to_bits()
+}
+
+/// Long arrays are split at their median, for any number of threads, so ties always fall alike.
+fn sort_falling<E: Send>(entries: &mut [E], key: &(impl Fn(&E) -> u64 + Sync)) {
+    let (length, order) = (entries.len(), |a: &E, b: &E| key(b).cmp(&key(a)));
+    if length < SPLIT_FROM {
+        return entries.sort_unstable_by(order);
+    }
+    let (head, _, tail) = entries.select_nth_unstable_by(length / 2, order);
+    threads::join(16 * length, || sort_falling(head, key), || sort_falling(tail, key));
 }

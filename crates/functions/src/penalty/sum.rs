@@ -46,11 +46,6 @@ impl<'a, P: ScalarPenalty> SumOfPenalties<'a, P> {
         Ok(Self { penalty, penalized, weights, units })
     }
 
-    /// The same weights and units on another scalar penalty.
-    pub fn with_penalty(self, penalty: P) -> Self {
-        Self { penalty, ..self }
-    }
-
     #[inline(always)]
     fn at(&self, j: usize) -> P {
         match (self.weights, self.units) {

@@ -1,8 +1,10 @@
 use std::sync::Arc;
 
 use fenchel_core::{Operator, Result};
-use fenchel_kernels::{Real, Scratch, memory};
+use fenchel_kernels::{Real, Scratch, array, memory};
 use fenchel_systems::{Block, Route, Rows, System, Usage};
+
+use super::noise;
 
 const USAGE: Usage = Usage { factorizations: 4, solves: 400 };
 /// A direct solve is refined unless its relative error is known to be below this.
@@ -25,6 +27,35 @@ struct State<'a, T: Real> {
     system: System<'a, T>,
     shift: Option<f64>,
     targets: [Vec<T>; 2],
+    shortcut: Option<Shortcut<T>>,
+}
+
+/// Where the factor of AᵀA + shift·I proves accurate, a prox needs no product with A at all.
+struct Shortcut<T> {
+    /// Az and z for a random z, which is then the minimizer.
+    trial: [Vec<T>; 2],
+    /// Aᵀ·target
+    pull: Vec<T>,
+    /// None for the rows, and v.
+    targets: [Vec<T>; 2],
+    is_accurate: bool,
+}
+
+impl<T: Real> Shortcut<T> {
+    fn new(a: &dyn Operator<T>, target: &[T]) -> Result<Self> {
+        let z = noise(a.shape().1, 1);
+        let (mut image, mut pull) = (memory::zeros(target.len()), memory::zeros(z.len()));
+        a.apply(&z, &mut image)?;
+        a.apply_adjoint(target, &mut pull)?;
+        Ok(Self { targets: [Vec::new(), z.clone()], trial: [image, z], pull, is_accurate: false })
+    }
+
+    /// The entries of z have variance one, so its error is about the Frobenius norm of the solve's.
+    fn test(&mut self, system: &mut System<T>) -> Result<bool> {
+        system.set_reduction(1.0);
+        system.solve(None, &self.trial, &mut self.targets[1], &|| false)?;
+        Ok(array::distance(&self.targets[1], &self.trial[1]) <= 0.25 * ACCURACY)
+    }
 }
 
 impl<'a, T: Real> Minimizer<'a, T> {
@@ -60,7 +91,14 @@ impl<'a, T: Real> Minimizer<'a, T> {
 
     /// v ← the minimizer, with the `linear` term c
     pub fn solve(&self, shift: f64, linear: Option<&[T]>, v: &mut [T]) -> Result<()> {
-        self.factored(shift, |State { system, targets, .. }| {
+        self.factored(shift, |State { system, targets, shortcut, .. }| {
+            if let (None, Some(Shortcut { pull, targets, is_accurate: true, .. })) =
+                (linear, shortcut)
+            {
+                system.set_reduction(1.0);
+                targets[1].copy_from_slice(v);
+                return system.solve(Some(pull), targets, v, &|| false);
+            }
             let is_rough = T::EPSILON * self.curvature > ACCURACY * shift;
             let is_iterative = system.route() == Route::Iterative;
             system.set_reduction(if is_rough || is_iterative { 0.0 } else { 1.0 });
@@ -79,7 +117,22 @@ impl<'a, T: Real> Minimizer<'a, T> {
     }
 
     fn start(&self, system: System<'a, T>) -> State<'a, T> {
-        State { system, shift: None, targets: [self.target.clone(), memory::zeros(self.dimension)] }
+        let targets = [self.target.clone(), memory::zeros(self.dimension)];
+        State { system, shift: None, targets, shortcut: None }
+    }
+
+    fn factor(&self, State { system, shortcut, .. }: &mut State<T>, shift: f64) -> Result<()> {
+        system.factor(&[1.0, shift], &|| false)?;
+        // Woodbury's identity would pass the test whatever its accuracy.
+        let is_normal = matches!(system.route(), Route::Dense | Route::Sparse);
+        let is_open = is_normal && shift > 0.0 && T::EPSILON < ACCURACY && !system.is_singular();
+        if let (true, None, Block::SharedRows(a, _)) = (is_open, &shortcut, &self.block) {
+            *shortcut = Some(Shortcut::new(&**a, &self.target)?);
+        }
+        if let Some(shortcut) = shortcut {
+            shortcut.is_accurate = is_open && shortcut.test(system)?;
+        }
+        Ok(())
     }
 
     fn factored<R>(
@@ -97,7 +150,7 @@ impl<'a, T: Real> Minimizer<'a, T> {
                     }
                 };
                 if state.shift.take() != Some(shift) {
-                    state.system.factor(&[1.0, shift], &|| false)?;
+                    self.factor(state, shift)?;
                 }
                 state.shift = Some(shift);
                 action(state)

@@ -22,7 +22,12 @@ impl<'a> L1<'a> {
     }
 
     fn of(weights: Values<'a>) -> Self {
-        Recipe::<Absolute>::new(weights).convex().kinked().form(ramp::form::<Absolute>).into()
+        Recipe::<Absolute>::new(weights)
+            .convex()
+            .homogeneous()
+            .kinked()
+            .form(ramp::form::<Absolute>)
+            .into()
     }
 }
 

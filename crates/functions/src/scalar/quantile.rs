@@ -17,7 +17,12 @@ impl<'a> Quantile<'a> {
     }
 
     fn of(quantile: Values<'a>) -> Self {
-        Recipe::<Pinball>::new(quantile).convex().kinked().form(ramp::form::<Pinball>).into()
+        Recipe::<Pinball>::new(quantile)
+            .convex()
+            .homogeneous()
+            .kinked()
+            .form(ramp::form::<Pinball>)
+            .into()
     }
 }
 

@@ -84,6 +84,15 @@ impl<T: Real> Smooth<T> for Separable<'_> {
         Ok(self.run(offered(self.sum.gradient)?, [Some(x), None], gradient, Reduction::Sum))
     }
 
+    fn gradient_alone(&self, x: &[T], gradient: &mut [T]) -> Result<f64> {
+        let run = |alone| self.run(alone, [Some(x), None], gradient, Reduction::Sum);
+        if self.sum.gradient_alone.map(run) == Some(0.0) {
+            Ok(0.0)
+        } else {
+            self.gradient(x, gradient)
+        }
+    }
+
     fn lipschitz(&self) -> Option<f64> {
         Some(self.factor * self.sum.lipschitz?)
     }
@@ -160,6 +169,10 @@ impl<T: Real> Conjugate<T> for Separable<'_> {
     fn project_dual(&self, u: &mut [T]) -> Result<()> {
         self.run(offered(self.sum.dual)?.project, [None; 2], u, Reduction::None);
         Ok(())
+    }
+
+    fn is_homogeneous(&self) -> bool {
+        self.sum.is_homogeneous && !self.is_shifted()
     }
 
     fn gauge(&self, u: &[T]) -> Result<f64> {

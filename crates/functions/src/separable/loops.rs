@@ -158,6 +158,20 @@ pub(super) fn gradient<S: SlopedScalar>(tile: Tile, constants: Constants) {
     );
 }
 
+/// The gradient without the value. The terms are zero unless x is outside the domain or on its edge.
+pub(super) fn gradient_alone<S: SlopedScalar>(tile: Tile, constants: Constants) {
+    each::<S, true, false, true, true>(
+        tile,
+        constants,
+        #[inline(always)]
+        |entry, out| {
+            let slope = entry.constants.factor * entry.phi.slope(entry.argument());
+            *out = slope;
+            (entry.argument() - (entry.x - entry.shift)).abs() + 0.0 * slope
+        },
+    );
+}
+
 pub(super) fn curvatures<S: SmoothScalar>(tile: Tile, constants: Constants) {
     write::<S, true, false>(
         tile,

@@ -29,6 +29,10 @@ impl Separable<'_> {
         self.sum.parameters.length().or(self.shift.length())
     }
 
+    fn is_shifted(&self) -> bool {
+        !matches!(*self.shift, Values::Uniform(0.0))
+    }
+
     /// Runs a loop on the operands x and u that it takes, and returns its reduced terms.
     fn run<T: Real>(
         &self,
@@ -53,7 +57,7 @@ impl Separable<'_> {
         let (x, u) = (x.map(view), u.map_or(Values::Uniform(1.0), view));
         let [first, second] = &self.sum.parameters.0;
         let columns = [x.as_ref(), Some(&u), Some(&*self.shift), Some(first), Some(second)];
-        let is_shifted = !matches!(*self.shift, Values::Uniform(0.0));
+        let is_shifted = self.is_shifted();
         let constants =
             Constants { factor: self.factor, step, is_shifted, rounding: rounding::<T>() };
         Pass { run: &|tile| run(tile, constants), columns, reduction }.over(0..length, out)

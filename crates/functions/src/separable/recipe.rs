@@ -53,6 +53,7 @@ pub(super) struct DualLoops {
 pub(super) struct Sum<'a> {
     pub parameters: Parameters<'a>,
     pub properties: Properties,
+    pub is_homogeneous: bool,
     pub lipschitz: Option<f64>,
     pub hessian: Option<Values<'static>>,
     pub form: Option<Formula>,
@@ -61,6 +62,7 @@ pub(super) struct Sum<'a> {
     pub prox_each: Loop,
     pub project: Option<Loop>,
     pub gradient: Option<Loop>,
+    pub gradient_alone: Option<Loop>,
     pub curvatures: Option<Loop>,
     pub weights: Option<Loop>,
     pub dual: Option<DualLoops>,
@@ -85,6 +87,7 @@ impl<'a, S: Scalar> Recipe<'a, S> {
         let sum = Sum {
             parameters: Parameters([first, second]),
             properties: Properties { bounded_below: true, ..Properties::default() },
+            is_homogeneous: false,
             lipschitz: None,
             hessian: None,
             form: None,
@@ -93,6 +96,7 @@ impl<'a, S: Scalar> Recipe<'a, S> {
             prox_each: loops::prox_each::<S>,
             project: if S::RESTRICTED { Some(loops::project::<S>) } else { None },
             gradient: None,
+            gradient_alone: None,
             curvatures: None,
             weights: None,
             dual: None,
@@ -113,6 +117,11 @@ impl<'a, S: Scalar> Recipe<'a, S> {
 
     pub(crate) fn indicator(mut self) -> Self {
         self.sum.properties.indicator = true;
+        self
+    }
+
+    pub(crate) fn homogeneous(mut self) -> Self {
+        self.sum.is_homogeneous = true;
         self
     }
 
@@ -160,6 +169,7 @@ impl<'a, S: Scalar> Recipe<'a, S> {
             sum.hessian = Some(sum.parameters.map(|phi: S| phi.curvature(0.0)));
         }
         sum.gradient = Some(loops::gradient::<S>);
+        sum.gradient_alone = if S::CHEAP { None } else { Some(loops::gradient_alone::<S>) };
         sum.curvatures = Some(loops::curvatures::<S>);
         sum.slopes = Some(rows::Slopes::of::<S>());
         sum.curvature_bound = Some(rows::curvature_bound::<S>);
