@@ -1,6 +1,7 @@
 """The catalogue and its calculus, against NumPy's formulas, cvxpy and the conformance suite."""
 
 import pickle
+from itertools import product
 
 import cvxpy as cp
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.fft import dct
+from scipy.optimize import isotonic_regression
 
 import fenchel as fc
 
@@ -195,6 +197,63 @@ def test_pickled_and_in_single_precision(f, shape):
 )
 def test_closed_forms(f, v, expected):
     assert_allclose(f.prox(v), expected, atol=1e-13)
+
+
+@pytest.mark.parametrize(("f", "shape"), EVERY, ids=name)
+def test_an_entry_that_is_not_finite_is_refused_wherever_it_is(f, shape):
+    inside = f.prox(np.ones(shape))
+    for g, place, fault in product(
+        [f, 0 * f, 2 * f.shift(0.5).precompose(2)], range(inside.size), [np.nan, np.inf, -np.inf]
+    ):
+        x = inside.copy()
+        x.flat[place] = fault
+        refusal = f"must be finite, but entry {place} is"
+        for call, lack in [(g, ""), (g.gradient, "|has none"), (g.prox, "|has none")]:
+            with pytest.raises(ValueError, match=refusal + lack):
+                call(x)
+
+
+@pytest.mark.parametrize(
+    ("f", "x"), [(fc.LogBarrier(), 0), (fc.Poisson([0, 1]), -1), (fc.Entropy(), -1e-3)], ids=name
+)
+def test_no_gradient_outside_the_domain(f, x):
+    with pytest.raises(ValueError, match="infinite there"):
+        f.gradient([x, 1])
+
+
+def test_each_call_reads_the_layout_of_its_own_argument():
+    x = np.arange(6.0).reshape(2, 3)
+    unaligned = np.frombuffer(b"." + x.tobytes(), offset=1).reshape(2, 3)
+    others = [np.asfortranarray(x), x.astype(">f8"), x.astype(int), x.astype("f4"), unaligned]
+    for call in fc.Linear([1, 2, 3]).prox, fc.Diagonal(x), fc.Diagonal(x).T:
+        for other in others:
+            assert_array_equal(call(x), call(other))
+        assert call(x.astype("f4")).dtype == np.float32
+        assert call(x).dtype == np.float64
+        with pytest.raises(ValueError, match="masked"):
+            call(np.ma.masked_equal(x, 1))
+        with pytest.raises(ValueError, match="shape"):
+            call(x.reshape(3, 2))
+
+
+@pytest.mark.parametrize("largest", [1, 30, 1e3, 1e5])
+def test_the_prox_of_least_squares_keeps_its_digits(largest):
+    rng = np.random.default_rng(2)
+    left, right = (np.linalg.qr(rng.normal(size=(rows, 20)))[0] for rows in (90, 20))
+    tall, x = left * np.geomspace(largest, 0.1, 20) @ right, rng.normal(size=20)
+    f = fc.LeastSquares(tall, tall @ x)
+    for step in 1, 1e-12, 100:  # x is the prox of itself, and the normal matrix would blur it
+        assert_allclose(f.prox(x, step), x, rtol=0, atol=2e-12 + 1e-15 * largest)
+
+
+def test_long_arrays_are_sorted_in_parts():
+    x = np.random.default_rng(3).normal(size=150_000).round(3)
+    weights = np.linspace(2, 0.1, x.size)
+    assert fc.SortedL1(weights)(x) == pytest.approx(np.sort(abs(x)) @ weights[::-1], rel=1e-12)
+    order = np.argsort(-abs(x))
+    pooled = isotonic_regression(abs(x[order]) - weights / 2, increasing=False).x
+    found = fc.SortedL1(weights).prox(x, 0.5)
+    assert_allclose(found[order], np.copysign(pooled.clip(0), x[order]), atol=1e-12)
 
 
 def test_gradients_follow_the_chain_rule():

@@ -116,15 +116,17 @@ def test_ctrl_c_stops_endless_fits():
     assert python(script).split() == ["stopped"] * 12 + ["converged"]
 
 
-def test_fits_work_after_fork():
+def test_fits_and_single_calls_work_after_fork():
     script = """
         import multiprocessing
         import numpy as np
+        from fenchel import L2, LeastSquares
         from fenchel.linear_model import LassoCV
 
         X = np.random.default_rng(0).normal(size=(600, 2000))
         def fit():
-            return LassoCV(alphas=3, eps=0.2, n_jobs=2).fit(X, X[:, 0] - X[:, 1]).predict(X)
+            z = LassoCV(alphas=3, eps=0.2, n_jobs=2).fit(X, X[:, 0] - X[:, 1]).predict(X)
+            return L2()(X) * LeastSquares(X[:, :200], z).prox(X[0, :200])
 
         before = fit()
         with multiprocessing.get_context("fork").Pool(1) as pool:

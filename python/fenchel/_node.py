@@ -30,7 +30,7 @@ class Node:
     _may_lack_rows = False
     _lacks_rows = False
     _shown: tuple[str, ...] = ()
-    _kept: tuple[Hashable, Any] | None = None
+    _kept: tuple[Any, Any] | None = None
 
     def _floats(self, name: str, value: Any) -> Floats:
         array = numbers(name, value, may_lack_rows=self._may_lack_rows)

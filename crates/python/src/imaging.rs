@@ -81,7 +81,7 @@ pub fn restore(job: Job, request: Request) -> PyResult<(Solution, f64, Option<f6
         let psf = job.psf(image.shape.len() - usize::from(job.channel_axis.is_some()))?;
         let mask = job.mask.as_ref().map(|mask| mask.as_slice()).transpose()?;
         let (options, has_holes) = (job.options().map_err(to_python)?, job.has_holes);
-        let load = Load { entries: 8 * image.pixels.len(), calls_python: false };
+        let load = Load { entries: 8 * image.pixels.len(), ..Load::default() };
         let restored = request.run(load, image.pixels.len(), &|settings: &Settings<T>| {
             let Settings { method, control, monitor, observer, .. } = *settings;
             let observer = observer.map(|observer| {

@@ -62,7 +62,7 @@ mod _native {
     #[pymodule_export]
     use crate::solve::{Solution, admm, fixed_point, majorize_minimize, minimize, palm};
     #[pymodule_export]
-    use crate::terms::{Function, Operator, Refusal};
+    use crate::terms::{Function, Operator, Refusal, is_ready};
 
     #[pymodule_export]
     #[expect(non_upper_case_globals, reason = "Python's name for it")]

@@ -30,13 +30,13 @@ class Expression(Node, ABC):
 
     def __call__(self, x: ArrayLike) -> float:
         """f(x), which is infinite outside the domain."""
-        point = floats("x", x)
-        return self._built(point).value(point)
+        built, point = self._at("x", x)
+        return built.value(point)
 
     def gradient(self, x: ArrayLike) -> Floats:
         """∇f(x), if f is smooth."""
-        point = floats("x", x)
-        built, out = self._built(point), np.empty_like(point)
+        built, point = self._at("x", x)
+        out = np.empty(point.shape, point.dtype)
         built.gradient(point, out)
         return out[()] if out.ndim == 0 else out
 
@@ -45,9 +45,9 @@ class Expression(Node, ABC):
 
         A convex function with no closed form for it, such as a sum, is minimized numerically.
         """
-        point = floats("v", v)
-        built, out = self._built(point), np.empty_like(point)
-        built.prox(point, real("step", step), out)
+        built, point = self._at("v", v)
+        out = np.empty(point.shape, point.dtype)
+        built.prox(point, step if type(step) is float else real("step", step), out)
         return out[()] if out.ndim == 0 else out
 
     def conjugate(self) -> "Expression":
@@ -110,6 +110,14 @@ class Expression(Node, ABC):
     def _built(self, point: Floats) -> _native.Function:
         key = point.shape, is_single(point)
         return self._keep(key, lambda: self._whole(*key))
+
+    def _at(self, name: str, x: Any) -> tuple[_native.Function, Floats]:
+        """Its form in the extension, and x as that takes it. An x like the last needs no work."""
+        kept = self._kept
+        if kept is not None and _native.is_ready(x, kept[0]):
+            return kept[1], x
+        point = floats(name, x)
+        return self._built(point), point
 
     def _blame(self, refusal: Exception) -> ValueError:
         return ValueError(str(refusal))  # which names the term already

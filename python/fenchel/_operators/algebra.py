@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,15 @@ if TYPE_CHECKING:
     from fenchel._operators.matrices import OperatorLike
 
 
+class Plan(NamedTuple):
+    """How to apply an operator to arrays of one shape and precision."""
+
+    layout: tuple[Shape, bool]
+    built: _native.Operator
+    adjoint: bool
+    gives: Shape
+
+
 class Operator(Node):
     """A linear map L from arrays of `input_shape` to arrays of `output_shape`.
 
@@ -28,6 +37,7 @@ class Operator(Node):
     input_shape: Shape
     output_shape: Shape
     _kept_wide: "tuple[int, Operator | None] | None" = None
+    _kept_plan: Plan | None = None
 
     def _arguments(self, single: bool) -> tuple[Any, ...]:
         """What the extension builds it from."""
@@ -85,7 +95,16 @@ class Operator(Node):
 
     def __call__(self, x: ArrayLike) -> Floats:
         """Lx"""
-        return self._apply(floats("x", x), adjoint=False)
+        plan = self._kept_plan
+        point: Any = x
+        if plan is None or not _native.is_ready(point, plan.layout):
+            point = floats("x", x)
+            plan = self._plan(point, adjoint=False)
+            if not plan.built.calls_python:
+                self._kept_plan = plan
+        out = np.empty(plan.gives, point.dtype)
+        plan.built.apply(point, out, plan.adjoint)
+        return out
 
     def matvec(self, x: ArrayLike) -> Floats:
         """Lx on flat vectors, as SciPy asks."""
@@ -95,20 +114,19 @@ class Operator(Node):
         """Lᵀx on flat vectors, as SciPy asks."""
         return self.T.matvec(x)
 
-    def _apply(self, x: Floats, adjoint: bool) -> Floats:
+    def _plan(self, x: Floats, adjoint: bool) -> Plan:
         fitted = self._giving(x.shape) if adjoint else self._taking(x.shape) or self
         takes, gives = fitted.input_shape, fitted.output_shape
         if adjoint:
             takes, gives = gives, takes
         if not matches(x.shape, takes):
             raise ValueError(f"x: has the shape {x.shape}, but the operator takes {takes}")
-        built, out = fitted._built(is_single(x)), np.empty(gives, x.dtype)
-        built.apply(x, out, adjoint)
-        return out
+        single = is_single(x)
+        return Plan((x.shape, single), fitted._built(single), adjoint, gives)
 
     def __matmul__(self, other: "OperatorLike") -> Any:
         if type(other) is np.ndarray and other.shape == self.input_shape:
-            return self(other)
+            return self.__call__(other)  # quicker than self(other)
         if isinstance(other, Node) or is_sparse(other) or hasattr(other, "matvec"):
             return Product(self, _read(other))
         array = numbers("x", other)
@@ -188,8 +206,8 @@ class Adjoint(Combination):
     def T(self) -> Operator:
         return self.parts[0]
 
-    def _apply(self, x: Floats, adjoint: bool) -> Floats:
-        return self.T._apply(x, not adjoint)  # with the plans that it keeps
+    def _plan(self, x: Floats, adjoint: bool) -> Plan:
+        return self.T._plan(x, not adjoint)  # with what it has built
 
     def __repr__(self) -> str:
         return f"({self.T}).T" if isinstance(self.T, Combination) else f"{self.T}.T"

@@ -72,6 +72,16 @@ pub fn build<T: Float>(kind: &str, given: &mut Arguments) -> Result<Arc<dyn Func
     })
 }
 
+/// Whether its value is finite only if all of its argument is, provided that holds for its parts.
+/// Listing a kind spares it a pass over the argument, which matters to the cheap ones.
+pub fn shows_faults(kind: &str) -> bool {
+    let kinds = "L0 L1 L2 LInf SquaredL2 Box NonNegative L1Ball L2Ball Simplex HalfSpace \
+        SecondOrderCone SparsityAtMost Linear Huber Logistic Hinge SquaredHinge Quantile Poisson \
+        LogBarrier Entropy Hyperbolic Cauchy Welsch Mcp Scad Scaled Shifted Precomposed Sum \
+        SeparableSum";
+    kinds.split(' ').any(|known| known == kind)
+}
+
 fn group_l2(given: &mut Arguments) -> Result<GroupL2> {
     let (shape, axis) = (given.shape()?, given.optional()?);
     let norm = match axis {

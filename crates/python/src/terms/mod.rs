@@ -18,6 +18,7 @@ use pyo3::types::PyTuple;
 use crate::call::{Place, interruptible, raised_as};
 use arguments::Arguments;
 pub use callable::Callable;
+pub use direct::is_ready;
 
 /// What a pass of a function over one entry costs, in entries of a matrix.
 const ENTRY_COST: usize = 8;
@@ -46,11 +47,13 @@ pub(crate) use in_precision;
 pub struct Load {
     pub entries: usize,
     pub calls_python: bool,
+    /// Whether a value may be finite although an entry of the argument is not.
+    pub hides_faults: bool,
 }
 
 impl Load {
     /// That of Python code alone.
-    pub const PYTHON: Self = Self { entries: 0, calls_python: true };
+    pub const PYTHON: Self = Self { entries: 0, calls_python: true, hides_faults: true };
 
     /// The place for this and for passes over vectors of `length`.
     pub fn place(self, length: usize, threads: Option<usize>) -> Place {
@@ -62,7 +65,8 @@ impl Load {
 impl std::ops::AddAssign for Load {
     fn add_assign(&mut self, other: Self) {
         self.entries = self.entries.saturating_add(other.entries);
-        self.calls_python = self.calls_python || other.calls_python;
+        self.calls_python |= other.calls_python;
+        self.hides_faults |= other.hides_faults;
     }
 }
 
@@ -111,7 +115,10 @@ impl Function {
     #[new]
     fn new(kind: &str, single: bool, arguments: Bound<'_, PyTuple>) -> PyResult<Self> {
         fn build<T: Float>(kind: &str, arguments: Bound<'_, PyTuple>) -> PyResult<Handle> {
-            Handle::new::<T, _>(arguments, |given, _| functions::build::<T>(kind, given))
+            Handle::new::<T, _>(arguments, |given, load| {
+                load.hides_faults |= !functions::shows_faults(kind);
+                functions::build::<T>(kind, given)
+            })
         }
         in_precision!(single, build(kind, arguments)).map(Self)
     }
@@ -155,7 +162,7 @@ impl Operator {
         fn build<T: Float>(kind: &str, arguments: Bound<'_, PyTuple>) -> PyResult<Handle> {
             Handle::new::<T, _>(arguments, |given, load| {
                 let operator = operators::build::<T>(kind, given)?;
-                load.entries = operator.work();
+                (load.entries, load.hides_faults) = (operator.work(), true);
                 Ok(operator)
             })
         }
