@@ -1,3 +1,5 @@
+use std::cmp::Reverse;
+
 use fenchel_core::{Error, Result};
 use fenchel_kernels::{Real, Scratch, threads};
 
@@ -15,7 +17,7 @@ const SPLIT_FROM: usize = 1 << 16;
 pub struct SortedL1 {
     weights: Vec<f64>,
     ranks: Scratch<Vec<(f64, usize)>>,
-    sizes: Scratch<Vec<f64>>,
+    sizes: Scratch<Vec<u64>>,
     pools: Scratch<Vec<Pool>>,
 }
 
@@ -58,18 +60,18 @@ impl SortedL1 {
             let sizes = x.as_ref().iter().map(|x| x.to_f64().abs()).zip(0..);
             ranks.clear();
             ranks.extend(sizes.filter(|&(size, _)| size > floor || size.is_nan()));
-            sort_falling(ranks, &rank_key);
+            ranks.sort_unstable_by_key(|&(size, _)| Reverse(size.to_bits()));
             action(x, ranks)
         })
     }
 
-    /// Calls `action` with the sizes that are not zero, largest first.
-    fn sorted<T: Real>(&self, x: &[T], action: impl FnOnce(&[f64]) -> f64) -> f64 {
+    /// Calls `action` with the sorted bits of the sizes that are not zero.
+    fn sorted<T: Real>(&self, x: &[T], action: impl FnOnce(&[u64]) -> f64) -> f64 {
         let create = || Vec::with_capacity(self.weights.len());
         self.sizes.with(create, |sizes| {
             sizes.clear();
-            sizes.extend(x.iter().map(|x| x.to_f64().abs()).filter(|&size| size != 0.0));
-            sort_falling(sizes, &size_key);
+            sizes.extend(x.iter().map(|x| x.to_f64().abs().to_bits()).filter(|&bits| bits != 0));
+            sort(sizes);
             action(sizes)
         })
     }
@@ -117,13 +119,13 @@ impl<T: Real> Norm<T> for SortedL1 {
     }
 
     fn norm(&self, x: &[T]) -> f64 {
-        self.sorted(x, |sizes| self.weigh(sizes.iter().copied()))
+        self.sorted(x, |bits| self.weigh(falling(bits)))
     }
 
     fn dual_norm(&self, u: &[T]) -> f64 {
-        self.sorted(u, |sorted| {
+        self.sorted(u, |bits| {
             let (mut sizes, mut weights, mut most) = (0.0, 0.0, 0.0f64);
-            for (size, weight) in sorted.iter().zip(&self.weights) {
+            for (size, weight) in falling(bits).zip(&self.weights) {
                 (sizes, weights) = (sizes + size, weights + weight);
                 most = most.max(sizes / weights);
             }
@@ -153,21 +155,17 @@ impl<T: Real> Norm<T> for SortedL1 {
     }
 }
 
-/// The bits of sizes are ordered as they are, with NaN above all.
-fn size_key(size: &f64) -> u64 {
-    size.to_bits()
-}
-
-fn rank_key((size, _): &(f64, usize)) -> u64 {
-    size.to_bits()
-}
-
-/// Long arrays are split at their median, for any number of threads, so ties always fall alike.
-fn sort_falling<E: Send>(entries: &mut [E], key: &(impl Fn(&E) -> u64 + Sync)) {
-    let (length, order) = (entries.len(), |a: &E, b: &E| key(b).cmp(&key(a)));
-    if length < SPLIT_FROM {
-        return entries.sort_unstable_by(order);
+/// Long arrays are split at their median, so that threads can share them.
+fn sort(keys: &mut [u64]) {
+    let length = keys.len();
+    if length < SPLIT_FROM || threads::available() == 1 {
+        return keys.sort_unstable();
     }
-    let (head, _, tail) = entries.select_nth_unstable_by(length / 2, order);
-    threads::join(16 * length, || sort_falling(head, key), || sort_falling(tail, key));
+    let (head, _, tail) = keys.select_nth_unstable(length / 2);
+    threads::join(16 * length, || sort(head), || sort(tail));
+}
+
+/// The sizes with these sorted bits, largest first. NaN is above all.
+fn falling(bits: &[u64]) -> impl Iterator<Item = f64> {
+    bits.iter().rev().map(|&bits| f64::from_bits(bits))
 }
