@@ -1,11 +1,14 @@
 use std::cmp::Reverse;
 
 use fenchel_core::{Error, Result};
-use fenchel_kernels::{Real, Scratch};
+use fenchel_kernels::{Real, Scratch, threads};
 
 use super::{Norm, norm_function, sign};
 use crate::accuracy::settle;
 use crate::parameter::nonnegative;
+
+/// Shorter arrays are sorted by one thread.
+const SPLIT_FROM: usize = 1 << 16;
 
 /// Σ wᵢ|x|₍ᵢ₎, where |x|₍₁₎ is the largest entry in size: the penalty of SLOPE.
 ///
@@ -14,6 +17,7 @@ use crate::parameter::nonnegative;
 pub struct SortedL1 {
     weights: Vec<f64>,
     ranks: Scratch<Vec<(f64, usize)>>,
+    sizes: Scratch<Vec<u64>>,
     pools: Scratch<Vec<Pool>>,
 }
 
@@ -41,7 +45,7 @@ impl SortedL1 {
             let reason = format!("must not increase, but entry {} exceeds entry {i}", i + 1);
             return Err(Error::invalid("weights", reason));
         }
-        Ok(Self { weights, ranks: Scratch::new(), pools: Scratch::new() })
+        Ok(Self { weights, ranks: Scratch::new(), sizes: Scratch::new(), pools: Scratch::new() })
     }
 
     /// Calls `action` with the sizes and places of the entries above `floor`, largest first.
@@ -61,8 +65,19 @@ impl SortedL1 {
         })
     }
 
-    fn weigh(&self, ranks: &[(f64, usize)]) -> f64 {
-        ranks.iter().zip(&self.weights).map(|((size, _), weight)| size * weight).sum()
+    /// Calls `action` with the sorted bits of the sizes that are not zero.
+    fn sorted<T: Real>(&self, x: &[T], action: impl FnOnce(&[u64]) -> f64) -> f64 {
+        let create = || Vec::with_capacity(self.weights.len());
+        self.sizes.with(create, |sizes| {
+            sizes.clear();
+            sizes.extend(x.iter().map(|x| x.to_f64().abs().to_bits()).filter(|&bits| bits != 0));
+            sort(sizes);
+            action(sizes)
+        })
+    }
+
+    fn weigh(&self, sizes: impl Iterator<Item = f64>) -> f64 {
+        sizes.zip(&self.weights).map(|(size, weight)| size * weight).sum()
     }
 
     /// vᵢ ← `keep`(vᵢ, entry i of the prox)
@@ -104,13 +119,13 @@ impl<T: Real> Norm<T> for SortedL1 {
     }
 
     fn norm(&self, x: &[T]) -> f64 {
-        self.ranked(x, 0.0, |_, ranks| self.weigh(ranks))
+        self.sorted(x, |bits| self.weigh(falling(bits)))
     }
 
     fn dual_norm(&self, u: &[T]) -> f64 {
-        self.ranked(u, 0.0, |_, ranks| {
+        self.sorted(u, |bits| {
             let (mut sizes, mut weights, mut most) = (0.0, 0.0, 0.0f64);
-            for ((size, _), weight) in ranks.iter().zip(&self.weights) {
+            for (size, weight) in falling(bits).zip(&self.weights) {
                 (sizes, weights) = (sizes + size, weights + weight);
                 most = most.max(sizes / weights);
             }
@@ -124,7 +139,7 @@ impl<T: Real> Norm<T> for SortedL1 {
             for (&(_, i), weight) in ranks.iter().zip(&self.weights) {
                 u[i] = T::from_f64(weight * sign(x[i].to_f64()));
             }
-            self.weigh(ranks)
+            self.weigh(ranks.iter().map(|&(size, _)| size))
         })
     }
 
@@ -138,4 +153,19 @@ impl<T: Real> Norm<T> for SortedL1 {
             Ok(())
         })
     }
+}
+
+/// Long arrays are split at their median, so that threads can share them.
+fn sort(keys: &mut [u64]) {
+    let length = keys.len();
+    if length < SPLIT_FROM || threads::available() == 1 {
+        return keys.sort_unstable();
+    }
+    let (head, _, tail) = keys.select_nth_unstable(length / 2);
+    threads::join(16 * length, || sort(head), || sort(tail));
+}
+
+/// The sizes with these sorted bits, largest first. NaN is above all.
+fn falling(bits: &[u64]) -> impl Iterator<Item = f64> {
+    bits.iter().rev().map(|&bits| f64::from_bits(bits))
 }
