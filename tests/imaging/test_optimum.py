@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import ndimage
+from scipy import fft, ndimage
 
 import fenchel as fc
 from fenchel.imaging import deblur, denoise, inpaint
@@ -112,6 +112,28 @@ def test_a_sum_of_terms_takes_the_same_path(noise, psf, bounded):
     jumps, data, *box = typed.dual
     assert np.linalg.norm(jumps, axis=0).max() <= 0.6 * (1 + 1e-6)
     assert abs(gradient.T @ jumps + view.T @ data + sum(box)).max() < 1e-6
+
+
+@pytest.mark.parametrize("weight", [1e-40, 1e-3, 0.3, 1e40])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_denoising_in_an_orthonormal_basis_is_a_soft_threshold(weight, dtype):
+    y = spoil(scene((14, 17)), "gaussian").astype(dtype)
+    c = fft.dctn(y.astype(float), norm="ortho")
+    clipped = np.clip(c, -weight, weight)
+    result = denoise(y, weight, penalty="dct")
+    assert result.success
+    assert result.nit == 0 or weight < 1e-30  # where the transform's rounding outweighs the penalty
+    np.testing.assert_allclose(result.x, fft.idctn(c - clipped, norm="ortho"), atol=1e-6)
+    assert result.fun - result.gap <= np.sum(clipped * (c - clipped / 2)) * (1 + 1e-14)
+
+
+def test_a_soft_threshold_as_a_sum_has_its_dual():
+    y = spoil(scene((14, 17)), "gaussian")
+    basis = fc.Wavelet(y.shape, "db2")
+    typed = fc.minimize(0.6 * fc.L1() @ basis + 3 * fc.SquaredL2(y))
+    assert "closed form" in typed.reason
+    np.testing.assert_allclose(typed.dual[0], np.clip(3 * (basis @ y), -0.6, 0.6), atol=1e-12)
+    np.testing.assert_allclose(typed.dual[1], 3 * (typed.x - y), atol=1e-12)
 
 
 def test_colour_variation_as_a_sum():

@@ -1,6 +1,6 @@
 //! Restoring images: fidelity(Hx, y) + λ·roughness(Ax), within bounds.
 
-mod clipped;
+mod closed;
 mod descent;
 mod fidelity;
 mod judge;

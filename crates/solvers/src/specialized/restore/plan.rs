@@ -3,7 +3,7 @@
 use fenchel_core::{Control, Result};
 use fenchel_kernels::Real;
 
-use super::clipped::Clipped;
+use super::closed::Closed;
 use super::descent::Descent;
 use super::levels::Levels;
 use super::multipliers::Multipliers;
@@ -24,6 +24,7 @@ const HEAVY: f64 = 40.0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Clipped,
+    Shrunk,
     Sweeps,
     Multipliers,
     Descent,
@@ -40,7 +41,7 @@ pub struct Leg {
 impl Leg {
     pub fn method(self) -> Method {
         match self.kind {
-            Kind::Clipped => Method::ProximalPoint,
+            Kind::Clipped | Kind::Shrunk => Method::ProximalPoint,
             Kind::Sweeps => Method::ChambollePock,
             Kind::Multipliers => Method::Admm,
             Kind::Descent => Method::MemoryGradient,
@@ -66,7 +67,8 @@ impl Leg {
         start: Option<&[T]>,
     ) -> Result<Box<dyn Stage<T> + 'p>> {
         Ok(match self.kind {
-            Kind::Clipped => Box::new(Clipped::new(problem, levels)),
+            Kind::Clipped => Box::new(Closed::clipped(problem, levels)),
+            Kind::Shrunk => Box::new(Closed::shrunk(problem, levels)?),
             Kind::Sweeps => Box::new(Sweeps::<W>::new(problem, levels, start.map(Into::into))),
             Kind::Multipliers => Box::new(Multipliers::<W>::new(problem, levels, start)?),
             Kind::Descent => Box::new(Descent::<W>::new(problem, levels, start)?),
@@ -77,7 +79,7 @@ impl Leg {
 /// Why a method runs.
 pub fn reason(method: &str) -> &'static str {
     match method.parse() {
-        Ok(Method::ProximalPoint) => "without a penalty, the data are the answer",
+        Ok(Method::ProximalPoint) => "the restored image has a closed form",
         Ok(Method::ChambollePock) => {
             "total variation beside a pixelwise data term is one fused sweep"
         }
@@ -92,6 +94,8 @@ pub fn reason(method: &str) -> &'static str {
 pub fn legs(problem: &Restoration, levels: Levels, control: &Control) -> Vec<Leg> {
     let leg = |kind, is_single| {
         let iterations = match kind {
+            // Only rounding can leave it short.
+            Kind::Shrunk => 0,
             Kind::Descent => 200,
             Kind::Multipliers => 1500,
             Kind::Sweeps | Kind::Clipped => 3000,
@@ -119,7 +123,11 @@ fn kinds(problem: &Restoration, levels: Levels) -> &'static [Kind] {
     let is_swept = problem.is_variation() && !matches!(problem.view, View::Blurred { .. });
     let is_heavy = is_gaussian && problem.weight > HEAVY * levels.spread * problem.finest_step();
     let is_plain_signal = is_free && is_direct && problem.channels == 1 && !problem.periodic;
+    let is_orthonormal = is_gaussian && !problem.is_bounded() && problem.spacing().is_none();
     match (problem.roughness, problem.shape.len()) {
+        (Roughness::Absolute, _) if is_orthonormal && is_direct => {
+            &[Kind::Shrunk, Kind::Multipliers]
+        }
         (Roughness::Cauchy(_), _) if is_free => &[Kind::Descent],
         (Roughness::Hyperbolic(_), _) if is_free => &[Kind::Descent, Kind::Multipliers],
         // The general methods have its exact prox.
@@ -164,6 +172,7 @@ fn single_suffices(kind: Kind, problem: &Restoration, levels: Levels, tol: f64) 
     let is_moderate = |size: f64| (1e-9..1e9).contains(&size);
     let (relative, gain) = (problem.weight / levels.spread, problem.gain().abs());
     let fits = match (kind, &problem.view) {
+        (Kind::Shrunk, _) => false,
         // A hidden pixel's share of the gap is linear in its rounding error.
         (Kind::Sweeps, View::Kept(_)) => tol >= 1e-3 && is_moderate(relative),
         (Kind::Sweeps, _) => is_moderate(relative),
