@@ -83,6 +83,15 @@ impl Values<'_> {
         }
     }
 
+    /// Those of these `entries`, without a copy.
+    pub fn part(&self, entries: std::ops::Range<usize>) -> Values<'_> {
+        match self {
+            Self::Uniform(value) => Values::Uniform(*value),
+            Self::Double(values) => Values::Double(Cow::Borrowed(&values[entries])),
+            Self::Single(values) => Values::Single(Cow::Borrowed(&values[entries])),
+        }
+    }
+
     /// `map` of each value.
     pub fn map(&self, map: impl Fn(f64) -> f64) -> Values<'static> {
         self.combine(&Values::Uniform(0.0), |value, _| map(value))

@@ -4,6 +4,7 @@ use fenchel_core::RowLoss;
 
 use super::Separable;
 use crate::scalar::{SlopedScalar, SmoothScalar};
+use crate::tiles;
 
 /// The slope of one entry, and those of the entries from a first one on.
 #[derive(Clone, Copy, Debug)]
@@ -14,17 +15,29 @@ pub(super) struct Slopes {
 
 impl Slopes {
     pub(super) fn of<S: SlopedScalar>() -> Self {
-        let many = |sum: &Separable, first, z: &[f64], out: &mut [f64]| {
-            (first..).zip(z).zip(out).for_each(|((i, &z), out)| *out = slope::<S>(sum, i, z));
+        let one = |sum: &Separable, i, z| {
+            slope::<S>(sum.factor, sum.sum.parameters.at(i), z - sum.shift.at(i))
         };
-        Self { one: slope::<S>, many }
+        Self { one, many: many::<S> }
     }
 }
 
 #[inline(always)]
-fn slope<S: SlopedScalar>(sum: &Separable, i: usize, z: f64) -> f64 {
-    let (phi, t) = (S::from(sum.sum.parameters.at(i)), z - sum.shift.at(i));
-    sum.factor * phi.slope(if S::RESTRICTED { phi.domain().clamp(t) } else { t })
+fn slope<S: SlopedScalar>(factor: f64, parameters: [f64; 2], t: f64) -> f64 {
+    let phi = S::from(parameters);
+    factor * phi.slope(if S::RESTRICTED { phi.domain().clamp(t) } else { t })
+}
+
+fn many<S: SlopedScalar>(sum: &Separable, first: usize, z: &[f64], out: &mut [f64]) {
+    let ([a, b], factor) = (&sum.sum.parameters.0, sum.factor);
+    let columns = [&*sum.shift, a, b].map(|values| values.part(first..first + z.len()));
+    out.copy_from_slice(z);
+    tiles::update(
+        out,
+        columns.each_ref(),
+        #[inline(always)]
+        move |z, [shift, a, b]| slope::<S>(factor, [a, b], z - shift),
+    );
 }
 
 pub(super) fn curvature_bound<S: SmoothScalar>(parameters: [f64; 2]) -> f64 {

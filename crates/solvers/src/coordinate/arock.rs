@@ -19,6 +19,8 @@ struct Worker {
     line: Line,
     /// A row's image, its slopes, and the column's gradient.
     outputs: Vec<f64>,
+    /// The image and the slopes of all rows, once it has met a dense column.
+    whole: [Vec<f64>; 2],
 }
 
 struct State {
@@ -53,6 +55,7 @@ impl Arock {
             line: sum.line(),
             // The padding keeps it off the cache lines of other threads.
             outputs: vec![0.0; 3 * sum.outputs + 16],
+            whole: Default::default(),
         };
         let x = setup.start.iter().copied().map(Shared::new).collect();
         Ok(Self {
@@ -83,10 +86,20 @@ impl Worker {
         let (image, rest) = self.outputs[..3 * width].split_at_mut(width);
         let (slopes, gradient) = rest.split_at_mut(width);
         gradient.fill(0.0);
-        for (i, a) in self.line.entries() {
-            image.iter_mut().zip(&z[i * width..]).for_each(|(own, z)| *own = z.get());
-            sum.loss.slopes_at(i, image, slopes);
-            gradient.iter_mut().zip(&*slopes).for_each(|(gradient, slope)| *gradient += a * slope);
+        if self.line.is_sparse {
+            for (i, a) in self.line.entries() {
+                image.iter_mut().zip(&z[i * width..]).for_each(|(own, z)| *own = z.get());
+                sum.loss.slopes_at(i, image, slopes);
+                gradient.iter_mut().zip(&*slopes).for_each(|(total, slope)| *total += a * slope);
+            }
+        } else {
+            let [image, slopes] = self.whole.each_mut().map(|all| {
+                all.resize(z.len(), 0.0);
+                all
+            });
+            image.iter_mut().zip(z).for_each(|(own, z)| *own = z.get());
+            sum.loss.slopes_from(0, image, slopes);
+            self.line.add_product(slopes, gradient);
         }
         for (k, gradient) in gradient.iter().enumerate() {
             let (entry, step) = (j * width + k, steps[j]);
