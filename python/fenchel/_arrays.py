@@ -131,6 +131,11 @@ def compressed(name: str, matrix: Any) -> Compressed:
 
 def returned(name: str, value: Any, shape: tuple[int, ...], dtype: Any) -> Floats:
     """What the caller's code returned, as a flat array for the extension."""
+    if type(value) is np.ndarray and value.shape == shape and value.dtype == dtype:
+        if value.flags.carray:
+            return value.reshape(-1)
+    elif not shape and isinstance(value, float):
+        return np.array([value], dtype)
     array = numbers(f"the result of {name}", value)
     if array.shape != shape and not (array.size == 1 and set(shape) <= {1}):
         expected = f"the shape {shape}" if shape else "one number"

@@ -81,10 +81,11 @@ def palm(
     for i, start in enumerate(starts):
         if not np.isfinite(start).all():
             raise ValueError(f"x0[{i}]: every entry must be finite")
-    places = list(pairwise(accumulate((start.size for start in starts), initial=0)))
+    ends = pairwise(accumulate((start.size for start in starts), initial=0))
+    places = [(slice(*span), start.shape) for span, start in zip(ends, starts, strict=True)]
 
     def split(x: Floats) -> list[Floats]:
-        return [x[a:b].reshape(start.shape) for (a, b), start in zip(places, starts, strict=True)]
+        return [x[place].reshape(shape) for place, shape in places]
 
     def value(x: Floats) -> Floats:
         return returned("coupling", coupling(*split(x)), (), float)
@@ -127,19 +128,22 @@ def _block(
     penalty: Expression | None,
     metric: Any,
 ) -> Block:
-    check_callable(f"gradients[{i}]", gradient)
+    of_gradient, of_metric = f"gradients[{i}]", f"metrics[{i}]"
+    check_callable(of_gradient, gradient)
     shape, terms = start.shape, None
     if penalty is not None:
         name = f"penalties[{i}]"
         terms = lower_argument(name, read_function(name, penalty)._terms, shape, single=False)
 
     def slopes(x: Floats) -> Floats:
-        return returned(f"gradients[{i}]", gradient(*split(x)), shape, float)
+        return returned(of_gradient, gradient(*split(x)), shape, float)
 
     def diagonal(x: Floats) -> Floats:
-        given = numbers(f"metrics[{i}]", metric(*split(x)) if callable(metric) else metric)
-        if not broadcasts(given.shape, shape):
-            raise ValueError(f"metrics[{i}]: the shape {given.shape} does not fit {shape}")
+        given = metric(*split(x)) if callable(metric) else metric
+        if not isinstance(given, float):
+            given = numbers(of_metric, given)
+            if not broadcasts(given.shape, shape):
+                raise ValueError(f"{of_metric}: the shape {given.shape} does not fit {shape}")
         return np.full(shape, given, float).reshape(-1)
 
     return Block(start.size, slopes, terms, None if metric is None else diagonal)

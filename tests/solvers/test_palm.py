@@ -22,6 +22,12 @@ def small(seed=0):
     return rng.random((12, 9)), [rng.random((12, 3)), rng.random((3, 9))]
 
 
+def far_start(excess):
+    rng = np.random.default_rng(0)
+    X = rng.random((30, 3)) @ rng.random((3, 20)) + 0.1 * rng.standard_normal((30, 20))
+    return X, [excess**0.5 * rng.random(shape) for shape in [(30, 3), (3, 20)]]
+
+
 def assert_falls(values):
     assert np.all(np.diff(values) <= 1e-12 * values[0])
     assert values[-1] < values[0]
@@ -115,9 +121,7 @@ def test_a_short_step_is_not_convergence():
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("excess", [1e5, 1e7, 1e9])
 def test_a_plateau_far_from_the_data_is_not_convergence(excess):
-    rng = np.random.default_rng(0)
-    X = rng.random((30, 3)) @ rng.random((3, 20)) + 0.1 * rng.standard_normal((30, 20))
-    start = [excess**0.5 * rng.random(shape) for shape in [(30, 3), (3, 20)]]
+    X, start = far_start(excess)
     result = fc.palm(*factorization(X), None, start, max_iter=1000)
     tail = np.linalg.svd(X)[1][3:]
     assert result.success == (result.residual <= 1e-6) == (result.fun < 1.001 * tail @ tail / 2)
@@ -133,6 +137,14 @@ def test_a_stiff_entry_hides_no_slope(first):
     problem = lambda w: np.sum((A @ w - b) ** 2) / 2, [lambda w: A.T @ (A @ w - b)]
     result = fc.palm(*problem, None, [np.full(4, first)], max_iter=1000)
     assert result.success == (result.fun < 1.001 * least)
+
+
+def test_a_run_that_only_crawls_ends_soon_and_says_what_to_do():
+    X, start = far_start(1e7)
+    with pytest.warns(ConvergenceWarning, match="start nearer the scale of the data"):
+        result = fc.palm(*factorization(X), None, start)
+    assert result.status == "stalled"
+    assert result.nit < 10_000
 
 
 @pytest.mark.parametrize("tol", [1e-6, 1e-10])

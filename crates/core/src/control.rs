@@ -83,6 +83,11 @@ impl<'a> Control<'a> {
         self.tol == 0.0 && self.max_iter.is_some()
     }
 
+    /// Whether a limit will end the run if nothing else does.
+    pub fn is_limited(&self) -> bool {
+        self.max_iter.is_some() || self.time_limit.is_some()
+    }
+
     /// Checks the settings and starts the clock.
     pub fn start(self) -> Result<Watch<'a>> {
         if !(self.tol >= 0.0 && self.tol.is_finite()) {

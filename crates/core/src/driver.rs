@@ -75,8 +75,7 @@ pub fn drive_observed<T>(
 ) -> Result<Solution<T>> {
     let control = &watch.control;
     let runs_to_limit = control.runs_to_limit();
-    let is_limited = control.max_iter.is_some() || control.time_limit.is_some();
-    let mut record = Record::new(solver.pace(), is_limited);
+    let mut record = Record::new(solver.pace(), control.is_limited());
     let (mut trace, mut step, mut iteration) = (Vec::new(), Step::Continue, 0);
     let mut status = loop {
         watch.check()?;

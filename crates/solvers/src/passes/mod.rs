@@ -146,10 +146,9 @@ impl<'a> Passes<'a> {
             outcome => outcome?,
         }
         self.count += 1;
-        let is_limited = watch.control.max_iter.is_some() || watch.control.time_limit.is_some();
         let is_spent = self.count >= MOST_NOISY.0 && self.count * self.sum.rows() >= MOST_NOISY.1;
         let is_noisy = self.method.is_noisy() || self.options.noise.is_some();
-        Ok(if is_noisy && is_spent && !is_limited {
+        Ok(if is_noisy && is_spent && !watch.control.is_limited() {
             Step::Finish(Status::Stalled)
         } else {
             Step::Continue

@@ -11,7 +11,7 @@ mod block;
 mod stationarity;
 
 use fenchel_core::{
-    Certificate, Error, Pace, Problem, Result, Solution, Solver, Status, Step, Watch,
+    Certificate, Control, Error, Pace, Problem, Result, Solution, Solver, Status, Step, Watch,
 };
 use fenchel_kernels::{array, threads};
 
@@ -22,6 +22,9 @@ use crate::{Map, Method, Objective, Settings, checks};
 
 /// A fall of the objective by this many times its first size shows that it has no minimizer.
 const BOTTOMLESS: f64 = 1e100;
+/// Without a limit, a point that fails its audit may gain next to nothing for so many sweeps.
+const LONGEST_CRAWL: usize = 5000;
+const CRAWL: &str = "the steps have become tiny, but a slope remains: start nearer the scale of the data, or give metrics";
 
 /// One block of variables. Its maps read all blocks, one after another, and write `length` entries.
 #[derive(Clone)]
@@ -59,10 +62,7 @@ pub fn palm(
     threads::install(settings.control.threads, 8 * start.len(), || {
         let mut solver = Palm::new(coupling, blocks, start, settings)?;
         let solution = settings.drive(&mut solver, &watch)?;
-        let reason = solver.misfit.map(|k| {
-            format!("the gradient of block {k} does not fit the coupling: it is wrong, or the coupling is not smooth")
-        });
-        Ok(Solution { reason: reason.unwrap_or_default(), ..solution })
+        Ok(Solution { reason: solver.fault, ..solution })
     })
 }
 
@@ -82,8 +82,10 @@ struct Palm<'a> {
     /// The sweeps so far, and those since inertia last started afresh.
     count: usize,
     streak: usize,
-    /// The block whose gradient contradicts the coupling's values.
-    misfit: Option<usize>,
+    /// The sweep, the objective and the residual at the last failed audit that showed a gain.
+    gained: Option<(usize, f64, f64)>,
+    /// Why it has stalled.
+    fault: String,
 }
 
 impl<'a> Palm<'a> {
@@ -136,7 +138,8 @@ impl<'a> Palm<'a> {
             first_objective: objective,
             count: 0,
             streak: 0,
-            misfit: None,
+            gained: None,
+            fault: String::new(),
         })
     }
 
@@ -155,7 +158,12 @@ impl<'a> Palm<'a> {
         let (mut penalties, mut slope) = (0.0, 0.0);
         for block in &mut self.blocks {
             if !block.step(trial, inertia > 0.0)? {
-                self.misfit = (inertia == 0.0).then_some(block.index);
+                if inertia == 0.0 {
+                    self.fault = format!(
+                        "the gradient of block {} does not fit the coupling: it is wrong, or the coupling is not smooth",
+                        block.index
+                    );
+                }
                 return Ok(None);
             }
             penalties += block.penalty;
@@ -181,14 +189,33 @@ impl<'a> Palm<'a> {
     }
 
     /// Finds the residual. Unless it may meet `tol`, the one that the steps suggest will do.
-    fn certify(&mut self, tol: f64) -> Result<()> {
+    fn certify(&mut self, control: &Control) -> Result<Step> {
+        let tol = control.tol;
         let (gauge, blocks, x) = (&mut self.gauge, &self.blocks, &self.now.x);
         let is_due = self.count.is_power_of_two();
         self.residual = gauge.estimate(blocks, x, self.now.value);
         if self.residual > tol && (is_due || self.is_observed) {
             self.residual = gauge.measure(blocks, x, is_due)?;
         }
-        if self.residual <= tol { self.audit(tol) } else { Ok(()) }
+        if self.residual > tol {
+            return Ok(Step::Continue);
+        }
+        self.audit(tol)?;
+        if self.residual <= tol || control.is_limited() || !self.crawls() {
+            return Ok(Step::Continue);
+        }
+        self.fault = CRAWL.into();
+        Ok(Step::Finish(Status::Stalled))
+    }
+
+    /// Whether the objective has long failed to lose a thousandth, and the residual to halve.
+    fn crawls(&mut self) -> bool {
+        let is_matched = |&(_, objective, residual): &(usize, f64, f64)| {
+            self.objective >= objective - 1e-3 * objective.abs() && self.residual >= 0.5 * residual
+        };
+        let now = (self.count, self.objective, self.residual);
+        self.gained = self.gained.filter(is_matched);
+        self.count - self.gained.get_or_insert(now).0 >= LONGEST_CRAWL
     }
 
     fn audit(&mut self, tol: f64) -> Result<()> {
@@ -223,7 +250,7 @@ impl Solver<f64> for Palm<'_> {
         if objective < -BOTTOMLESS * (1.0 + self.first_objective.abs()) {
             return Ok(Step::Finish(Status::Unbounded));
         }
-        self.certify(watch.control.tol).map(|()| Step::Continue)
+        self.certify(&watch.control)
     }
 
     fn certificate(&self) -> Certificate {
