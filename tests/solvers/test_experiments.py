@@ -7,9 +7,8 @@ from functools import cache
 import cvxpy as cp
 import numpy as np
 import pytest
-import scipy.sparse as sp
 from scipy import ndimage
-from scipy.sparse.linalg import spsolve
+from scipy.linalg import solveh_banded
 
 import fenchel as fc
 from judge import iterate, minimize
@@ -109,7 +108,8 @@ def test_majorization():
 
     best = y
     for _ in range(300):
-        best = spsolve(sp.eye(2000) + D.T @ sp.diags(1 / np.hypot(D @ best, 0.05)) @ D, y)
+        weights = np.pad(1 / np.hypot(D @ best, 0.05), 1)
+        best = solveh_banded([-weights[:-1], 1 + weights[:-1] + weights[1:]], y)
     assert np.abs(best - y + D.T @ (D @ best / np.hypot(D @ best, 0.05))).max() < 1e-10
 
     def gap(x):

@@ -36,7 +36,8 @@ def test_a_column_of_timestamps_hides_no_descent():
 def test_ill_conditioning_gives_no_false_gap(decades):
     N = normal(decades)
     U, V = (np.linalg.qr(N((20, 20)))[0] for _ in "uv")
-    result = fc.minimize(fc.LeastSquares(U * np.logspace(0, -decades, 20) @ V, N(20)), time_limit=5)
+    F = fc.LeastSquares(U * np.logspace(0, -decades, 20) @ V, N(20))
+    result = fc.minimize(F, max_iter=20_000)
     assert result.gap >= result.fun  # the matrix is invertible, so the optimum is zero
     assert result.success == (result.fun <= 1e-10)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.sparse.linalg import LinearOperator
 
 import fenchel as fc
 from judge import assert_solved, excess, iterate, minimize, problem, solve
@@ -23,6 +24,7 @@ OPTIONS = [
     ),
     ("ridge", "nesterov", {"restart": "none"}, {"restart": "gradient"}),
     ("elastic_net", "v-fista", {}, {"strong_convexity": 0.02}),
+    ("elastic_net", "v-fista", {}, {"metric": "majorant"}),
     ("hyperbolic_smoothing", "lbfgs", {"memory": 2}, {"memory": 20}),
     ("hyperbolic_smoothing", "3mg", {"memory": 1}, {"memory": 4}),
     ("hyperbolic_smoothing", "half-quadratic", {"form": "multiplicative"}, {"form": "additive"}),
@@ -35,6 +37,7 @@ OPTIONS = [
     ("trend_filtering", "admm", {"rho": 30}, {"relaxation": 1.6}),
     ("image_denoising", "chambolle-pock", {"primal_step": 0.05}, {"dual_step": 1}),
     ("image_denoising", "chambolle-pock", {"primal_step": 0.3}, {"strong_convexity": 0.5}),
+    ("image_denoising", "condat-vu", {"primal_step": 0.3}, {"strong_convexity": 0.5}),
     ("deviations_with_scaled_rows", "chambolle-pock", {"metric": False}, {"metric": True}),
     ("boxed_linear_program", "chambolle-pock", {"restart": "none"}, {"restart": "adaptive"}),
     ("several_constraints", "condat-vu", {}, {"block_probability": 0.6}),
@@ -140,6 +143,24 @@ def test_an_unknown_lipschitz_constant_is_found(method, scale):
 def test_a_step_known_to_diverge_is_refused(name, method, options):
     with pytest.raises(ValueError, match="step"):
         solve(name, method, options=options)
+
+
+@pytest.mark.parametrize("method", ["gd", "davis-yin", "condat-vu"])
+def test_a_step_is_judged_sharply_near_its_limit_and_cheaply_far_from_it(method):
+    curvatures, products = np.linspace(0, 1, 5000), []
+
+    def multiply(x):
+        products.append(None)
+        return np.sqrt(curvatures) * x
+
+    operator = LinearOperator((5000, 5000), multiply, multiply, dtype=float)
+    F, option = fc.SquaredL2(1) @ operator, "primal_step" if method == "condat-vu" else "step"
+    steps = {"dual_step": 1} if method == "condat-vu" else {}
+    iterate(F, method, 1, **steps | {option: 1})
+    assert len(products) < 100
+    iterate(F, method, 1, **steps | {option: 1.99})
+    with pytest.raises(ValueError, match="diverges"):
+        iterate(F, method, 1, **steps | {option: 2.01})
 
 
 def test_random_blocks_follow_the_seed():

@@ -69,6 +69,14 @@ def test_update_rules_on_one_term(method, schedule):
         np.testing.assert_allclose(found.x, expected, rtol=1e-12)
 
 
+def test_miso_averages_the_ends_of_its_passes():
+    rng = np.random.default_rng(0)
+    F = fc.LeastSquares(rng.standard_normal((30, 8)), rng.standard_normal(30)) + 2 * fc.L1()
+    ends = [iterate(F, "miso", k, step=1e-3).x for k in range(1, 5)]
+    found = iterate(F, "miso", 4, step=1e-3, average=True)
+    np.testing.assert_allclose(found.x, np.mean(ends, axis=0), atol=1e-14)
+
+
 def test_damping():
     assert round(coordinate_damping(1000, 32, 4), 3) == 1.093
     assert coordinate_damping(1000, 32, 1000) == 32

@@ -90,6 +90,7 @@ def test_any_batch_size_converges(name, method, batch_size):
         ("parallel-cd", {"damping": 3}),
         ("svrg", {"snapshot": "random", "inner_steps": 1500}),
         ("svrg", {"inner_steps": 100}),
+        ("miso", {"schedule": "inverse-sqrt"}),
     ],
     ids=str,
 )
@@ -271,10 +272,11 @@ def test_an_error_in_a_term_passes_through():
         run(fc.FiniteSum(5, gradient), "saga", np.zeros(2), options={"step": 0.01})
 
 
-def test_noise_leaves_a_saddle():
+@pytest.mark.parametrize("method", ["sgd", "miso"])
+def test_noise_leaves_a_saddle(method):
     own = fc.FiniteSum(2, lambda x, i: x**3 - x, lambda x, i: np.sum(x**4 / 4 - x**2 / 2))
-    assert iterate(own, "sgd", 200, np.zeros(2), step=0.05).fun == 0
-    noisy = iterate(own, "sgd", 200, np.zeros(2), step=0.05, noise=0.01)
+    assert iterate(own, method, 200, np.zeros(2), step=0.05).fun == 0
+    noisy = iterate(own, method, 200, np.zeros(2), step=0.05, noise=0.01)
     np.testing.assert_allclose(np.abs(noisy.x), 1, atol=0.01)
 
 

@@ -81,7 +81,7 @@ method_table! {
     /// [`Self::Ista`] with momentum.
     Fista "fista" [step, metric, momentum, restart],
     /// [`Self::Ista`] with the constant momentum that suits a strongly convex problem.
-    VFista "v-fista" [step, strong_convexity, restart],
+    VFista "v-fista" [step, metric, strong_convexity, restart],
     /// The limited-memory BFGS method.
     Lbfgs "lbfgs" [memory, metric],
     /// Nonlinear conjugate gradients.
@@ -103,8 +103,8 @@ method_table! {
     ],
     /// [`Self::ChambollePock`] with a gradient step on the smooth terms.
     CondatVu "condat-vu" [
-        primal_step, dual_step, relaxation, acceleration, memory, restart, metric,
-        block_probability
+        primal_step, dual_step, relaxation, strong_convexity, acceleration, memory, restart,
+        metric, block_probability
     ],
     /// Minimizes a quadratic majorant: iteratively reweighted least squares.
     HalfQuadratic "half-quadratic" [form],
@@ -123,7 +123,7 @@ method_table! {
     /// Stochastic gradients, corrected by those at a snapshot.
     Svrg "svrg" [step, batch_size, inner_steps, snapshot, schedule, average, noise, seed],
     /// Minimizes the sum of each row's last model.
-    Miso "miso" [step, batch_size, seed],
+    Miso "miso" [step, batch_size, schedule, average, noise, seed],
     /// [`Self::Sgd`] with each entry's step divided by the norm of its past gradients.
     Adagrad "adagrad" [step, batch_size, schedule, average, noise, seed],
     /// [`Self::Sgd`] with moving averages of the gradient and of its square.

@@ -15,6 +15,11 @@ impl<T: Real> Metric<T> {
         self.0.is_none()
     }
 
+    /// What a modulus of strong convexity is multiplied by in this metric.
+    pub fn least_factor(&self) -> f64 {
+        self.factors().map_or(1.0, |factors| array::extremes(factors).0)
+    }
+
     /// F⁻¹
     pub fn inverse(&self) -> Self {
         let inverted =

@@ -20,6 +20,6 @@ pub use part::{Part, VAST, apply};
 pub use proximable::Proximable;
 pub use scales::{Scales, random_signs};
 pub use small::SmallSystem;
-pub use smooth::{Point, REFRESH, Slopes, SmoothSum};
-pub use structure::Structure;
+pub use smooth::{Point, REFRESH, Slopes, SmoothSum, eigenvalue_beyond};
+pub use structure::{Half, Structure};
 pub use subproblem::{Subproblem, hessian_block};

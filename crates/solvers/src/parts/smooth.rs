@@ -1,13 +1,29 @@
 //! The sum of the smooth terms. A point carries its images Lⱼx, so that combining points, or
 //! searching along a line, needs no product.
 
-use fenchel_core::{Eigenvalue, Error, Hessian, Result, Smooth, largest_eigenvalue};
+use fenchel_core::{Eigenvalue, Error, Hessian, Result, Smooth, largest_eigenvalue_within};
 use fenchel_kernels::{Real, array, memory};
 
 use super::{Metric, Part, Structure};
 
 /// Iterations after which images that were only updated are computed afresh.
 pub const REFRESH: usize = 50;
+
+/// The Lanczos steps that find an eigenvalue to a few percent, and to half of one for certain.
+const ROUGH_STEPS: usize = 8;
+const SHARP_STEPS: usize = 100;
+
+/// A lower bound on an eigenvalue, if that is beyond `limit`. A sharp `estimate` costs as much as a
+/// short run, so a rough one that is well inside will do.
+pub fn eigenvalue_beyond(
+    limit: f64,
+    estimate: &mut dyn FnMut(usize) -> Result<Eigenvalue>,
+) -> Result<Option<f64>> {
+    if estimate(ROUGH_STEPS)?.lower <= 0.8 * limit {
+        return Ok(None);
+    }
+    Ok(Some(estimate(SHARP_STEPS)?.lower).filter(|&lower| lower > limit))
+}
 
 /// x, and Lⱼx for each composed term.
 #[derive(Clone)]
@@ -107,6 +123,27 @@ impl<'p, T: Real> SmoothSum<'p, T> {
         })
     }
 
+    /// Scales a start of our own to where a logarithmic barrier would balance linear terms, if h is
+    /// lower there.
+    pub fn rescale(&self, point: &mut Point<T>) -> Result<()> {
+        let mut slopes = self.slopes();
+        let before = self.evaluate(point, &mut slopes)?;
+        let (mut outward, mut inward) = (0.0, 0.0);
+        for (j, (part, slope)) in self.parts.iter().zip(&slopes).enumerate() {
+            let along = array::dot(slope, point.image(j));
+            if part.has_domain() { outward -= along } else { inward += along }
+        }
+        let factor = outward / inward;
+        if factor.is_normal() && factor > 0.0 {
+            let mut scaled = self.origin();
+            scaled.combine([point, point], move |_, [x, _]| factor * x);
+            if self.value(&scaled)? < before {
+                *point = scaled;
+            }
+        }
+        Ok(())
+    }
+
     /// Brings the images up to date with x.
     pub fn map(&self, point: &mut Point<T>) -> Result<()> {
         for (part, image) in self.parts.iter().zip(&mut point.images) {
@@ -179,12 +216,25 @@ impl<'p, T: Real> SmoothSum<'p, T> {
         self.pull_back(slopes, gradient).map(|()| value)
     }
 
-    /// A curvature that h has everywhere in some direction: steps are refused by this alone.
-    pub fn certain_curvature(&mut self, metric: &Metric<T>) -> Result<f64> {
+    /// Refuses the `step` of an `option` if step × L is certain to pass a `limit`, which has a `name`.
+    /// L is a curvature that h has everywhere in some direction.
+    pub fn check_step(
+        &mut self,
+        (option, step): (&str, f64),
+        (limit, name): (f64, &str),
+        metric: &Metric<T>,
+    ) -> Result<()> {
         if self.parts.is_empty() || !self.parts.iter().all(|part| part.properties.convex) {
-            return Ok(0.0);
+            return Ok(());
         }
-        Ok(self.top_curvature(metric, &|part| Some(part.properties.strong_convexity))?.lower)
+        let least = |part: Part<T>| Some(part.properties.strong_convexity);
+        let estimate = &mut |steps| self.curvature_within(steps, metric, &least);
+        eigenvalue_beyond(limit / step, estimate)?.map_or(Ok(()), |curvature| {
+            let reason = format!(
+                "{option} {step} diverges: {option} × L must be below {name}, and L is at least {curvature:.6e}"
+            );
+            Err(Error::invalid("options", reason))
+        })
     }
 
     /// The largest eigenvalue of ΣLⱼᵀHⱼLⱼ, where Hⱼ is the Hessian if constant and else `bound`.
@@ -193,8 +243,17 @@ impl<'p, T: Real> SmoothSum<'p, T> {
         metric: &Metric<T>,
         bound: &dyn Fn(Part<'p, T>) -> Option<f64>,
     ) -> Result<Eigenvalue> {
+        self.curvature_within(SHARP_STEPS, metric, bound)
+    }
+
+    fn curvature_within(
+        &mut self,
+        steps: usize,
+        metric: &Metric<T>,
+        bound: &dyn Fn(Part<'p, T>) -> Option<f64>,
+    ) -> Result<Eigenvalue> {
         let (mut point, mut slopes, mut pulled) = (self.origin(), self.slopes(), self.origin().x);
-        largest_eigenvalue(pulled.len(), |x: &[T], out| {
+        largest_eigenvalue_within(pulled.len(), steps, |x: &[T], out| {
             metric.colour(&mut point.x, x, 1.0);
             self.map(&mut point)?;
             self.apply_curvatures(&point, bound, &mut slopes)?;

@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use fenchel_core::{Problem, Result};
@@ -5,6 +6,16 @@ use fenchel_kernels::{Real, memory};
 
 use super::{Part, Scales};
 use crate::iteration::Refusal;
+
+/// One block of a problem in two, whose last term is the equations between them.
+pub struct Half {
+    /// Its place in x.
+    pub entries: Range<usize>,
+    /// The terms that take it as it is.
+    pub bare_terms: Vec<usize>,
+    /// The factor on it in the equations, if they have no operator for it.
+    pub sign: Option<f64>,
+}
 
 /// A problem, as the methods see it.
 pub struct Structure<'p, T: Real> {
@@ -14,6 +25,7 @@ pub struct Structure<'p, T: Real> {
     pub dimension: usize,
     /// The caller's starting point.
     pub start: Option<&'p [T]>,
+    pub halves: Option<[Half; 2]>,
     work: usize,
     scales: OnceLock<Scales>,
 }
@@ -24,7 +36,7 @@ impl<'p, T: Real> Structure<'p, T> {
         let terms = problem.terms().iter().enumerate();
         let parts: Vec<_> = terms.map(|(index, term)| Part::new(index, term, dimension)).collect();
         let work = parts.iter().map(|part| part.work()).sum();
-        Self { problem, parts, dimension, start, work, scales: OnceLock::new() }
+        Self { problem, parts, dimension, start, halves: None, work, scales: OnceLock::new() }
     }
 
     /// The parts that pass `test`, and the others.

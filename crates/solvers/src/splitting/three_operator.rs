@@ -81,14 +81,8 @@ impl<'p, T: Real> ThreeOperator<'p, T> {
         };
         let step = match options.step {
             Some(step) => {
-                let curvature = h.sum.certain_curvature(&g.metric)?;
-                if step * curvature * options.relaxation.unwrap_or(1.0).min(1.0) > 2.0 {
-                    let reason = format!(
-                        "step {step} diverges: step × L must be below 2, and L is at least {curvature:.6e}"
-                    );
-                    return Err(Error::invalid("options", reason).into());
-                }
-                step
+                let limit = 2.0 / options.relaxation.unwrap_or(1.0).min(1.0);
+                h.sum.check_step(("step", step), (limit, "2"), &g.metric).map(|()| step)?
             }
             None if h.lipschitz > 0.0 => 1.0 / h.lipschitz,
             None => structure.scales()?.step(1.0),

@@ -103,7 +103,12 @@ impl Stochastic {
         g: &mut Penalty,
         watch: &Watch,
     ) -> Result<usize> {
-        let count = match self.course.is_steady() && self.noise.is_none() {
+        // MISO's step spans a pass, and its anchor moves with each stretch.
+        let (is_whole, share) = match self.estimator {
+            Estimator::Miso(share) => (true, share),
+            _ => (self.course.is_steady() && self.noise.is_none(), 1.0),
+        };
+        let count = match is_whole {
             true => most,
             false => {
                 let shortest = self.shortest_stretch;
@@ -113,7 +118,11 @@ impl Stochastic {
         let scale = self.course.scale();
         let step = |j: usize| scale * self.steps[if sum.outputs > 1 { j / sum.outputs } else { j }];
         if let Some(noise) = self.noise {
-            perturb(&mut self.x, |j| noise * step(j) * (count as f64).sqrt(), &mut self.rng);
+            perturb(
+                &mut self.x,
+                |j| noise * share * step(j) * (count as f64).sqrt(),
+                &mut self.rng,
+            );
         }
         self.stepper.set_out(&self.x, &step, g)?;
         let mut taken = 0;

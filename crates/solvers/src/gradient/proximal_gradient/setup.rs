@@ -19,7 +19,6 @@ impl<'p, T: Real> ProximalGradient<'p, T> {
     ) -> Started<'p, T> {
         let (smooth, mut g) = split(method, structure)?;
         let (mut h, is_tuned) = (SmoothSum::new(smooth, start.len()), options.step.is_none());
-        let growth = growth(method, options, &h)?;
         let metric = match &options.metric {
             None if !is_tuned || method == Method::VFista || !g.is_separable() => Metric(None),
             rule => column_metric(&h.parts, start.len(), rule.as_ref())?,
@@ -29,6 +28,7 @@ impl<'p, T: Real> ProximalGradient<'p, T> {
                 Error::invalid("options", "metric needs a prox that acts entry by entry").into()
             );
         }
+        let growth = growth(method, options, &h, &metric)?;
         let opaque = structure.parts.iter().find(|part| part.properties.opaque);
         if let (Some(&part), Some(Restart::Function | Restart::Guaranteed)) =
             (opaque, options.restart)
@@ -44,12 +44,18 @@ impl<'p, T: Real> ProximalGradient<'p, T> {
             Growth::Sequence(_) if is_tuned => Restart::Function,
             _ => Restart::None,
         });
-        let x = h.finite_start(structure, start)?;
+        let mut x = h.finite_start(structure, start)?;
+        if is_tuned && x.x != start && h.parts.iter().any(|part| part.is_coupled_barrier()) {
+            h.rescale(&mut x)?;
+        }
         let step = match options.step {
             Some(step) => {
-                let has_full_momentum =
-                    matches!(growth, Growth::Sequence(_)) && restart == Restart::None;
-                check_step(step, has_full_momentum, h.certain_curvature(&metric)?)?
+                // On a quadratic, full momentum narrows the stable range.
+                let limit = match (growth, restart) {
+                    (Growth::Sequence(_), Restart::None) => (4.0 / 3.0, "4/3"),
+                    _ => (2.0, "2"),
+                };
+                h.check_step(("step", step), limit, &metric).map(|()| step)?
             }
             None => first_step(&mut h, &x, &metric, structure)?,
         };
@@ -134,6 +140,7 @@ fn growth<T: Real>(
     method: Method,
     options: &MethodOptions,
     h: &SmoothSum<T>,
+    metric: &Metric<T>,
 ) -> Result<Growth, Refusal> {
     match method {
         Method::Gd | Method::Ista => Ok(Growth::None),
@@ -141,22 +148,10 @@ fn growth<T: Real>(
             0.0 => Err(Refusal::Unfit(
                 "no term is known to be strongly convex; give the option strong_convexity".into(),
             )),
-            modulus => Ok(Growth::Constant(modulus)),
+            modulus => Ok(Growth::Constant(modulus * metric.least_factor())),
         },
         _ => Ok(Growth::Sequence(options.momentum.unwrap_or(MomentumRule::Nesterov))),
     }
-}
-
-/// On a quadratic, full momentum narrows the stable range from 2/L to 4/(3L).
-fn check_step(step: f64, has_full_momentum: bool, curvature: f64) -> Result<f64> {
-    let (limit, name) = if has_full_momentum { (4.0 / 3.0, "4/3") } else { (2.0, "2") };
-    if step * curvature > limit {
-        let reason = format!(
-            "step {step} diverges: step × L must be below {name}, and L is at least {curvature:.6e}"
-        );
-        return Err(Error::invalid("options", reason));
-    }
-    Ok(step)
 }
 
 /// The inverse of the curvature along the gradient, by the terms' bounds if they have them.

@@ -7,7 +7,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::{Block, PrimalDual, Restarts, Variable};
 use crate::iteration::{Refusal, Started};
-use crate::parts::{Chain, Metric, Part, Proximable, Structure, equilibrate};
+use crate::parts::{Chain, Metric, Part, Proximable, Structure, eigenvalue_beyond, equilibrate};
 use crate::splitting::balance::Balance;
 use crate::splitting::forward::Forward;
 use crate::splitting::tuned::Tuned;
@@ -18,13 +18,12 @@ fn coupled_norm<T: Real>(
     blocks: &[Block<T>],
     metric: &Metric<T>,
     length: usize,
+    steps: usize,
 ) -> Result<Eigenvalue> {
     let longest = blocks.iter().map(|block| block.point.len()).max().unwrap_or(0);
     let [mut x, mut total, mut pulled] = [(); 3].map(|()| memory::zeros::<T>(length));
     let mut image = memory::zeros(longest);
-    // Few steps give a bound within a tenth, which costs a run less than more would.
-    let is_small = blocks.iter().map(|block| block.map.work()).sum::<usize>() < 1 << 16;
-    largest_eigenvalue_within(length, if is_small { 100 } else { 30 }, |v: &[T], out| {
+    largest_eigenvalue_within(length, steps, |v: &[T], out| {
         metric.colour(&mut x, v, 1.0);
         total.fill(T::default());
         for Block { g, map, point, .. } in blocks {
@@ -73,9 +72,11 @@ fn assign_roles<'p, T: Real>(
 /// Sets each block's norm between the metrics.
 fn measure<T: Real>(blocks: &mut [Block<T>], metric: &Metric<T>, length: usize) -> Result<()> {
     for block in blocks {
+        // Few steps give a bound within a tenth, which costs a run less than more would.
+        let steps = if block.map.work() < 1 << 16 { 100 } else { 30 };
         block.norm = match block.map.operator.map_or(Some(1.0), |operator| operator.norm_bound()) {
             Some(bound) if metric.is_uniform() && block.g.metric.is_uniform() => bound,
-            _ => coupled_norm(std::slice::from_ref(block), metric, length)?.upper.sqrt(),
+            _ => coupled_norm(std::slice::from_ref(block), metric, length, steps)?.upper.sqrt(),
         };
     }
     Ok(())
@@ -129,9 +130,9 @@ impl<'p, T: Real> PrimalDual<'p, T> {
         if options.primal_step.is_none() || options.dual_step.is_none() {
             measure(&mut blocks, &f.metric, length)?;
         }
-        let least_factor =
-            f.metric.factors().map_or(1.0, |f| 1.0 / array::largest([f], |[f]| 1.0 / f));
-        let modulus = options.strong_convexity.unwrap_or(0.0) * least_factor;
+        // Beside a gradient step, only half of it is safe (Chambolle and Pock, 2016).
+        let share = if smooth.is_empty() { 1.0 } else { 0.5 };
+        let modulus = options.strong_convexity.unwrap_or(0.0) * share * f.metric.least_factor();
         let mut solver = Self {
             h: if is_fixed {
                 Forward::plain(smooth, structure)
@@ -175,7 +176,7 @@ impl<'p, T: Real> PrimalDual<'p, T> {
     /// Completes the caller's steps, and refuses those that are known to diverge.
     fn fix_steps(&mut self, options: &MethodOptions) -> Result<()> {
         let bound = |part: Part<T>| Some(part.lipschitz().unwrap_or(0.0));
-        if !self.h.is_empty() {
+        if !self.h.is_empty() && options.primal_step.and(options.dual_step).is_none() {
             self.h.lipschitz = self.h.sum.top_curvature(&self.f.metric, &bound)?.upper;
         }
         let (square, half): (f64, _) =
@@ -190,22 +191,17 @@ impl<'p, T: Real> PrimalDual<'p, T> {
         self.primal_step = primal;
         self.steps.fill(1.0 / dual);
 
-        let square = if self.blocks.is_empty() {
-            0.0
-        } else {
-            coupled_norm(&self.blocks, &self.f.metric, self.pull.len())?.lower
-        };
-        let curvature = self.h.sum.certain_curvature(&self.f.metric)?;
         // On a bilinear term, or a quadratic one, the iteration is linear and unstable past these.
-        let reason = if primal * dual * square > 4.0 / 3.0 {
-            format!(
-                "primal_step × dual_step × ‖L‖² must be below 4/3, and ‖L‖² is at least {square:.6e}"
-            )
-        } else if primal * curvature > 2.0 {
-            format!("primal_step × L must be below 2, and L is at least {curvature:.6e}")
-        } else {
-            return Ok(());
-        };
-        Err(Error::invalid("options", format!("these steps diverge: {reason}")))
+        let estimate =
+            &mut |steps| coupled_norm(&self.blocks, &self.f.metric, self.pull.len(), steps);
+        if !self.blocks.is_empty()
+            && let Some(square) = eigenvalue_beyond(4.0 / 3.0 / (primal * dual), estimate)?
+        {
+            let reason = format!(
+                "these steps diverge: primal_step × dual_step × ‖L‖² must be below 4/3, and ‖L‖² is at least {square:.6e}"
+            );
+            return Err(Error::invalid("options", reason));
+        }
+        self.h.sum.check_step(("primal_step", primal), (2.0, "2"), &self.f.metric)
     }
 }
