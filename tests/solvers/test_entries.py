@@ -3,6 +3,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from scipy.sparse.linalg import aslinearoperator
 from sklearn.exceptions import ConvergenceWarning
 
 import fenchel as fc
@@ -12,6 +13,7 @@ from sums import Draw
 GUARD = {"max_iter": 100_000, "time_limit": 30}
 LASSO = problem("lasso")
 A, b, WEIGHT = (LASSO.data[name] for name in ("A", "b", "weight"))
+STEP = 1 / np.linalg.norm(A, 2) ** 2
 
 
 def test_admm_defaults_to_equal_blocks():
@@ -53,6 +55,33 @@ def test_admm_with_a_fixed_penalty_is_the_textbook_iteration():
     np.testing.assert_allclose([result.x, result.z, result.dual[-1]], [x, z, 2 * u], atol=1e-10)
 
 
+@pytest.mark.parametrize("steps", [0, 1, 3, 10, None])
+@pytest.mark.parametrize("blocks", ["x bare", "z bare", "equal", "neither bare", "bounded"])
+def test_admm_proves_a_gap_without_a_factorization(blocks, steps):
+    """The operators hide their entries, so only a term of a block can take the dual's slack."""
+    draw = Draw()
+    M, N, c, p = draw.design(9, 9), draw.design(9, 9), draw.normal(9), draw.normal(9)
+    x, z = cp.Variable(9), cp.Variable(9)
+    fit = fc.LeastSquares(aslinearoperator(M[:5]), p[:5]), cp.sum_squares(M[:5] @ x - p[:5]) / 2
+    near = fc.SquaredL2(p), cp.sum_squares(x - p) / 2
+    norm, flat = (0.1 * fc.L1(), 0.1 * cp.norm1(z)), (fc.L1() @ M[:4], cp.norm1(M[:4] @ z))
+    (f, of_x), (g, of_z), P, Q = {
+        "x bare": (fit, norm, None, N),
+        "z bare": (near, flat, N, None),
+        "equal": (fit, norm, None, None),
+        "neither bare": (near, norm, M, N),
+        "bounded": (fit, (fc.Box(-0.1, 0.1), cp.transforms.indicator([cp.abs(z) <= 0.1])), None, N),
+    }[blocks]
+    equations = (x if P is None else P @ x) + (-z if Q is None else Q @ z) == c
+    best = cp.Problem(cp.Minimize(of_x + of_z), [equations])
+    best.solve("CLARABEL")
+    P, Q = (None if matrix is None else aslinearoperator(matrix) for matrix in (P, Q))
+    limits = GUARD if steps is None else {"tol": 0, "max_iter": steps}
+    result = fc.admm(f, g, P, Q, c, **limits)
+    assert result.fun - result.gap <= best.solution.opt_val * (1 + 1e-7)
+    assert steps is not None or result.fun == pytest.approx(best.solution.opt_val, rel=1e-5)
+
+
 def test_admm_finds_blocks_that_cannot_meet():
     with pytest.warns(ConvergenceWarning):
         result = fc.admm(fc.Box(np.zeros(3), 1), fc.Box(2, 3), **GUARD)
@@ -60,9 +89,8 @@ def test_admm_finds_blocks_that_cannot_meet():
 
 
 def forward_backward(x):
-    step = 1 / np.linalg.norm(A, 2) ** 2
-    v = x - step * A.T @ (A @ x - b)
-    return np.sign(v) * np.maximum(np.abs(v) - step * WEIGHT, 0)
+    v = x - STEP * A.T @ (A @ x - b)
+    return np.sign(v) * np.maximum(np.abs(v) - STEP * WEIGHT, 0)
 
 
 def test_anderson_acceleration_reaches_a_fixed_point_sooner():

@@ -158,7 +158,8 @@ fn solve_blocks<T: Real>(blocks: &TwoBlocks<T>, settings: &Settings<T>) -> Resul
     }
     let problem = blocks.stacked()?;
     let watch = begin(problem.dimension(), settings, Method::Admm)?;
-    let structure = Structure::new(&problem, settings.start);
+    let mut structure = Structure::new(&problem, settings.start);
+    structure.halves = Some(blocks.halves());
     threads::install(settings.control.threads, structure.work(), || {
         checks::check_operators(&structure, settings.control.seed)?;
         run(&structure, Ladder::asked(Method::Admm), settings, &watch, |_, start| {

@@ -5,7 +5,6 @@ use fenchel_core::{Error, Result, Watch};
 use fenchel_kernels::{Real, array, memory};
 use fenchel_systems::{Block, Route, Rows, System, Usage};
 
-use super::dual::{is_coercive, takes_any};
 use super::residual::Errors;
 use crate::parts::{Part, Structure};
 
@@ -36,13 +35,8 @@ pub struct Correction<'p, T: Real> {
 }
 
 impl<'p, T: Real> Correction<'p, T> {
-    pub fn new(structure: &'p Structure<'p, T>) -> Option<Self> {
-        let can_shrink = structure
-            .parts
-            .iter()
-            .all(|part| part.properties.bounded_below && part.function.as_conjugate().is_some());
-        let (parts, _) =
-            structure.split(|part| is_coercive(part) && (can_shrink || takes_any(part)));
+    /// Over these `parts`, unless they have too few rows to span the space.
+    pub fn new(structure: &'p Structure<'p, T>, parts: Vec<Part<'p, T>>) -> Option<Self> {
         let rows: usize = parts.iter().map(|part| part.length).sum();
         (rows >= structure.dimension).then(|| Self {
             structure,
@@ -84,7 +78,14 @@ impl<'p, T: Real> Correction<'p, T> {
         };
         let cost = system.cost();
         let price = cost.solve + if self.is_factored { 0 } else { cost.setup + cost.factor };
-        let budget = if is_near && !watch.should_stop() { AFFORDABLE } else { 0 };
+        let budget = match watch.control.max_iter.filter(|_| watch.control.runs_to_limit()) {
+            _ if !is_near || watch.should_stop() => 0,
+            // No tolerance waits for this proof, so it must not outweigh the run.
+            Some(iterations) => {
+                AFFORDABLE.min((iterations / 4).saturating_mul(self.structure.work()))
+            }
+            None => AFFORDABLE,
+        };
         let is_worth = price <= budget.max(CHEAP * self.structure.work());
         if (self.chances == 0 && self.parts.len() < self.structure.parts.len())
             || !is_worth

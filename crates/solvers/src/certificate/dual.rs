@@ -9,6 +9,7 @@ use fenchel_kernels::{Real, array, memory};
 
 use super::correction::Correction;
 use super::lever::Lever;
+use super::passage::Passage;
 use super::primal::Primal;
 use super::residual::Errors;
 use crate::iteration::Candidate;
@@ -29,20 +30,16 @@ pub fn is_coercive<T: Real>(part: Part<T>) -> bool {
 }
 
 /// Whether the conjugate of a coercive term is finite everywhere, so that nothing has to shrink.
-pub fn takes_any<T: Real>(part: Part<T>) -> bool {
+fn takes_any<T: Real>(part: Part<T>) -> bool {
     part.properties.indicator || part.properties.strong_convexity > 0.0
 }
 
-/// Whether every dual point can be made feasible by an anchor.
-fn is_assured<T: Real>(structure: &Structure<T>) -> bool {
-    let parts = &structure.parts;
-    let scales = |part: &Part<T>| part.properties.bounded_below;
-
-    let all_scale = parts.iter().all(scales);
-    let has_conjugate = |part: &Part<T>| part.function.as_conjugate().is_some();
-    let all_scale = all_scale && parts.iter().all(has_conjugate);
-    parts.iter().all(|&part| has_minorant(part))
-        && parts.iter().any(|p| !p.is_composed() && is_coercive(*p) && (all_scale || takes_any(*p)))
+/// The test of whether a term can make every dual point feasible.
+fn assures<T: Real>(structure: &Structure<T>) -> impl Fn(Part<T>) -> bool {
+    let scales =
+        |part: &Part<T>| part.properties.bounded_below && part.function.as_conjugate().is_some();
+    let all_scale = structure.parts.iter().all(scales);
+    move |part| is_coercive(part) && (all_scale || takes_any(part))
 }
 
 pub struct DualBound<'p, T: Real> {
@@ -51,6 +48,7 @@ pub struct DualBound<'p, T: Real> {
     pub at_zero: f64,
     is_assured: bool,
     anchors: Vec<Part<'p, T>>,
+    passages: Vec<Passage<'p, T>>,
     lever: Option<Lever<'p, T>>,
     correction: Option<Correction<'p, T>>,
     /// The changed uⱼ, where `is_changed`.
@@ -64,8 +62,9 @@ impl<'p, T: Real> DualBound<'p, T> {
         let mut bound = Self {
             structure,
             at_zero: f64::NEG_INFINITY,
-            is_assured: is_assured(structure),
+            is_assured: false,
             anchors: Vec::new(),
+            passages: Vec::new(),
             lever: None,
             correction: None,
             trial: parts.iter().map(|part| memory::zeros(part.length)).collect(),
@@ -74,6 +73,10 @@ impl<'p, T: Real> DualBound<'p, T> {
         if !parts.iter().copied().all(has_minorant) {
             return Ok(bound);
         }
+        let assures = assures(structure);
+        bound.passages = Passage::find(structure, &assures);
+        bound.is_assured = !bound.passages.is_empty()
+            || parts.iter().any(|&part| !part.is_composed() && assures(part));
         let infimum = |(part, zero): (&Part<T>, &Vec<T>)| match part.function.as_conjugate() {
             Some(conjugate) => Ok(-conjugate.conjugate(zero)?),
             None => Ok(f64::NEG_INFINITY),
@@ -98,7 +101,7 @@ impl<'p, T: Real> DualBound<'p, T> {
         bound.anchors.retain(|part| !bound.is_assured || part.properties.coercive);
         bound.anchors.truncate(if is_curved { 2 } else { MOST_ANCHORS });
         if !bound.is_assured {
-            bound.correction = Correction::new(structure);
+            bound.correction = Correction::new(structure, structure.split(assures).0);
             if bound.anchors.iter().any(|part| part.has_domain()) {
                 bound.lever = Lever::find(structure)?;
             }
@@ -141,6 +144,12 @@ impl<'p, T: Real> DualBound<'p, T> {
                 lever.apply(self.anchors[k], dual, &candidate.duals[lever.part.index], levered)?;
                 self.is_changed[lever.part.index] = true;
             }
+            least = least.min(self.shrunk_excess(primal, candidate, &errors.youngs)?);
+        }
+        for k in 0..self.passages.len() {
+            self.is_changed.fill(false);
+            self.passages[k].parts.iter().for_each(|part| self.is_changed[part.index] = true);
+            self.passages[k].apply(&candidate.duals, &errors.slack, &mut self.trial)?;
             least = least.min(self.shrunk_excess(primal, candidate, &errors.youngs)?);
         }
         if let Some(correction) = &mut self.correction

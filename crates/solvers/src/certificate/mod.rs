@@ -7,6 +7,7 @@ mod hidden;
 mod hopeless;
 mod inquiry;
 mod lever;
+mod passage;
 mod primal;
 mod residual;
 mod schedule;
@@ -16,7 +17,7 @@ use fenchel_core::{Certificate, Proof, Result, Watch};
 use fenchel_kernels::{Real, array};
 
 use self::dual::DualBound;
-pub use self::dual::{has_minorant, is_coercive, takes_any, term_excess};
+pub use self::dual::{has_minorant, is_coercive, term_excess};
 pub use self::hidden::HiddenDescent;
 pub use self::primal::{Primal, Value};
 pub use self::residual::{Conditions, Residual, Tally, ratio};

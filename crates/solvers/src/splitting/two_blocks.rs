@@ -14,7 +14,7 @@ use super::balance::{Balance, Movement};
 use super::tuned::{Splitting, Tuned};
 use crate::MethodOptions;
 use crate::iteration::{Candidate, Started};
-use crate::parts::{Chain, Metric, Part, Structure, Subproblem};
+use crate::parts::{Chain, Half, Metric, Part, Structure, Subproblem};
 
 /// Minimize f(x) + g(z) subject to Ax + Bz = c.
 #[derive(Clone)]
@@ -72,6 +72,28 @@ impl<'a, T: Real> TwoBlocks<'a, T> {
         ));
         Problem::with_dimension(terms, total)
     }
+
+    /// Where x and z are in [`Self::stacked`].
+    pub(crate) fn halves(&self) -> [Half; 2] {
+        let half = |own: &Problem<T>, first_entry: usize, first_term: usize, sign| Half {
+            entries: first_entry..first_entry + own.dimension(),
+            bare_terms: (parts(own, first_term).iter())
+                .filter_map(|part| (!part.is_composed()).then_some(part.index))
+                .collect(),
+            sign,
+        };
+        let (length, count) = (self.f.dimension(), self.f.terms().len());
+        [
+            half(&self.f, 0, 0, self.a.is_none().then_some(1.0)),
+            half(&self.g, length, count, self.b.is_none().then_some(-1.0)),
+        ]
+    }
+}
+
+/// A block's terms, numbered from `first_term`.
+fn parts<'p, T: Real>(problem: &'p Problem<T>, first_term: usize) -> Vec<Part<'p, T>> {
+    let terms = (first_term..).zip(problem.terms());
+    terms.map(|(index, term)| Part::new(index, term, problem.dimension())).collect()
 }
 
 /// argmin of a block's terms plus a distance after `operator`, if that has a closed form.
@@ -80,9 +102,7 @@ fn subproblem<'p, T: Real>(
     first_term: usize,
     operator: Option<&'p dyn Operator<T>>,
 ) -> Result<Option<Subproblem<'p, T>>> {
-    let length = problem.dimension();
-    let terms = problem.terms().iter().enumerate();
-    let parts: Vec<_> = terms.map(|(j, term)| Part::new(first_term + j, term, length)).collect();
+    let (length, parts) = (problem.dimension(), parts(problem, first_term));
     if parts.iter().all(|part| part.is_quadratic()) {
         return Subproblem::quadratic(&parts, &[(operator, &Metric(None))], length).map(Some);
     }
