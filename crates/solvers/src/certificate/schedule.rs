@@ -56,7 +56,7 @@ impl Schedule {
 
     /// For a run that will not stop on its error: the certificates serve only to notice divergence.
     pub fn put_off(&mut self, iteration: usize) {
-        self.due = 8 * iteration;
+        self.due = 2 * iteration;
     }
 
     /// Whether the method has stopped gaining. It says so before the driver would end the run.
