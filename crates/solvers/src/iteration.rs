@@ -93,7 +93,7 @@ impl<T: Real> Candidate<T> {
     pub fn offer_gradient(&mut self, part: Part<T>, x: &[T]) -> Result<&[T]> {
         let dual = &mut self.duals[part.index];
         if let Some(smooth) = part.function.as_smooth() {
-            smooth.gradient(part.image(x, &mut self.image)?, dual)?;
+            smooth.gradient_alone(part.image(x, &mut self.image)?, dual)?;
             self.offered[part.index] = true;
         }
         Ok(dual)
