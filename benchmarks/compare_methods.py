@@ -51,7 +51,7 @@ def main() -> None:
     lines = [
         {
             "method": name,
-            **{size: f"{1e3 * a:.3g} ms; {b / a:.1f}×" for size, (a, b) in row.items()},
+            **{size: f"{1e3 * a:.1f} ms; {b / a:.2f}×" for size, (a, b) in row.items()},
             "growth": f"{row['large'][0] / row['usual'][0]:.0f}",
         }
         for name, row in rows.items()
