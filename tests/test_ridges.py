@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
 
+from fenchel import ConvergenceWarning
 from fenchel.linear_model import Lasso, LogisticRegression, PoissonRegressor, Ridge
 
 
@@ -85,6 +86,14 @@ def test_each_target_of_a_ridge_has_its_own_proof(shape, storage, standardize, t
     model.save(tmp_path / "model.json")
     saved = json.loads((tmp_path / "model.json").read_text())
     assert_allclose(saved["objective"], found.sum() / (2 * weights.sum()), rtol=1e-9)
+
+
+def test_a_target_that_is_fitted_again_counts_all_its_iterations():
+    X, Y = design(900, 800, "sparse")
+    counts = Ridge(tol=1e-3).fit(X, Y * [1e-7, 1, 1]).n_iter_
+    assert counts[0] > counts[1] == counts[2]
+    with pytest.warns(ConvergenceWarning):
+        assert Ridge(tol=1e-3, max_iter=counts[1]).fit(X, Y * [1e-7, 1, 1]).n_iter_[0] == counts[1]
 
 
 def test_targets_side_by_side_are_the_single_fits(tmp_path):

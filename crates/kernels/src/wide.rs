@@ -32,7 +32,7 @@ struct Tiles<'a> {
 impl<'a> Tiles<'a> {
     fn new(columns: Columns<'a>, width: usize) -> Self {
         let most = match columns.matrix.order() {
-            Order::RowMajor => std::env::var("K1").map_or(1024, |v| v.parse().unwrap()),
+            Order::RowMajor => 4096,
             // Unless one tile serves both products, long runs of each column are the faster to read.
             Order::ColumnMajor => {
                 if columns.count() <= 128 {
@@ -48,9 +48,7 @@ impl<'a> Tiles<'a> {
         } else {
             across
         };
-        let down = (TILE_ENTRIES / per_row)
-            .clamp(std::env::var("K2").map_or(48, |v| v.parse().unwrap()), 480)
-            .next_multiple_of(12);
+        let down = (TILE_ENTRIES / per_row).clamp(48, 480).next_multiple_of(24);
         Self {
             columns,
             width,

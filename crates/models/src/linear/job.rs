@@ -108,12 +108,11 @@ impl Job<'_> {
         }
     }
 
-    /// The same job, to another tolerance.
-    pub fn to_within(&self, tol: f64) -> Self {
-        let mut job = self.clone();
-        job.watch.control.tol = tol;
-        job.team.iter_mut().for_each(|(_, watch, _)| watch.control.tol = tol);
-        job
+    /// The same job, with another tolerance or limit.
+    pub fn with_control(mut self, change: impl Fn(&mut Control)) -> Self {
+        change(&mut self.watch.control);
+        self.team.iter_mut().for_each(|(_, watch, _)| change(&mut watch.control));
+        self
     }
 
     /// Maps tasks that fit models on `matrix`, side by side where that may be. Peers hear of one at a

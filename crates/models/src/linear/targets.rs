@@ -38,7 +38,8 @@ fn each_of(objectives: &[Objective], data: &Dataset, options: &Options) -> Resul
                 .then(|| ridges(joint[0], data, options, job))
                 .transpose()?;
             let fits = job.map(&Vec::from_iter(0..targets), &data.data.x, |&k| {
-                let start = match shared.as_ref().map(|fits| &fits[k]) {
+                let own = shared.as_ref().map(|fits| &fits[k]);
+                let start = match own {
                     Some(fit) if fit.status == Status::Converged => {
                         options.on_fit.inspect(|on_fit| on_fit(fit));
                         return Ok(fit.clone());
@@ -46,13 +47,14 @@ fn each_of(objectives: &[Objective], data: &Dataset, options: &Options) -> Resul
                     Some(fit) => Some(std::slice::from_ref(&fit.coefficients)),
                     None => options.start.map(|start| &start[k..=k]),
                 };
-                let (options, job) =
-                    (Options { start, ..*options }, job.within(&format!("target {k}, "), 0));
-                Ok(data
-                    .with_target((k, targets), |data| {
-                        follow(&objectives[k..=k], data, &options, &job)
-                    })?
-                    .remove(0))
+                let (options, spent) =
+                    (Options { start, ..*options }, own.map_or(0, |fit| fit.iterations));
+                let job = job.within(&format!("target {k}, "), 0).with_control(|control| {
+                    control.max_iter = control.max_iter.map(|most| most.saturating_sub(spent))
+                });
+                let alone = |data: &Prepared| follow(&objectives[k..=k], data, &options, &job);
+                let fit = data.with_target((k, targets), alone)?.remove(0);
+                Ok(Fit { iterations: spent + fit.iterations, ..fit })
             })?;
             job.confirm(&fits[targets - 1]).map(|()| fits)
         })
@@ -75,7 +77,7 @@ fn of_all_targets<'a>(objective: &Objective<'a>) -> Result<Objective<'a>> {
 /// objective is too small for that bound has not converged.
 fn ridges(joint: Objective, data: &Prepared, options: &Options, job: &Job) -> Result<Vec<Fit>> {
     let (setting, tol) = (Setting::new(&joint, data, options, job.peers)?, options.control.tol);
-    let finer = job.to_within(tol / (4 * setting.outputs()) as f64);
+    let finer = job.clone().with_control(|control| control.tol /= (4 * setting.outputs()) as f64);
     let fit =
         follow_in(&setting, &[joint], &Options { on_fit: None, ..*options }, &finer)?.remove(0);
     let outputs = Vec::from_iter(fit.outputs().cloned());

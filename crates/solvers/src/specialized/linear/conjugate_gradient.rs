@@ -13,8 +13,8 @@ use crate::specialized::conjugate_steps::ConjugateSteps;
 
 /// Iterations in one call; the caller then refreshes the gradient from the data.
 const MOST_ITERATIONS: usize = 1000;
-/// The pace is judged after one in so many of the iterations that a factor would cost.
-const EARLY: usize = 4;
+/// The pace is judged this often in the iterations that a factor would cost.
+const STRETCHES: usize = 6;
 /// Iterations end once halting at the kinks would undo this share of their gain.
 const OVERSHOOT_SHARE: f64 = 0.3;
 
@@ -197,8 +197,9 @@ impl Face<'_> {
         };
         let inverse: Vec<f64> = self.diagonal.iter().zip(&self.pieces).map(inverse).collect();
         let mut scratch = [(); 2].map(|()| vec![0.0; self.curvatures.len()]);
-        let (mut steps, mut gain, mut first) = (ConjugateSteps::new(right.to_vec()), 0.0, None);
-        let is_rented = (EARLY * 8..MOST_ITERATIONS).contains(&iterations)
+        let (mut steps, mut gain) = (ConjugateSteps::new(right.to_vec()), 0.0);
+        let (stretch, mut marked) = (iterations / STRETCHES, f64::INFINITY);
+        let is_rented = (STRETCHES * 8..MOST_ITERATIONS).contains(&iterations)
             && self.woodbury.is_none()
             && self.pieces.iter().all(|piece| piece.span == Interval::ALL);
         for iteration in 0..iterations {
@@ -208,13 +209,12 @@ impl Face<'_> {
             if movement <= goal || watch.should_stop() {
                 return (steps.solution, iteration, true);
             }
-            // If the pace so far would use up all iterations, they count as spent, and a factor follows.
-            let first = *first.get_or_insert(movement);
-            if is_rented
-                && iteration == iterations / EARLY
-                && (movement / first).powi(EARLY as i32) > goal / first
-            {
-                return (steps.solution, iterations, false);
+            // If this pace would use up all iterations, they count as spent, and a factor follows.
+            if is_rented && iteration % stretch == 0 {
+                let pace = movement / std::mem::replace(&mut marked, movement);
+                if movement * pace.powf((iterations - iteration) as f64 / stretch as f64) > goal {
+                    return (steps.solution, iterations, false);
+                }
             }
             if let Some(woodbury) = self.woodbury {
                 steps.eased.copy_from_slice(&steps.residual);

@@ -79,7 +79,7 @@ impl<'a> TruncatedNewton<'a> {
             caution: 0.0,
             gain: 1.0,
             estimate: 1.0,
-            awaited: 1.0,
+            awaited: f64::INFINITY,
             scale: family.scale(),
             certificate: family.unproven(&point),
             point,
@@ -325,7 +325,7 @@ impl<'a> LinearSolver<'a> for TruncatedNewton<'a> {
         };
         (self.family.penalty, self.point.penalty, self.gain) = (penalty, value, 1e-3);
         self.secants.iter_mut().for_each(Secants::restart);
-        (self.certificate, self.awaited) = (self.family.unproven(&self.point), 1.0);
+        (self.certificate, self.awaited) = (self.family.unproven(&self.point), f64::INFINITY);
         true
     }
 }

@@ -234,7 +234,7 @@ impl TruncatedNewton<'_> {
 
         (secants.spent, self.gain) = (secants.spent + steps, gain);
         if steps > 0 && gap <= goal {
-            (secants.proofs, self.awaited) = (secants.proofs + 1, 1.0);
+            (secants.proofs, self.awaited) = (secants.proofs + 1, f64::INFINITY);
         }
         let left = steps as f64 * (gap / goal).ln() / (first / gap).ln().max(0.5);
         let is_dear =
