@@ -58,10 +58,16 @@ def test_a_frame_goes_by_its_names():
     frame = labelled().set_axis(["userId", "movieId", "rating"], axis=1).assign(timestamp=0)
     expected = complete(labelled(), 2, 1).x
     shop = frame.set_axis(["customer", "sku", "stars", "note"], axis=1).iloc[:, ::-1]
-    for table in (frame, frame[["rating", "movieId", "userId"]], frame.to_dict("list"), shop):
+    names = ["i j value", "store date sales", "sensor time value"]
+    tables = [labelled().set_axis(own.split(), axis=1) for own in names]
+    for own in ("user_idx item_idx rating", "u i r"):
+        tables.append(labelled().set_axis(own.split(), axis=1).iloc[:, [1, 0, 2]])
+    tables += [frame, frame[["rating", "movieId", "userId"]], frame.to_dict("list"), shop]
+    for table in tables:
         np.testing.assert_array_equal(complete(table, 2, 1).x, expected)
-    with pytest.raises(ValueError, match="three columns"):
-        complete(pd.DataFrame(np.eye(4, dtype=int)))
+    for columns in (range(4), ["store", "date", "sales", "price"]):
+        with pytest.raises(ValueError, match="three columns"):
+            complete(pd.DataFrame(np.eye(4, dtype=int), columns=columns))
 
 
 @pytest.mark.parametrize(

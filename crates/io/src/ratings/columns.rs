@@ -29,7 +29,7 @@ const PARTS: [Part; 3] = [
         role: Role::Id(1),
         option: "item",
         names: "ITEM MOVIE FILM PRODUCT BOOK ISBN ASIN SKU SONG TRACK ARTIST ANIME GAME JOKE \
-                BUSINESS I COLUMN COL",
+                BUSINESS COLUMN COL",
     },
     Part {
         role: Role::Rating,
@@ -49,6 +49,21 @@ fn stem(name: &str) -> String {
 fn is_among(name: &str, names: &str) -> bool {
     let stem = stem(name);
     names.split(' ').any(|usual| usual == stem)
+}
+
+impl Part {
+    /// Whether a name that is not a usual one still points to it, as `user_idx` does.
+    fn is_suggested(&self, name: &str, header: &Header) -> bool {
+        let stem = stem(name);
+        let is_rating = PARTS[2].names.split(' ').any(|rating| stem.ends_with(rating));
+        // Beside `j`, an `i` is the row.
+        let is_letter = stem == "I" && header.names.iter().any(|other| is_among(other, "U"));
+        match self.role {
+            Role::Id(0) => stem.starts_with("USER") && !is_rating,
+            Role::Id(_) => stem.starts_with("ITEM") && !is_rating || is_letter,
+            _ => false,
+        }
+    }
 }
 
 fn given(wanted: &RatingColumns) -> [Option<&String>; 3] {
@@ -148,8 +163,17 @@ impl Choice {
 
         let (mut unnamed, mut has_usual_name) = (Vec::new(), false);
         for part in open {
-            let mut usual = columns.unclaimed();
-            usual.retain(|&column| is_among(&header.names[column], part.names));
+            let named = |test: &dyn Fn(&str) -> bool| -> Vec<usize> {
+                columns
+                    .unclaimed()
+                    .into_iter()
+                    .filter(|&column| test(&header.names[column]))
+                    .collect()
+            };
+            let mut usual = named(&|name| is_among(name, part.names));
+            if usual.is_empty() {
+                usual = named(&|name| part.is_suggested(name, header));
+            }
             match usual[..] {
                 _ if part.role == Role::Rating && !wanted.needs_rating => {
                     usual.iter().try_for_each(|&column| columns.set(column, Role::Ignored))?
@@ -165,8 +189,13 @@ impl Choice {
             has_usual_name |= !usual.is_empty();
         }
 
-        let mut rest = columns.unclaimed();
-        rest.retain(|&column| !is_among(&header.names[column], TIMES));
+        // A time is no user and no rating, but in the item's place it may be the item.
+        let item = unnamed.iter().position(|part| part.role == Role::Id(1));
+        let rest = columns.unclaimed().into_iter().enumerate();
+        let rest = rest.filter(|&(place, column)| {
+            Some(place) == item || !is_among(&header.names[column], TIMES)
+        });
+        let rest: Vec<usize> = rest.map(|(_, column)| column).collect();
         let goes_by_position = !has_usual_name && rest.len() <= MOST_UNNAMED;
         // When predicting, a last column may be the ratings under any name.
         let most = unnamed.len() + usize::from(!wanted.needs_rating && unnamed.len() > 1);

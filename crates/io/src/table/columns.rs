@@ -224,7 +224,8 @@ impl<'a> Columns<'a> {
                 let column = self.find_or_count(name)?.ok_or_else(|| self.absent(name))?;
                 match self.roles[column] {
                     Some(Role::Feature(feature)) => Ok(feature),
-                    _ => Err(self.error(
+ None if self.header.is_index(column) => Err(self.error(column, "this is pandas's index, which is left out; save the table after reset_index() to fit it")),
+ _ => Err(self.error(
                         column,
                         "--category and --numeric are for features, and this is none",
                     )),

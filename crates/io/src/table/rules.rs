@@ -63,7 +63,8 @@ impl Rules {
 
     #[inline]
     pub fn is_missing(&self, role: Role, field: &[u8]) -> bool {
-        let is_level = |text: &String| role.has_levels() && text.as_bytes() == field;
+        let is_level =
+            |text: &String| role.has_levels() && text.as_bytes().eq_ignore_ascii_case(field);
         field.is_empty() || (is_missing(field) && !self.not_missing.iter().any(is_level))
     }
 
