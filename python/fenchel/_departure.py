@@ -8,7 +8,8 @@ import atexit
 import os
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from fenchel._native import Link
@@ -27,9 +28,24 @@ def meet(mpi: Any, comm: Any) -> None:
             [rank] = mpi.Group.Translate_ranks(groups[0], [(comm.rank + 1) % comm.size], groups[1])
             for group in groups:
                 group.Free()
-            with suppress(mpi.Exception):
+            with _attempt(mpi):
                 mpi.Lookup_name(_notice(rank))
                 raise RuntimeError(f"rank {rank} has left the job")
+
+
+@contextmanager
+def _attempt(mpi: Any) -> Iterator[None]:
+    """Passes over an error of the name service, which the caller's handlers might make fatal."""
+    handlers = [(comm, comm.Get_errhandler()) for comm in (mpi.COMM_SELF, mpi.COMM_WORLD)]
+    for comm, _ in handlers:
+        comm.Set_errhandler(mpi.ERRORS_RETURN)
+    try:
+        with suppress(mpi.Exception):
+            yield
+    finally:
+        for comm, handler in handlers:
+            comm.Set_errhandler(handler)
+            handler.Free()
 
 
 def _has_names(mpi: Any) -> bool:
@@ -46,8 +62,9 @@ _PROCESS = os.getpid()
 
 @atexit.register
 def _leave() -> None:
-    # Python sets `last_value` when an exception ends the program.
-    has_failed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
+    # pytest and debuggers set this too, but to an exception that never left the outermost frame.
+    last = getattr(sys, "last_traceback", None)
+    has_failed = last is not None and last.tb_frame.f_back is None and not hasattr(sys, "ps1")
     mpi: Any = sys.modules.get("mpi4py.MPI")
     is_running = mpi is not None and mpi.Is_initialized() and not mpi.Is_finalized()
     # A forked child inherits this hook, but is no rank.
@@ -55,6 +72,6 @@ def _leave() -> None:
         if has_failed:
             Link.world_handle(mpi.__file__)  # opens the library
         elif _has_names(mpi):
-            with suppress(mpi.Exception):
+            with _attempt(mpi):
                 mpi.Publish_name(_notice(mpi.COMM_WORLD.rank), "yes")
     Link.leave(has_failed)

@@ -63,6 +63,10 @@ def test_an_exception_before_the_first_fit_ends_a_job_of_mpi4py():
     assert "ZeroDivisionError" in launch(2, "-c", program, check=False).stderr
 
 
+def test_a_late_rank_and_a_caught_exception_are_no_faults():
+    assert launch(2, JOBS / "healthy.py").stdout.strip() == "0.5"
+
+
 def assert_leavers_are_missed(**settings):
     done = launch(4, JOBS / "leavers.py", check=False, **settings)
     assert done.returncode != 0

@@ -116,15 +116,16 @@ def test_small_units_hide_no_ray():
         assert_unbounded(*pair)
 
 
-def test_the_warning_is_imported_before_a_time_limit_starts():
+def test_a_time_limit_and_its_warning_do_not_wait_for_scikit_learn():
     script = """
 import sys
 from fenchel import qp
-print("sklearn" in sys.modules)
-print(qp.solve([[1]], [1], time_limit=0.2).status, "sklearn" in sys.modules)
+print(qp.solve([[1]], [1], time_limit=0.2).status)
+print(qp.solve([[1]], [1], max_iter=0).status, "sklearn" in sys.modules)
 """
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
-    assert ended.stdout.split() == [b"False", b"converged", b"True"], ended.stderr
+    assert ended.stdout.split() == [b"converged", b"max_iter", b"False"], ended.stderr
+    assert b"ConvergenceWarning" in ended.stderr
 
 
 def test_cvxpy_takes_the_method_from_the_solver():

@@ -21,7 +21,7 @@ method_table! {
     /// [`Self::Ista`] with momentum.
     Fista "fista" [step, metric, momentum, restart],
     /// [`Self::Ista`] with the constant momentum that suits a strongly convex problem.
-    VFista "v-fista" [step, strong_convexity, restart],
+    VFista "v-fista" [step, metric, strong_convexity, restart],
     /// The limited-memory BFGS method, on the all-reduced gradient.
     Lbfgs "lbfgs" [memory, metric],
     /// Nonlinear conjugate gradients, on the all-reduced gradient.
