@@ -64,7 +64,11 @@ pub fn column_sums(values: &[f64], width: usize) -> Vec<f64> {
         axpy(1.0, &column_sums(tail, width), &mut sums);
         return sums;
     }
-    (0..width).map(|k| values.iter().skip(k).step_by(width).sum()).collect()
+    let mut sums = vec![0.0; width];
+    vectorized!(_ => for row in values.chunks_exact(width) {
+        sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
+    });
+    sums
 }
 
 /// Adds `shifts` to each row of a row-major array as wide as that.

@@ -10,6 +10,8 @@ use crate::{Interrupted, Real, Stop, threads, vectorized};
 
 /// Lines transposed between two polls.
 const POLL_EVERY: usize = 1024;
+/// Indices checked at once: few enough for a narrow count, which vectorizes.
+const SURVEYED: usize = 1 << 16;
 
 /// An integer type that sparse indices can be stored in: `i32` or `i64`.
 pub trait SparseIndex: Copy + Default + Ord + Send + Sync + std::fmt::Display + 'static {
@@ -54,6 +56,18 @@ macro_rules! sparse_index {
 
 sparse_index!(i32: Narrow, i64: Wide);
 
+/// The least and the greatest of some `indices`, and how many are not above the one before.
+#[inline(always)]
+fn survey<I: SparseIndex>(indices: &[I]) -> ([I; 2], u32) {
+    let (mut least, mut most, mut descents) = (indices[0], indices[0], 0);
+    for (&before, &index) in indices.iter().zip(&indices[1..]) {
+        least = if index < least { index } else { least };
+        most = if index > most { index } else { most };
+        descents += u32::from(index <= before);
+    }
+    ([least, most], descents)
+}
+
 /// Sparse lines of one `length`, one after another.
 pub(super) struct Compressed<'a, T: Real, I: SparseIndex> {
     pub values: Cow<'a, [T]>,
@@ -88,15 +102,13 @@ impl<'a, T: Real, I: SparseIndex> Compressed<'a, T, I> {
         let (values, indices) = (&values[..stored], &indices[..stored]);
 
         let mut descents = 0;
-        if let Some(&first) = indices.first() {
-            let (mut least, mut most) = (first, first);
-            vectorized!(_ => for (&before, &index) in indices.iter().zip(&indices[1..]) {
-                (least, most) = (least.min(index), most.max(index));
-                descents += usize::from(index <= before);
-            });
-            if let Some(index) = [least, most].iter().find(|index| index.position() >= length) {
+        for start in (0..stored).step_by(SURVEYED) {
+            let piece = &indices[start..stored.min(start + SURVEYED + 1)];
+            let (extremes, count) = vectorized!(_ => survey(piece));
+            if let Some(index) = extremes.iter().find(|index| index.position() >= length) {
                 return malformed(format!("has the index {index}, outside 0..{length}"));
             }
+            descents += count as usize;
         }
         // Indices may fall only where a new line begins.
         let starts =

@@ -96,7 +96,10 @@ impl<T: Real, I: SparseIndex> SparseLines for Compressed<'_, T, I> {
         z: &mut [f64],
     ) {
         vectorized!(_ => for ((&line, &centre), w) in lines.iter().zip(centres).zip(w.chunks_exact(width)) {
-            if centre == 0.0 {
+            if let (0.0, &[w]) = (centre, w) {
+                let (places, values) = self.line(line);
+                places.iter().zip(values).for_each(|(i, x)| z[i.position()] += x.to_f64() * w);
+            } else if centre == 0.0 {
                 in_runs!(width, spread(self.line(line), w, z));
             } else {
                 self.visit_line(line, centre, &mut |i, x| z[i * width..].iter_mut().zip(w).for_each(|(z, w)| *z += x * w));
