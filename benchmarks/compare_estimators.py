@@ -1,34 +1,36 @@
 """Times every estimator that scikit-learn also has, as a script that only changes its import would.
 
 Both sides have the same parameters and their own default tolerance, so Fenchel proves its answer
-and scikit-learn stops sooner. A ratio is scikit-learn's time over Fenchel's. The lines printed are
-those with a ratio under 1, or whose time grows more than twentyfold for ten times the rows.
+and scikit-learn often stops sooner. A ratio is scikit-learn's time over Fenchel's. The lines
+printed have a ratio under 1, or a time that grows more than twentyfold for ten times the rows.
 """
 
 import argparse
 import os
 import re
-import time
+import statistics
 import timeit
 import warnings
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn import linear_model, svm
-from threadpoolctl import threadpool_limits
 
 import fenchel.linear_model
 from capped import allow, forked
+from measure import best_time
 from problems import correlated_design, noisy, text
 from report import table
 
 ROWS = {"tiny": 100, "usual": 2000, "large": 20_000}
 STEEPEST = 20
 BUDGET = 0.05  # seconds, for repeating a call
-PATIENCE = 3  # a peer is cut off at this many times Fenchel's time
+PATIENCE = 2  # a peer is cut off at this many times Fenchel's time
 
 
 def records(rows: int) -> Any:
@@ -81,70 +83,86 @@ def cases(X: Any) -> Iterator[tuple[str, str, dict[str, Any], Any]]:
     yield "QuantileRegressor", "", alpha, y
 
 
-def times(model: Any, data: tuple[Any, Any], clock: Any, limit: float) -> tuple[float, float]:
+class Timing(NamedTuple):
+    seconds: float
+    ratio: float
+    is_cut_off: bool
+
+    def __str__(self) -> str:
+        digits, over = 2 * (self.seconds < 0.01), "over " * self.is_cut_off
+        return f"{1e3 * self.seconds:,.{digits}f} ms; {over}{self.ratio:.1f}×"
+
+
+def times(model: Any, data: tuple[Any, Any], limit: float) -> tuple[float, float]:
     """Of `fit`, whose first run may take `limit`, and of `predict`."""
+    fit = partial(model.fit, *data)
     allow(limit)
-    first = timeit.timeit(partial(model.fit, *data), timer=clock, number=1)
+    first = timeit.timeit(fit, number=1)
     allow(0)
-    fit = first if first > BUDGET else best_time(partial(model.fit, *data), clock)
-    return fit, best_time(partial(model.predict, data[0]), clock)
+    best = first if first > BUDGET else best_time(fit, BUDGET)
+    return best, best_time(partial(model.predict, data[0]), BUDGET)
 
 
-def best_time(work: Callable[[], object], clock: Callable[[], float]) -> float:
-    timer, end = timeit.Timer(work, timer=clock), clock() + BUDGET
-    best = timer.timeit(1)
-    while clock() < end:
-        best = min(best, timer.timeit(1))
-    return best
+def race(name: str, parameters: dict[str, Any], data: tuple[Any, Any]) -> dict[str, Timing]:
+    """The calls that both sides made."""
+    ours = forked(partial(times, getattr(fenchel.linear_model, name)(**parameters), data, 0))
+    assert ours is not None
+    peer = getattr(svm if name == "LinearSVC" else linear_model, name)(**parameters)
+    # The limit counts the time of all threads.
+    limit = (os.cpu_count() or 1) * PATIENCE * ours[0] + 4 * BUDGET
+    theirs = forked(partial(times, peer, data, limit))
+    if theirs is None:
+        return {"fit": Timing(ours[0], PATIENCE, True)}
+    calls = zip(("fit", "predict"), ours, theirs, strict=True)
+    return {call: Timing(own, other / own, False) for call, own, other in calls}
+
+
+def summary(call: str, lines: dict[str, dict[str, Timing]]) -> dict[str, str]:
+    def cell(size: str) -> str:
+        ratios = [
+            row[size].ratio for name, row in lines.items() if name.endswith(call) and size in row
+        ]
+        slower = sum(ratio < 1 for ratio in ratios)
+        return (
+            f"{slower} of {len(ratios)} slower; median {statistics.median(ratios):.1f}×"
+            if ratios
+            else ""
+        )
+
+    return {"call": call, **{size: cell(size) for size in ROWS}}
+
+
+def is_short(row: dict[str, Timing]) -> bool:
+    is_steep = len(row) == len(ROWS) and row["large"].seconds > STEEPEST * row["usual"].seconds
+    return is_steep or any(timing.ratio < 1 for timing in row.values())
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add = parser.add_argument
-    add("--all", action="store_true", help="print every line")
-    add("--rows", default="", metavar="PATTERN", help="time the lines whose names match")
-    add("--cpu-time", action="store_true", help="process time on one thread, for a busy machine")
+    parser = argparse.ArgumentParser("benchmarks/run estimators", description=__doc__)
+    parser.add_argument("--all", action="store_true", help="print every line")
+    parser.add_argument("--rows", default="", metavar="PATTERN", help="time the lines that match")
     arguments = parser.parse_args()
-    clock = time.process_time if arguments.cpu_time else time.perf_counter
-    if arguments.cpu_time:
-        os.environ["RAYON_NUM_THREADS"] = "1"
-        threadpool_limits(1)
     warnings.simplefilter("ignore")
 
-    found: dict[str, list[tuple[float, float, bool]]] = {}
-    for data, rows in (
-        (data, rows) for data in (records, spectra, documents) for rows in ROWS.values()
-    ):
-        X = data(rows)
+    lines: dict[str, dict[str, Timing]] = defaultdict(dict)
+    for data, size in product((records, spectra, documents), ROWS):
+        X = data(ROWS[size])
         for name, remark, parameters, y in cases(X):
             line = f"{name}{remark}, {data.__name__}"
-            if not re.search(arguments.rows, line):
-                continue
-            model = getattr(fenchel.linear_model, name)(**parameters)
-            ours = forked(partial(times, model, (X, y), clock, 0))
-            assert ours is not None
-            model = getattr(svm if name == "LinearSVC" else linear_model, name)(**parameters)
-            limit = PATIENCE * ours[0] + 4 * BUDGET
-            peers = forked(partial(times, model, (X, y), clock, limit))
-            found.setdefault(f"{line}: fit", []).append(
-                (ours[0], peers[0] if peers else PATIENCE * ours[0], peers is None)
-            )
-            if peers:
-                found.setdefault(f"{line}: predict", []).append((ours[1], peers[1], False))
+            if re.search(arguments.rows, line):
+                for call, timing in race(name, parameters, (X, y)).items():
+                    lines[f"{line}: {call}"][size] = timing
 
-    def cell(ours: float, peer: float, is_cut_off: bool) -> str:
-        return f"{1e3 * ours:.3g} ms; {'over ' * is_cut_off}{peer / ours:.1f}×"
-
-    def is_short(sizes: list[tuple[float, float, bool]]) -> bool:
-        return sizes[2][0] > STEEPEST * sizes[1][0] or any(peer < ours for ours, peer, _ in sizes)
-
-    whole = {line: sizes for line, sizes in found.items() if len(sizes) == len(ROWS)}
-    lines = [
-        {"call": line, **{size: cell(*timing) for size, timing in zip(ROWS, sizes, strict=True)}}
-        for line, sizes in whole.items()
-        if arguments.all or is_short(sizes)
-    ]
-    print(table(lines))
+    print(table([summary(call, lines) for call in ("fit", "predict")]), end="\n\n")
+    shown = {name: row for name, row in lines.items() if arguments.all or is_short(row)}
+    print(
+        table(
+            [
+                {"call": name, **{size: str(row.get(size, "")) for size in ROWS}}
+                for name, row in shown.items()
+            ]
+        )
+    )
 
 
 if __name__ == "__main__":
