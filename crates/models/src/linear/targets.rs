@@ -38,29 +38,42 @@ fn each_of(objectives: &[Objective], data: &Dataset, options: &Options) -> Resul
                 .then(|| ridges(joint[0], data, options, job))
                 .transpose()?;
             let fits = job.map(&Vec::from_iter(0..targets), &data.data.x, |&k| {
-                let own = shared.as_ref().map(|fits| &fits[k]);
-                let start = match own {
-                    Some(fit) if fit.status == Status::Converged => {
-                        options.on_fit.inspect(|on_fit| on_fit(fit));
-                        return Ok(fit.clone());
-                    }
-                    Some(fit) => Some(std::slice::from_ref(&fit.coefficients)),
-                    None => options.start.map(|start| &start[k..=k]),
-                };
-                let (options, spent) =
-                    (Options { start, ..*options }, own.map_or(0, |fit| fit.iterations));
-                let job = job.within(&format!("target {k}, "), 0).with_control(|control| {
-                    control.max_iter = control.max_iter.map(|most| most.saturating_sub(spent))
-                });
-                let alone = |data: &Prepared| follow(&objectives[k..=k], data, &options, &job);
-                let fit = data.with_target((k, targets), alone)?.remove(0);
-                Ok(Fit { iterations: spent + fit.iterations, ..fit })
+                fit_target(
+                    k,
+                    objectives,
+                    shared.as_ref().map(|fits| &fits[k]),
+                    (data, options, job),
+                )
             })?;
             job.confirm(&fits[targets - 1]).map(|()| fits)
         })
     })?;
     fits.iter_mut().for_each(|fit| fit.traffic = traffic);
     Ok(fits)
+}
+
+/// Target `k` on its own, unless its `part` of a joint fit has converged. It goes on from that part.
+fn fit_target(
+    k: usize,
+    objectives: &[Objective],
+    part: Option<&Fit>,
+    (data, options, job): (&Prepared, &Options, &Job),
+) -> Result<Fit> {
+    let (start, spent) = match part {
+        Some(fit) if fit.status == Status::Converged => {
+            options.on_fit.inspect(|on_fit| on_fit(fit));
+            return Ok(fit.clone());
+        }
+        Some(fit) => (Some(std::slice::from_ref(&fit.coefficients)), fit.iterations),
+        None => (options.start.map(|start| &start[k..=k]), 0),
+    };
+    let options = Options { start, ..*options };
+    let job = job.within(&format!("target {k}, "), 0).with_control(|control| {
+        control.max_iter = control.max_iter.map(|most| most.saturating_sub(spent))
+    });
+    let alone = |data: &Prepared| follow(&objectives[k..=k], data, &options, &job);
+    let fit = data.with_target((k, objectives.len()), alone)?.remove(0);
+    Ok(Fit { iterations: spent + fit.iterations, ..fit })
 }
 
 /// The model that takes all targets at once. Under a ridge it is the sum of theirs.

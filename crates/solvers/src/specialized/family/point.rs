@@ -1,9 +1,9 @@
 //! A point with its predictions, and the search from it to the next.
 
 use fenchel_core::{Result, Status, Step};
-use fenchel_kernels::array;
 use fenchel_kernels::memory::zeros;
 use fenchel_kernels::vector::{absolute_sum, column_sums, shift_rows};
+use fenchel_kernels::{Columns, array};
 
 use super::Family;
 use crate::specialized::peers::Totals;
@@ -80,6 +80,21 @@ impl Family<'_> {
         Ok(point)
     }
 
+    /// One pass over the own rows, at the coefficients `w` of `columns`. It writes the predictions, the
+    /// slopes and their products with the columns, and returns the loss.
+    pub(super) fn pass(
+        &self,
+        columns: Columns,
+        (w, intercepts): (&[f64], &[f64]),
+        [z, slopes, products]: [&mut [f64]; 3],
+    ) -> f64 {
+        let evaluate = |first: usize, z: &mut [f64], slopes: &mut [f64]| {
+            shift_rows(z, intercepts);
+            self.loss.slopes(first, z, slopes)
+        };
+        columns.round_trip_wide((w, self.outputs()), z, &evaluate, slopes, products)
+    }
+
     /// The end of a step from `base`, and the loss's gradient by the coefficients `w` there, in one pass
     /// and one round. Those are the coefficients of `v` at `positions`, and no others are nonzero.
     pub(super) fn trial(
@@ -90,18 +105,8 @@ impl Family<'_> {
     ) -> Result<(Trial, Vec<f64>)> {
         let ([mut z, mut slopes], mut products) =
             ([(); 2].map(|()| zeros(base.z.len())), vec![0.0; w.len()]);
-        let evaluate = |first: usize, z: &mut [f64], slopes: &mut [f64]| {
-            shift_rows(z, &intercepts);
-            self.loss.slopes(first, z, slopes)
-        };
         let loss = self.with_columns(positions, |columns| {
-            columns.round_trip_wide(
-                (w, self.outputs()),
-                &mut z,
-                &evaluate,
-                &mut slopes,
-                &mut products,
-            )
+            self.pass(columns, (w, &intercepts), [&mut z, &mut slopes, &mut products])
         });
         let penalty = self.penalty.value(&v)?;
         let mut trial = Trial::new(

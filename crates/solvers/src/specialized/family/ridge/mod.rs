@@ -179,8 +179,8 @@ impl<'a> TruncatedNewton<'a> {
             let costs = by_rows
                 .map(|price| (price, system.work()))
                 .or_else(|| system.costs(family.spare_bytes));
-            let (price, work, mut iterations) =
-                (costs.map(|costs| costs.0), costs.map_or(0, |costs| costs.1), 0);
+            let (price, work) = costs.unzip();
+            let (work, mut iterations) = (work.unwrap_or(0), 0);
             let is_exact = factors.is_none() && family.loss.is_quadratic();
             let allowance = match factors {
                 Some(_) => work / 2,

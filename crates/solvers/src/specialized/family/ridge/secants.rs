@@ -5,7 +5,6 @@
 //! digits, which they cannot see.
 
 use fenchel_core::{Bend, Result, Watch};
-use fenchel_kernels::vector::{column_sums, shift_rows};
 use fenchel_kernels::{Columns, array, memory};
 
 use super::TruncatedNewton;
@@ -107,25 +106,14 @@ struct Terrain<'t> {
 impl Terrain<'_> {
     /// Works out the rest of a place from its x.
     fn evaluate(&self, place: &mut Place) {
-        let (Family { loss, peers, .. }, outputs) = (self.family, self.family.outputs());
-        let (w, intercepts) = place.x.split_at(self.columns.count() * outputs);
-        let slopes = |first: usize, z: &mut [f64], slopes: &mut [f64]| {
-            shift_rows(z, intercepts);
-            loss.slopes(first, z, slopes)
-        };
+        let family = self.family;
+        let (w, intercepts) = place.x.split_at(self.columns.count() * family.outputs());
         let (products, sums) = place.products.split_at_mut(w.len());
-        place.own_loss = self.columns.round_trip_wide(
-            (w, outputs),
-            &mut place.z,
-            &slopes,
-            &mut place.slopes,
-            products,
-        );
-        if self.family.design.has_intercept() {
-            sums.copy_from_slice(&column_sums(&place.slopes, outputs));
-        }
+        place.own_loss =
+            family.pass(self.columns, (w, intercepts), [&mut place.z, &mut place.slopes, products]);
+        sums.copy_from_slice(&family.intercept_slopes(&place.slopes));
         let mut total = [place.own_loss];
-        peers.sum(&mut [&mut place.products, &mut total]);
+        family.peers.sum(&mut [&mut place.products, &mut total]);
         place.objective = total[0] + self.penalty(&place.x);
     }
 
