@@ -261,7 +261,7 @@ fn sum_of_lanes(lanes: [f64; 2 * WIDTH]) -> f64 {
 
 /// aᵀb on a piece, grouped as [`sum`] groups it. The commonest sum is spared writing its terms out.
 fn products<T: Real>(a: &[T], b: &[T]) -> f64 {
-    vectorized!(_ => {
+    vectorized!(_simd => {
         let mut total = 0.0;
         for (a, b) in a.chunks(TILE).zip(b.chunks(TILE)) {
             total += in_lanes(a, b, |a, b| a * b);

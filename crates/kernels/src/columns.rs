@@ -164,7 +164,7 @@ impl<'a> Columns<'a> {
     }
 
     /// out ← out + Xw on some consecutive rows, serially.
-    pub(crate) fn add_rows(self, rows: Range<usize>, w: &[f64], out: &mut [f64]) {
+    pub fn add_rows(self, rows: Range<usize>, w: &[f64], out: &mut [f64]) {
         self.matrix.storage.multiply(rows, self.indices, self.centres, w, out);
     }
 
@@ -272,15 +272,16 @@ impl<'a> Columns<'a> {
     /// xₖᵀu for the column at position `k`. The matrix must be column-major.
     #[inline]
     pub fn dot(self, k: usize, u: &[f64]) -> f64 {
-        let mut sum = [0.0];
-        self.matrix.storage.correlate(
-            0..u.len(),
-            &self.indices[k..=k],
-            &self.centres[k..=k],
-            u,
-            &mut sum,
-        );
-        sum[0]
+        self.matrix.storage.dot_column(self.indices[k], self.centres[k], u)
+    }
+
+    /// The same after u ← u + a·xⱼ, for a `step` (j, a) that was put off so that the two share a
+    /// pass: the next column then arrives from memory while the last is added.
+    #[inline]
+    pub fn dot_after(self, step: Option<(usize, f64)>, k: usize, u: &mut [f64]) -> f64 {
+        let Some((j, a)) = step else { return self.dot(k, u) };
+        let (columns, centres) = ([j, k].map(|k| self.indices[k]), [j, k].map(|k| self.centres[k]));
+        self.matrix.storage.add_then_dot(columns, centres, a, u)
     }
 
     /// out ← out + a·Dxₖ for the column at position `k`; `None` is the identity. The matrix must

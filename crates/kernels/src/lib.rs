@@ -34,7 +34,7 @@ pub use columns::Columns;
 pub use copy::ColumnCopy;
 pub use design::{Design, Shard};
 pub use gram::WeightedRows;
-pub use matrix::{Line, Matrix, MatrixError, Order, Products, Reading, SparseIndex};
+pub use matrix::{Line, Matrix, MatrixError, Order, Products, Reading, RoundTrip, SparseIndex};
 pub use panel::Panel;
 pub use real::Real;
 pub use scratch::Scratch;

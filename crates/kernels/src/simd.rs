@@ -10,7 +10,8 @@ use crate::Real;
 ///
 /// Only code inlined into the expression benefits, so mark what it calls `#[inline(always)]`.
 /// A plain loop, which names no token, is compiled just for AVX2 and for the baseline: there are
-/// hundreds of them, and they wait for memory rather than for wider registers.
+/// hundreds of them, and they wait for memory rather than for wider registers. One that does
+/// not says so, with `widest if` and a constant.
 #[macro_export]
 macro_rules! vectorized {
     (_ => $body:expr) => {
@@ -18,6 +19,13 @@ macro_rules! vectorized {
             #[inline(always)]
             || $body,
         )
+    };
+    (widest if $is_costly:expr => $body:expr) => {
+        if const { $is_costly } {
+            $crate::vectorized!(_simd => $body)
+        } else {
+            $crate::vectorized!(_ => $body)
+        }
     };
     ($simd:pat => $body:expr) => {
         $crate::simd::backend::dispatch!($crate::simd::backend::Level::new(), $simd => $body)

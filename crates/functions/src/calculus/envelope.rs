@@ -101,6 +101,23 @@ impl<T: Real> Smooth<T> for Envelope<'_, T> {
         Ok(value)
     }
 
+    fn gradient_alone(&self, x: &[T], gradient: &mut [T]) -> Result<f64> {
+        let Some(norm) = self.inner.as_conjugate().filter(|inner| inner.is_homogeneous()) else {
+            return self.gradient(x, gradient);
+        };
+        // By Moreau's identity, it is the projection of x/γ on the dual ball.
+        let inverse = 1.0 / self.gamma;
+        let [zero] = array::sweep([x], [&mut *gradient], move |[x], [out]| {
+            *out = inverse * x;
+            [0.0 * *out]
+        });
+        if zero == 0.0 {
+            norm.project_dual(gradient).map(|()| 0.0)
+        } else {
+            self.gradient(x, gradient)
+        }
+    }
+
     fn lipschitz(&self) -> Option<f64> {
         let inner = self.inner.as_smooth().filter(|_| self.inner.as_domain().is_none());
         Some(inner.and_then(Smooth::lipschitz).map_or(1.0 / self.gamma, |bound| self.soften(bound)))

@@ -27,6 +27,8 @@ fn form<'f>(Parameters([delta, _]): &'f Parameters) -> Form<'f, f64> {
 }
 
 impl Scalar for Lorentzian {
+    const COSTLY: bool = true;
+
     #[inline(always)]
     fn value(self, t: f64) -> f64 {
         ln_1p((t / self.delta) * (t / self.delta))

@@ -34,6 +34,7 @@ fn refine(z: f64, v: f64, step: f64) -> f64 {
 }
 
 impl Scalar for Information {
+    const COSTLY: bool = true;
     const RESTRICTED: bool = true;
 
     #[inline(always)]

@@ -48,6 +48,8 @@ fn refine(z: f64, v: f64, step: f64) -> f64 {
 }
 
 impl Scalar for Softplus {
+    const COSTLY: bool = true;
+
     #[inline(always)]
     fn value(self, t: f64) -> f64 {
         LogisticLoss.value(t, self.label)

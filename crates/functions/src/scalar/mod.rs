@@ -52,6 +52,8 @@ pub(crate) trait Scalar: Copy + From<[f64; 2]> {
     const JUMPS: bool = false;
     /// Whether its prox costs less than a shift, and so deserves a loop without one. It must keep NaN.
     const CHEAP: bool = false;
+    /// Whether its value takes a logarithm or an exponential, and so gains from the widest registers.
+    const COSTLY: bool = false;
 
     /// The closure of the points where φ is finite.
     #[inline(always)]

@@ -55,6 +55,7 @@ impl LogLinear {
 }
 
 impl Scalar for LogLinear {
+    const COSTLY: bool = true;
     const RESTRICTED: bool = true;
 
     #[inline(always)]

@@ -37,6 +37,8 @@ impl Well {
 }
 
 impl Scalar for Well {
+    const COSTLY: bool = true;
+
     #[inline(always)]
     fn value(self, t: f64) -> f64 {
         // Near zero the difference would cancel, and a Padé approximant is exact to rounding.

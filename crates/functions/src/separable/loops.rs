@@ -86,7 +86,7 @@ fn each<S: Scalar, const X: bool, const U: bool, const OUT: bool, const TERM: bo
     constants: Constants,
     rule: impl Fn(Entry<S>, &mut f64) -> f64,
 ) {
-    vectorized!(_ => {
+    vectorized!(widest if S::COSTLY && X && TERM => {
         let count = shift.len();
         let length = move |is_used: bool| if is_used { count } else { 0 };
         let (x, u, first, second) = (&x[..length(X)], &u[..length(U)], &first[..count], &second[..count]);

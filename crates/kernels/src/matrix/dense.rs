@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::lines::{PerEntry, PerLine, column_moments, combine, dots, row_moments};
+use super::lines::{
+    PerEntry, PerLine, add_then_dot, column_dot, column_moments, combine, dots, row_moments,
+};
 use super::{Moments, Order, Storage};
 use crate::simd::prefetch;
 use crate::{Real, vectorized};
@@ -35,6 +37,11 @@ impl<T: Real> Dense<'_, T> {
     #[inline(always)]
     fn row(&self, i: usize, columns: &Range<usize>) -> &[T] {
         &self.values[i * self.columns..][columns.clone()]
+    }
+
+    fn whole_column(&self, j: usize) -> &[T] {
+        assert_eq!(self.order, Order::ColumnMajor, "single columns are read in column-major order");
+        self.column(j, &(0..self.rows))
     }
 
     fn access(&self, columns: &[usize]) -> Access {
@@ -123,10 +130,19 @@ impl<T: Real> Storage for Dense<'_, T> {
         }
     }
 
+    fn dot_column(&self, column: usize, centre: f64, u: &[f64]) -> f64 {
+        column_dot((self.whole_column(column), centre), u)
+    }
+
+    fn add_then_dot(&self, columns: [usize; 2], centres: [f64; 2], a: f64, u: &mut [f64]) -> f64 {
+        let [moved, read] = [0, 1].map(|k| (self.whole_column(columns[k]), centres[k]));
+        add_then_dot(moved, a, read, u)
+    }
+
     fn weighted_sums(&self, columns: &[usize], centres: &[f64], d: &[f64], out: &mut [[f64; 2]]) {
         if self.order == Order::ColumnMajor {
             for ((&j, &centre), out) in columns.iter().zip(centres).zip(out) {
-                let moments = column_moments(self.column(j, &(0..self.rows)), centre, d, d);
+                let moments = column_moments(self.whole_column(j), centre, d, d);
                 *out = [moments.first, moments.second];
             }
         } else {
@@ -140,12 +156,7 @@ impl<T: Real> Storage for Dense<'_, T> {
     }
 
     fn add_weighted(&self, column: usize, centre: f64, a: f64, d: &[f64], out: &mut [f64]) {
-        assert_eq!(
-            self.order,
-            Order::ColumnMajor,
-            "single columns are read from a column-major copy"
-        );
-        let column = self.column(column, &(0..self.rows));
+        let column = self.whole_column(column);
         vectorized!(_ => {
             for ((out, x), d) in out.iter_mut().zip(column).zip(d) {
                 *out += a * d * (x.to_f64() - centre);

@@ -224,6 +224,70 @@ pub(crate) fn combine<'a, T: Real>(
     });
 }
 
+/// (column − centre)·v, for the v whose chunks and last entries `whole` and `single` make.
+#[inline(always)]
+fn dot_with<S: Simd, T: Real>(
+    simd: S,
+    (column, centre): (&[T], f64),
+    mut whole: impl FnMut(usize) -> Lanes<S>,
+    mut single: impl FnMut(usize) -> f64,
+) -> f64 {
+    // A column on its own needs several sums, so that an addition need not wait for the last.
+    let (count, mut sums) = (column.len() / (GROUP * WIDTH), [splat(simd, 0.0); GROUP]);
+    let entries = chunks(column, column.len() / WIDTH);
+    for first in (0..count).map(|round| GROUP * round) {
+        for (k, sum) in (first..).zip(&mut sums) {
+            *sum = (load(simd, &entries[k]) - splat(simd, centre)).mul_add(whole(k), *sum);
+        }
+    }
+    let mut sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    for (k, entries) in entries.iter().enumerate().skip(GROUP * count) {
+        sum = (load(simd, entries) - splat(simd, centre)).mul_add(whole(k), sum);
+    }
+    let mut total = sum.reduce_sum();
+    for (i, entry) in column.iter().enumerate().skip(WIDTH * entries.len()) {
+        total += (entry.to_f64() - centre) * single(i);
+    }
+    total
+}
+
+/// (column − centre)·v
+pub(super) fn column_dot<T: Real>(column: (&[T], f64), v: &[f64]) -> f64 {
+    vectorized!(simd => {
+        let body = chunks(v, column.0.len() / WIDTH);
+        dot_with(simd, column, #[inline(always)] |k| load(simd, &body[k]), |i| v[i])
+    })
+}
+
+/// v ← v + a·(`moved` − its centre), and the same product with that.
+pub(super) fn add_then_dot<T: Real>(
+    (moved, centre): (&[T], f64),
+    a: f64,
+    column: (&[T], f64),
+    v: &mut [f64],
+) -> f64 {
+    vectorized!(simd => {
+        let count = column.0.len() / WIDTH;
+        let (entries, (body, tail)) = (chunks(moved, count), v.as_chunks_mut());
+        let body = &mut body[..count];
+        dot_with(
+            simd,
+            column,
+            #[inline(always)]
+            |k| {
+                let entries = load(simd, &entries[k]) - splat(simd, centre);
+                let sum = entries.mul_add(splat(simd, a), load(simd, &body[k]));
+                sum.store_array(&mut body[k]);
+                sum
+            },
+            |i| {
+                tail[i % WIDTH] += a * (moved[i].to_f64() - centre);
+                tail[i % WIDTH]
+            },
+        )
+    })
+}
+
 /// The moments of one contiguous column.
 pub(super) fn column_moments<T: Real>(
     column: &[T],

@@ -7,6 +7,7 @@ mod line;
 pub(crate) mod lines;
 mod listed;
 mod products;
+mod round_trip;
 mod rows;
 mod short;
 mod sparse;
@@ -19,6 +20,7 @@ pub use blocks::Reading;
 pub use compressed::SparseIndex;
 pub use line::Line;
 pub use products::Products;
+pub use round_trip::RoundTrip;
 pub(crate) use storage::{Moments, Storage};
 
 use crate::real::Floats;

@@ -79,6 +79,19 @@ pub(crate) trait Storage: Blocks + ReadRows + Send + Sync {
         out: &mut [f64],
     );
 
+    /// xᵀu for one column x, over all rows.
+    fn dot_column(&self, column: usize, centre: f64, u: &[f64]) -> f64 {
+        let mut sum = [0.0];
+        self.correlate(0..u.len(), &[column], &[centre], u, &mut sum);
+        sum[0]
+    }
+
+    /// u ← u + a·x for the first of two columns, and then the second's product with u.
+    fn add_then_dot(&self, columns: [usize; 2], centres: [f64; 2], a: f64, u: &mut [f64]) -> f64 {
+        self.multiply(0..u.len(), &columns[..1], &centres[..1], &[a], u);
+        self.dot_column(columns[1], centres[1], u)
+    }
+
     /// out ← [Σ dᵢxᵢⱼ, Σ dᵢxᵢⱼ²] for each column, over all rows.
     fn weighted_sums(&self, columns: &[usize], centres: &[f64], d: &[f64], out: &mut [[f64; 2]]);
 

@@ -98,8 +98,7 @@ fn top_curvature(setup: &Setup, columns: &[usize], steps: &[f64]) -> Result<f64>
         image.fill(0.0);
         for (&j, v) in columns.iter().zip(v) {
             poll(setup.watch)?;
-            sum.read_column(j, 0..sum.rows(), &mut line);
-            line.add_outer(&[v * steps[j].sqrt()], &mut image);
+            sum.add_column(j, &[v * steps[j].sqrt()], (0, &mut image), &mut line);
         }
         array::update(&mut image, [&setup.curvatures.rows], |z, [curvature]| curvature * z);
         sum.for_lines((out, 1), setup.watch, &|k, line, out| {

@@ -3,7 +3,7 @@
 use fenchel_core::{Result, Watch};
 use fenchel_kernels::{array, memory, threads};
 
-use crate::passes::RowSum;
+use crate::passes::{RowSum, poll};
 
 /// The most parts that the columns of a step are added up in.
 const MOST_PARTS: usize = 8;
@@ -11,8 +11,12 @@ const MOST_PARTS: usize = 8;
 const RENEWED_ROWS: usize = 2048;
 
 pub struct Image {
+    /// Z; or under a loss of one [curvature](RowSum::curvature) the slopes, which move as Z does.
     z: Vec<f64>,
-    pub slopes: Vec<f64>,
+    /// The slopes, unless they are that.
+    slopes: Vec<f64>,
+    /// A column, and the multiple of it that such slopes are still to gain.
+    put_off: Option<(usize, f64)>,
     /// Zeros like Z, one after another, for all parts but the first.
     spare: Vec<f64>,
 }
@@ -26,19 +30,70 @@ struct Moves<'m> {
 
 impl Image {
     pub fn new(sum: &RowSum) -> Self {
-        let [z, slopes] = [(); 2].map(|()| memory::zeros(sum.rows() * sum.outputs));
-        Self { z, slopes, spare: Vec::new() }
+        let length = sum.rows() * sum.outputs;
+        let slopes = memory::zeros(if sum.curvature.is_some() { 0 } else { length });
+        Self { z: memory::zeros(length), slopes, put_off: None, spare: Vec::new() }
     }
 
     /// Computes both afresh, without the rounding errors of past updates.
     pub fn reset(&mut self, sum: &RowSum, x: &[f64], watch: &Watch) -> Result<()> {
+        self.put_off = None;
         sum.multiply(x, &mut self.z, watch)?;
-        sum.loss.slopes_from(0, &self.z, &mut self.slopes);
+        if self.slopes.is_empty() {
+            self.spare.resize(self.spare.len().max(self.z.len()), 0.0);
+            let image = &mut self.spare[..self.z.len()];
+            image.swap_with_slice(&mut self.z);
+            sum.loss.slopes_from(0, image, &mut self.z);
+            image.fill(0.0);
+        } else {
+            sum.loss.slopes_from(0, &self.z, &mut self.slopes);
+        }
         Ok(())
     }
 
+    /// Writes the loss's gradient on each of the `columns`.
+    pub fn gradient(
+        &mut self,
+        sum: &RowSum,
+        columns: &[usize],
+        out: &mut [f64],
+        watch: &Watch,
+    ) -> Result<()> {
+        let slopes = if self.slopes.is_empty() { &mut self.z } else { &mut self.slopes };
+        if let [j] = *columns
+            && let Some(all) = sum.in_place(j)
+        {
+            out[0] = all.dot_after(self.put_off.take(), j, slopes);
+            return Ok(());
+        }
+        if let Some((j, step)) = self.put_off.take() {
+            sum.with_line(|line| sum.add_column(j, &[step], (0, slopes), line));
+        }
+        let (slopes, sizes) = (&*slopes, (sum.outputs, sum.lines_per_poll().div_ceil(2)));
+        threads::for_rows(out, sizes, sum.entry_cost() * sum.line_length(), &|first, out| {
+            if columns.len() == 1 || !watch.should_stop() {
+                sum.with_line(|line| {
+                    for (k, out) in (first..).zip(out.chunks_mut(sum.outputs)) {
+                        sum.announce_columns(&columns[k..]);
+                        sum.correlate(columns[k], slopes, out, line);
+                    }
+                });
+            }
+        });
+        if columns.len() > 1 { poll(watch) } else { Ok(()) }
+    }
+
     /// The order of additions follows from the `columns` alone, whichever threads make them.
-    pub fn update(&mut self, sum: &RowSum, columns: &[usize], changes: &[f64]) {
+    pub fn update(&mut self, sum: &RowSum, columns: &[usize], changes: &mut [f64]) {
+        if let Some(curvature) = sum.curvature {
+            changes.iter_mut().for_each(|change| *change *= curvature);
+            if let [j] = *columns
+                && sum.in_place(j).is_some()
+            {
+                self.put_off = Some((j, changes[0]));
+                return;
+            }
+        }
         let (moves, length) = (Moves { columns, changes }, self.z.len());
         let entries = changes.len() * sum.line_length();
         if sum.is_sparse() && entries >= length.max(threads::JOIN_FROM) {
@@ -47,9 +102,11 @@ impl Image {
             self.spare.resize(self.spare.len().max((parts - 1) * length), 0.0);
             add_in_parts(sum, moves, &mut self.z, &mut self.spare[..(parts - 1) * length]);
             let (z, sizes) = (&self.z, (sum.outputs, RENEWED_ROWS));
-            threads::for_rows(&mut self.slopes, sizes, 16, &|first, slopes| {
-                sum.loss.slopes_from(first, &z[first * sum.outputs..][..slopes.len()], slopes);
-            });
+            if !self.slopes.is_empty() {
+                threads::for_rows(&mut self.slopes, sizes, 16, &|first, slopes| {
+                    sum.loss.slopes_from(first, &z[first * sum.outputs..][..slopes.len()], slopes);
+                });
+            }
         } else if !columns.is_empty() {
             update_rows(sum, moves, 0, &mut self.z, &mut self.slopes);
         }
@@ -62,8 +119,7 @@ fn add_in_parts(sum: &RowSum, moves: Moves, z: &mut [f64], spare: &mut [f64]) {
         return sum.with_line(|line| {
             for (k, change) in moves.changes.chunks(sum.outputs).enumerate() {
                 sum.announce_columns(&moves.columns[k..]);
-                sum.read_column(moves.columns[k], 0..sum.rows(), line);
-                line.add_outer(change, z);
+                sum.add_column(moves.columns[k], change, (0, z), line);
             }
         });
     };
@@ -85,7 +141,8 @@ fn update_rows(sum: &RowSum, moves: Moves, first: usize, z: &mut [f64], slopes: 
     let work = sum.entry_cost() * entries + 8 * entries.min(z.len());
     if count > sum.band() && (!sum.is_sparse() || work >= threads::JOIN_FROM) {
         let half = count.div_ceil(sum.band()) / 2 * sum.band();
-        let (z, slopes) = (z.split_at_mut(half * width), slopes.split_at_mut(half * width));
+        let z = z.split_at_mut(half * width);
+        let slopes = slopes.split_at_mut(slopes.len().min(half * width));
         threads::join(
             work,
             || update_rows(sum, moves, first, z.0, slopes.0),
@@ -97,10 +154,9 @@ fn update_rows(sum: &RowSum, moves: Moves, first: usize, z: &mut [f64], slopes: 
     sum.with_line(|line| {
         for (k, change) in moves.changes.chunks(width).enumerate() {
             sum.announce_columns(&moves.columns[k..]);
-            sum.read_column(moves.columns[k], first..first + count, line);
-            line.add_outer(change, z);
+            sum.add_column(moves.columns[k], change, (first, z), line);
             are_all_stale |= !line.is_sparse;
-            if !are_all_stale {
+            if !(are_all_stale || slopes.is_empty()) {
                 line.places.iter().for_each(|&i| sum.loss.announce(first + i));
                 for &i in &line.places {
                     let row = i * width..(i + 1) * width;
@@ -109,7 +165,7 @@ fn update_rows(sum: &RowSum, moves: Moves, first: usize, z: &mut [f64], slopes: 
             }
         }
     });
-    if are_all_stale {
+    if are_all_stale && !slopes.is_empty() {
         sum.loss.slopes_from(first, z, slopes);
     }
 }

@@ -10,8 +10,8 @@ mod blocks;
 mod image;
 mod picker;
 
-use fenchel_core::{Error, Result, Watch};
-use fenchel_kernels::{array, threads};
+use fenchel_core::{Result, Watch};
+use fenchel_kernels::array;
 
 pub use self::arock::Arock;
 use self::blocks::Blocks;
@@ -53,22 +53,8 @@ impl CoordinateDescent {
         self.columns.clear();
         self.columns
             .extend(self.picker.pick().iter().flat_map(|&block| self.blocks.columns(block)));
-        let (width, columns, slopes) = (sum.outputs, &self.columns, &self.image.slopes);
-        let gradient = &mut self.changes[..columns.len() * width];
-        let sizes = (width, sum.lines_per_poll().div_ceil(2));
-        threads::for_rows(gradient, sizes, sum.entry_cost() * sum.line_length(), &|first, out| {
-            if columns.len() == 1 || !watch.should_stop() {
-                sum.with_line(|line| {
-                    for (k, out) in (first..).zip(out.chunks_mut(width)) {
-                        sum.announce_columns(&columns[k..]);
-                        sum.correlate(columns[k], slopes, out, line);
-                    }
-                });
-            }
-        });
-        if columns.len() > 1 && watch.should_stop() {
-            return Err(Error::Cancelled);
-        }
+        let (width, columns) = (sum.outputs, &self.columns);
+        self.image.gradient(sum, columns, &mut self.changes[..columns.len() * width], watch)?;
         self.descend(g, x, width)?;
 
         let mut moved = 0;
@@ -82,7 +68,7 @@ impl CoordinateDescent {
                 (self.columns[moved], moved) = (j, moved + 1);
             }
         }
-        self.image.update(sum, &self.columns[..moved], &self.changes[..moved * width]);
+        self.image.update(sum, &self.columns[..moved], &mut self.changes[..moved * width]);
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! What a proximal gradient method asks of its smooth part h, and two ways to answer.
+//! What a proximal gradient method asks of its smooth part h, and three ways to answer.
 
 use fenchel_core::Result;
 use fenchel_kernels::{Real, array};
@@ -13,11 +13,15 @@ pub trait Terrain<T: Real> {
     /// Takes on a new x.
     fn arrive(&mut self, x: &[T]) -> Result<()>;
 
-    /// Twice the excess of h(x) over its tangent at y, whose `gradient` this is.
-    fn bend(&mut self, y: &[T], gradient: &[T]) -> Result<f64>;
+    /// Twice the excess of h(x) over its tangent at y, whose `gradient` this is. A tuned step needs it.
+    fn bend(&mut self, _y: &[T], _gradient: &[T]) -> Result<f64> {
+        Ok(f64::NAN)
+    }
 
-    /// h(x)
-    fn value(&mut self) -> Result<f64>;
+    /// h(x), which some rules for restarts need.
+    fn value(&mut self) -> Result<f64> {
+        Ok(f64::NAN)
+    }
 }
 
 /// Any h. The images of y are combined from those of x and x⁻, so an iteration applies each
@@ -75,6 +79,39 @@ impl<T: Real> Terrain<T> for General<'_, T> {
     }
 }
 
+/// Any h under a fixed step, which asks for nothing but the gradient at y.
+pub struct Gradients<'p, T: Real> {
+    h: SmoothSum<'p, T>,
+    /// x, x⁻ and y
+    iterates: [Vec<T>; 3],
+    point: Point<T>,
+    slopes: Slopes<T>,
+}
+
+impl<'p, T: Real> Gradients<'p, T> {
+    pub fn new(h: SmoothSum<'p, T>, point: Point<T>) -> Self {
+        Self { iterates: [(); 3].map(|()| point.x.clone()), slopes: h.slopes(), point, h }
+    }
+}
+
+impl<T: Real> Terrain<T> for Gradients<'_, T> {
+    fn set_out(&mut self, beta: f64, gradient: &mut [T]) -> Result<bool> {
+        let [x, previous, y] = &mut self.iterates;
+        array::assign(y, [x, previous], move |[x, old]| x + beta * (x - old));
+        let at_y = self.h.gradient(y, &mut self.point, &mut self.slopes, gradient)?;
+        if at_y == f64::INFINITY && beta != 0.0 {
+            return Ok(false);
+        }
+        std::mem::swap(x, previous);
+        Ok(true)
+    }
+
+    fn arrive(&mut self, x: &[T]) -> Result<()> {
+        array::copy(&mut self.iterates[0], x);
+        Ok(())
+    }
+}
+
 /// A quadratic h, whose gradient at y is combined from those at x and x⁻.
 pub struct Quadratic<'p, T: Real> {
     h: Anchored<'p, T>,
@@ -107,10 +144,5 @@ impl<T: Real> Terrain<T> for Quadratic<'_, T> {
 
     fn bend(&mut self, y: &[T], gradient: &[T]) -> Result<f64> {
         Ok(array::sum([&self.at_x, gradient, &self.x, y], |[new, old, x, y]| (new - old) * (x - y)))
-    }
-
-    /// Unknown: the rules that need it use [`General`].
-    fn value(&mut self) -> Result<f64> {
-        Ok(f64::NAN)
     }
 }

@@ -7,7 +7,7 @@
 //! of a mixture.
 
 use fenchel_core::{Error, Form, Power, Ramp, Result, Step, Watch};
-use fenchel_kernels::{Real, array, memory};
+use fenchel_kernels::{Real, RoundTrip, array, memory};
 
 use crate::iteration::{Candidate, Iteration, Refusal, Started};
 use crate::parts::{Part, Structure};
@@ -15,6 +15,8 @@ use crate::parts::{Part, Structure};
 pub struct Em<'p, T: Real> {
     /// Each likelihood term, its y, and room for y/Hx.
     likelihoods: Vec<(Part<'p, T>, Vec<T>, Vec<T>)>,
+    /// For a single likelihood on a matrix that suits it, with room for Hx.
+    one_pass: Option<(RoundTrip<'p>, Vec<T>)>,
     /// Each other term, and its slope on x > 0.
     others: Vec<(Part<'p, T>, Vec<T>)>,
     /// Hᵀa + c
@@ -118,8 +120,13 @@ impl<'p, T: Real> Em<'p, T> {
             )
             .into());
         }
+        let one_pass = match likelihoods[..] {
+            [(part, ..)] => part.round_trip().map(|pass| (pass, memory::zeros(part.length))),
+            _ => None,
+        };
         Ok(Box::new(Self {
             likelihoods,
+            one_pass,
             others,
             costs,
             radius,
@@ -130,9 +137,21 @@ impl<'p, T: Real> Em<'p, T> {
     }
 
     fn measure_demand(&mut self) -> Result<()> {
+        let ratio = |y: f64, mean: f64| if mean > 0.0 { y / mean } else { 0.0 };
+        if let (Some((pass, means)), [(_, counts, ratios)]) =
+            (&mut self.one_pass, &mut self.likelihoods[..])
+        {
+            let divide = |first: usize, means: &[f64], ratios: &mut [f64]| {
+                for ((out, y), &mean) in ratios.iter_mut().zip(&counts[first..]).zip(means) {
+                    *out = ratio(y.to_f64(), mean);
+                }
+            };
+            pass.run(&self.x, &divide, [means, ratios, &mut self.demand]);
+            return Ok(());
+        }
         for (part, counts, ratios) in &mut self.likelihoods {
             part.apply(&self.x, ratios)?;
-            array::update(ratios, [counts], |mean, [y]| if mean > 0.0 { y / mean } else { 0.0 });
+            array::update(ratios, [counts], move |mean, [y]| ratio(y, mean));
         }
         let pairs = self.likelihoods.iter().map(|(part, _, ratios)| (*part, ratios.as_slice()));
         Part::sum_adjoints(pairs, &mut self.demand, &mut self.buffer)

@@ -1,7 +1,7 @@
 use fenchel_core::{
-    Form, Function, Hessian, Operator, OperatorForm, Properties, Result, Smooth, Term,
+    Form, Function, Hessian, Operator, OperatorForm, Properties, Result, Smooth, Stored, Term,
 };
-use fenchel_kernels::{Real, Values, array};
+use fenchel_kernels::{Real, RoundTrip, Values, array};
 
 /// The cost of a simple map on one entry, in dense matrix entries read.
 const ENTRY_WORK: usize = 12;
@@ -138,6 +138,14 @@ impl<'p, T: Real> Part<'p, T> {
             (_, Some(convex)) => convex.subgradient(image, out).map(drop),
             _ => Ok(()),
         }
+    }
+
+    /// Both of its products from one reading of L, if that is a matrix which gains from it. Its
+    /// entries must be finite, since only the operator's own products refuse others.
+    pub fn round_trip(self) -> Option<RoundTrip<'p>> {
+        let operator = self.operator?;
+        let Stored { factor: 1.0, matrix, width: 1 } = operator.as_stored()? else { return None };
+        RoundTrip::new::<T>(matrix).filter(|_| operator.check().is_ok())
     }
 
     /// out ← Lx

@@ -1,8 +1,10 @@
 //! The sum of the smooth terms. A point carries its images Lⱼx, so that combining points, or
 //! searching along a line, needs no product.
 
-use fenchel_core::{Eigenvalue, Error, Hessian, Result, Smooth, largest_eigenvalue_within};
-use fenchel_kernels::{Real, array, memory};
+use fenchel_core::{
+    Eigenvalue, Error, Hessian, Result, RowLoss, Smooth, largest_eigenvalue_within,
+};
+use fenchel_kernels::{Real, RoundTrip, array, memory};
 
 use super::{Metric, Part, Structure};
 
@@ -57,12 +59,18 @@ impl<T: Real> Point<T> {
 /// h(x) = Σ fⱼ(Lⱼx), over smooth terms.
 pub struct SmoothSum<'p, T: Real> {
     pub parts: Vec<Part<'p, T>>,
+    /// A loss by rows that is read once for a gradient, and the number of its term.
+    one_pass: Option<(usize, &'p dyn RowLoss, RoundTrip<'p>)>,
     buffer: Vec<T>,
 }
 
 impl<'p, T: Real> SmoothSum<'p, T> {
     pub fn new(parts: Vec<Part<'p, T>>, dimension: usize) -> Self {
-        Self { parts, buffer: memory::zeros(dimension) }
+        let one_pass = parts.iter().enumerate().find_map(|(j, &part)| {
+            let loss = part.function.as_row_loss().filter(|loss| loss.outputs() == 1)?;
+            Some((j, loss, part.round_trip()?))
+        });
+        Self { parts, one_pass, buffer: memory::zeros(dimension) }
     }
 
     fn functions(&self) -> impl Iterator<Item = &'p dyn Smooth<T>> {
@@ -211,9 +219,23 @@ impl<'p, T: Real> SmoothSum<'p, T> {
         gradient: &mut [T],
     ) -> Result<f64> {
         array::copy(&mut point.x, x);
-        self.map(point)?;
-        let value = self.evaluate(point, slopes)?;
-        self.pull_back(slopes, gradient).map(|()| value)
+        let is_plain = |j: usize| self.one_pass.as_ref().is_none_or(|(own, ..)| j != *own);
+        let mut value = 0.0;
+        for (j, function) in self.functions().enumerate().filter(|&(j, _)| is_plain(j)) {
+            value +=
+                function.gradient(self.parts[j].image(x, &mut point.images[j])?, &mut slopes[j])?;
+        }
+        let pairs =
+            (0..slopes.len()).filter(|&j| is_plain(j)).map(|j| (self.parts[j], &slopes[j][..]));
+        Part::sum_adjoints(pairs, gradient, &mut self.buffer)?;
+        if let Some((j, loss, pass)) = &self.one_pass {
+            let outputs =
+                [&mut point.images[*j], &mut slopes[*j], &mut self.buffer].map(|v| &mut v[..]);
+            pass.run(x, &|first, z, slopes| loss.slopes_from(first, z, slopes), outputs);
+            array::add(gradient, 1.0, &self.buffer);
+            value += self.parts[*j].function.value(point.image(*j))?;
+        }
+        Ok(value)
     }
 
     /// Refuses the `step` of an `option` if step × L is certain to pass a `limit`, which has a `name`.

@@ -127,7 +127,9 @@ impl<'a> Passes<'a> {
         if let Some(noise) = options.noise {
             perturb(&mut x, |_| noise * options.step.unwrap_or(1e-3), &mut rng);
         }
-        Ok(Self { method, options: options.clone(), sum, penalty, x, count: 0, rng, running: None })
+        let (method, options) =
+            if sum.is_dense() { serial(method, options) } else { (method, options.clone()) };
+        Ok(Self { method, options, sum, penalty, x, count: 0, rng, running: None })
     }
 
     pub fn point(&self) -> &[f64] {
@@ -193,6 +195,22 @@ impl<'a> Passes<'a> {
             _ => Box::new(Stochastic::new(&setup, rng)?),
         })
     }
+}
+
+/// A lock-free method's iteration without delay. On dense data its threads would wait for each other
+/// at every entry, and the delay would shorten the steps by as much as the threads gain.
+fn serial(method: Method, options: &MethodOptions) -> (Method, MethodOptions) {
+    let mut options = options.clone();
+    let method = match method {
+        Method::Hogwild => Method::Sgd,
+        Method::Arock => {
+            options.block_count = Some(1);
+            options.damping = Some(options.step.take().map_or(1.0, f64::recip));
+            Method::ParallelCd
+        }
+        other => other,
+    };
+    (method, options)
 }
 
 fn table_fits(sum: &RowSum) -> bool {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fenchel_core::{Error, Result, RowLoss, Watch};
 use fenchel_kernels::vector::pieces;
-use fenchel_kernels::{Line, Matrix, Order, Scratch, array, memory, threads};
+use fenchel_kernels::{Columns, Line, Matrix, Order, Scratch, array, memory, threads};
 
 /// The entries that are read between two polls.
 const POLL_ENTRIES: usize = 1 << 16;
@@ -17,10 +17,14 @@ pub struct RowSum<'a> {
     pub loss: Box<dyn RowLoss + 'a>,
     /// If not, the loss has kinks, and its slopes are subgradients.
     pub is_smooth: bool,
+    /// The second derivative, if it is the same for all outputs of all rows, and everywhere.
+    pub curvature: Option<f64>,
     pub outputs: usize,
     /// X or its transpose, whichever has the lines that are read as its rows.
     lines: Matrix<'a>,
     order: Order,
+    /// X and the numbers of its columns, if those are read where they lie.
+    in_place: Option<(Matrix<'a>, Vec<usize>)>,
     has_intercept: bool,
     centres: Vec<f64>,
     centred: Vec<usize>,
@@ -45,9 +49,11 @@ impl<'a> RowSum<'a> {
             outputs: loss.outputs(),
             loss,
             is_smooth,
+            curvature: None,
             centres: memory::zeros(matrix.columns()),
             lines: matrix,
             order: Order::RowMajor,
+            in_place: None,
             has_intercept: false,
             centred: Vec::new(),
             line_length: 1,
@@ -68,6 +74,8 @@ impl<'a> RowSum<'a> {
         let ones = if self.has_intercept { self.rows() } else { 0 };
         let lines = if order == Order::RowMajor { self.rows() } else { self.columns() };
         self.line_length = (self.lines.stored() + ones).div_ceil(lines.max(1)).max(1);
+        self.in_place = (!self.has_rows() && self.has_panels())
+            .then(|| (self.lines.transpose(), (0..self.features()).collect()));
         Ok(())
     }
 
@@ -96,6 +104,11 @@ impl<'a> RowSum<'a> {
 
     pub fn is_sparse(&self) -> bool {
         self.lines.is_sparse()
+    }
+
+    /// Whether every line touches all that the others do. A sum of opaque terms has no such lines.
+    pub fn is_dense(&self) -> bool {
+        !self.is_sparse() && self.features() > 0
     }
 
     /// The mean number of entries in a line, rounded up.
@@ -142,7 +155,7 @@ impl<'a> RowSum<'a> {
         }
     }
 
-    /// Whether several rows can be multiplied at once, where they lie.
+    /// Whether its lines can be multiplied where they lie, several at once.
     pub fn has_panels(&self) -> bool {
         self.outputs == 1 && !self.is_sparse() && self.lines.order() == Order::RowMajor
     }
@@ -205,8 +218,34 @@ impl<'a> RowSum<'a> {
         if self.is_sparse() { self.rows().div_ceil(threads::available()).max(1) } else { BAND }
     }
 
+    /// The columns of X, if column j is one of them and they can be read where they lie.
+    #[inline]
+    pub fn in_place(&self, j: usize) -> Option<Columns<'_>> {
+        let (matrix, all) = self.in_place.as_ref().filter(|(_, all)| j < all.len())?;
+        Some(Columns::new(matrix, all, &self.centres))
+    }
+
+    /// Z ← Z + aⱼwᵀ for column j, on the rows from `first` on. A sparse column is left in `line`.
+    pub fn add_column(
+        &self,
+        j: usize,
+        w: &[f64],
+        (first, z): (usize, &mut [f64]),
+        line: &mut Line,
+    ) {
+        let rows = first..first + z.len() / w.len();
+        if let Some(columns) = self.in_place(j) {
+            return columns.slice(j..j + 1).add_rows(rows, w, z);
+        }
+        self.read_column(j, rows, line);
+        line.add_outer(w, z);
+    }
+
     /// out ← aⱼᵀU for column j
     pub fn correlate(&self, j: usize, u: &[f64], out: &mut [f64], line: &mut Line) {
+        if let Some(columns) = self.in_place(j) {
+            return out.fill(columns.dot(j, u));
+        }
         out.fill(0.0);
         let band = if self.is_sparse() { self.rows().max(1) } else { BAND };
         for rows in pieces(0..self.rows(), band) {
@@ -243,8 +282,7 @@ impl<'a> RowSum<'a> {
             let used = w.chunks(outputs).enumerate().filter(|(_, w)| w.iter().any(|&w| w != 0.0));
             self.with_line(|line| {
                 for (j, w) in used.take_while(|_| !watch.should_stop()) {
-                    self.read_column(j, first..first + z.len() / outputs, line);
-                    line.add_outer(w, z);
+                    self.add_column(j, w, (first, z), line);
                 }
             });
         });

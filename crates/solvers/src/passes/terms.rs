@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use fenchel_core::{Error, FiniteSum, Form, Result, RowLoss, Step, Stored, Watch};
+use fenchel_core::{Error, FiniteSum, Form, Hessian, Result, RowLoss, Step, Stored, Watch};
 use fenchel_kernels::{Matrix, Order, Real, Scratch, array};
 
 use super::{Coupling, Net, Passes, Penalty, RowSum};
@@ -110,7 +110,11 @@ pub fn row_sum<'p, T: Real>(
         true => Box::new(loss),
         false => Box::new(Regrouped { loss, factor, width, space: Scratch::new() }),
     };
-    (!part.is_linear()).then(|| RowSum::new(matrix, loss, part.is_smooth()))
+    let mut sum = RowSum::new(matrix, loss, part.is_smooth());
+    if let Some(Hessian::Diagonal(entries)) = part.hessian() {
+        sum.curvature = entries.common().map(|entry| factor * factor * entry);
+    }
+    (!part.is_linear()).then_some(sum)
 }
 
 /// The sum of `parts`, which have a prox together, on a W of this `width`.

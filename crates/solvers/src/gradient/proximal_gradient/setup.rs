@@ -5,7 +5,7 @@ use fenchel_kernels::Real;
 
 use super::ProximalGradient;
 use crate::gradient::momentum::{Growth, Momentum};
-use crate::gradient::terrain::{General, Quadratic, Terrain};
+use crate::gradient::terrain::{General, Gradients, Quadratic, Terrain};
 use crate::iteration::{Refusal, Started};
 use crate::parts::{Anchored, Chain, Metric, Part, Point, SmoothSum, Structure, column_metric};
 use crate::{Method, MethodOptions, MomentumRule, Restart};
@@ -70,6 +70,7 @@ impl<'p, T: Real> ProximalGradient<'p, T> {
         let h: Box<dyn Terrain<T>> =
             match is_quadratic.then(|| Anchored::new(&h.parts, start.len())).flatten() {
                 Some(anchored) => Box::new(Quadratic::new(anchored, &point)?),
+                None if !(is_tuned || momentum.needs_objective()) => Box::new(Gradients::new(h, x)),
                 None => Box::new(General::new(h, x)),
             };
         let most_growth = match growth {

@@ -120,6 +120,10 @@ impl<'a> InPasses<'a> {
         let Family { design, original, loss, .. } = family;
         let matrix = if method.reads_columns() { design.matrix() } else { original };
         let mut sum = RowSum::new(matrix.clone(), Box::new(loss as &dyn RowLoss), true);
+        let bounds = (0..matrix.rows()).map(|i| loss.curvature_bound_at(i));
+        if loss.is_quadratic() {
+            sum.curvature = bounds.reduce(|all, own| all.filter(|_| all == own)).flatten();
+        }
         if design.has_intercept() {
             sum = sum.with_intercept(design.centres());
         }

@@ -191,45 +191,46 @@ impl<'m> DataModel<'m> {
                 // Neighbouring columns are copied out together, so that each cache line is read once.
                 copy.retain(&[]);
                 columns.with_subset(batch, |batch| copy.append(batch));
-                copy.with_columns(|copy| {
-                    batch
-                        .iter()
-                        .zip(0..)
-                        .map(|(&k, place)| self.step(subproblem, k, copy, place))
-                        .sum()
-                })
+                copy.with_columns(|copy| self.steps(subproblem, batch, copy, |place, _| place))
             } else {
-                batch.iter().map(|&k| self.step(subproblem, k, columns, k)).sum::<f64>()
+                self.steps(subproblem, batch, columns, |_, k| k)
             };
         }
         movement
     }
 
-    /// A step on position `k`, whose column is at `place` in `columns`. Returns its movement.
-    #[inline]
-    fn step(
+    /// A step on each of the `positions`. The nth, k, has its column at `place`(n, k) in `columns`.
+    /// Returns their movement.
+    fn steps(
         &mut self,
         subproblem: &mut Subproblem,
-        k: usize,
+        positions: &[usize],
         columns: Columns,
-        place: usize,
+        place: fn(usize, usize) -> usize,
     ) -> f64 {
-        let slope = columns.dot(place, &self.slopes) + self.offset_slope(k);
-        let (before, after) =
-            (subproblem.point[k], subproblem.coordinate_optimum(k, slope, self.diagonal[k]));
-        let change = subproblem.move_to(k, after);
-        if change != 0.0 {
-            self.crossings += usize::from(before == 0.0 || after == 0.0);
-            let weights = self.uniform.is_none().then_some(self.curvatures);
-            columns.add_column(
-                place,
-                change * self.uniform.unwrap_or(1.0),
-                weights,
-                &mut self.slopes,
-            );
-            self.offset -= change * self.means[k];
+        let (mut put_off, mut movement) = (None, 0.0);
+        for (n, &k) in positions.iter().enumerate() {
+            let place = place(n, k);
+            let slope = columns.dot_after(put_off.take(), place, &mut self.slopes);
+            let (before, slope) = (subproblem.point[k], slope + self.offset_slope(k));
+            let after = subproblem.coordinate_optimum(k, slope, self.diagonal[k]);
+            let change = subproblem.move_to(k, after);
+            if change != 0.0 {
+                self.crossings += usize::from(before == 0.0 || after == 0.0);
+                match self.uniform {
+                    Some(curvature) => put_off = Some((place, change * curvature)),
+                    None => {
+                        columns.add_column(place, change, Some(self.curvatures), &mut self.slopes)
+                    }
+                }
+                self.offset -= change * self.means[k];
+                movement += self.diagonal[k] * change * change;
+            }
         }
-        self.diagonal[k] * change * change
+        if let Some((place, step)) = put_off {
+            columns.add_column(place, step, None, &mut self.slopes);
+        }
+        movement
     }
 
     /// The offset's share of the model's slope at position `k`.
