@@ -6,41 +6,36 @@ time grows more than twentyfold from the usual size to ten times that. A ratio i
 over Fenchel's.
 """
 
-import argparse
 import math
 import os
-import re
 import statistics
 import time
 import timeit
 import warnings
-from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from catalogue import Call, functions, losses, operators
 from report import table
+from survey import Timing, cells, command_line, is_short, survey
 
 SIZES = {"tiny": 100, "usual": 100_000, "large": 1_000_000}
-STEEPEST = 20
 BATCH = 1e-3  # seconds, long enough for either clock
 BUDGET = 0.12  # seconds, for a call and its twin at one size
 
 Clock = Callable[[], float]
 
 
-class Timing(NamedTuple):
-    ours: float
-    other: float
+@dataclass
+class CallTiming(Timing):
     has_twin: bool
 
-    @property
-    def ratio(self) -> float:
-        return self.other / self.ours
+    def is_slower(self, noise: float = 1) -> bool:
+        return self.has_twin and super().is_slower(noise)
 
     def __str__(self) -> str:
         beside = f"{self.ratio:.2f}×" if self.has_twin else f"{1 / self.ratio:.0f} copies"
@@ -58,7 +53,7 @@ def best_times(works: list[Callable[[], object]], clock: Clock) -> list[float]:
     return best
 
 
-def measure(call: Call, clock: Clock) -> Timing:
+def measure(call: Call, clock: Clock) -> CallTiming:
     found = call.ours(call.x)  # which also makes its plans
     if call.twin:
         wanted = call.twin(call.x)
@@ -66,34 +61,25 @@ def measure(call: Call, clock: Clock) -> Timing:
             raise SystemExit(f"{call.name} differs from its twin at the shape {call.x.shape}")
     works = call.ours, call.twin or np.copy
     ours, other = best_times([partial(work, call.x) for work in works], clock)
-    return Timing(ours, other, call.twin is not None)
+    return CallTiming(ours, other, call.twin is not None)
 
 
-def growth(row: dict[str, Timing]) -> float:
-    return row["large"].ours / row["usual"].ours
-
-
-def is_slower(timing: Timing, noise: float) -> bool:
-    return timing.has_twin and timing.ratio * noise < 1
-
-
-def summary(rows: list[dict[str, Timing]], size: str, noise: float) -> dict[str, str]:
+def summary(rows: list[dict[str, CallTiming]], size: str, noise: float) -> dict[str, str]:
     twinned = [row[size] for row in rows if row[size].has_twin]
     ratios = [timing.ratio for timing in twinned]
     return {
         "size": f"{size}, {SIZES[size]:,} entries",
         "calls": str(len(rows)),
         "with a twin": str(len(twinned)),
-        "slower than it": str(sum(is_slower(timing, noise) for timing in twinned)),
+        "slower than it": str(sum(timing.is_slower(noise) for timing in twinned)),
         "median ratio": f"{statistics.median(ratios):.2f}×" if ratios else "",
     }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line("catalogue", __doc__)
     add = parser.add_argument
     add("--all", action="store_true", help="print every row")
-    add("--rows", default="", metavar="PATTERN", help="time the calls whose names match")
     add("--noise", type=float, default=1.1, help="the factor within which two times are a tie")
     add("--cpu-time", action="store_true", help="process time on one thread, for a busy machine")
     arguments = parser.parse_args()
@@ -103,24 +89,11 @@ def main() -> None:
         threadpool_limits(1)
     warnings.filterwarnings("ignore", "Level value", module="pywt")
 
-    rows: dict[str, dict[str, Timing]] = defaultdict(dict)
-    for size, entries in SIZES.items():
-        for group in functions.GROUPS + losses.GROUPS + operators.GROUPS:
-            for call in group(entries):
-                if re.search(arguments.rows, call.name):
-                    rows[call.name][size] = measure(call, clock)
-
-    print(
-        table([summary(list(rows.values()), size, arguments.noise) for size in SIZES]), end="\n\n"
-    )
-    lines = [
-        {"call": name, **{size: str(row[size]) for size in SIZES}, "growth": f"{growth(row):.0f}"}
-        for name, row in rows.items()
-        if arguments.all
-        or growth(row) > STEEPEST
-        or any(is_slower(timing, arguments.noise) for timing in row.values())
-    ]
-    print(table(lines))
+    groups, noise = functions.GROUPS + losses.GROUPS + operators.GROUPS, arguments.noise
+    rows = survey(SIZES, groups, arguments.rows, partial(measure, clock=clock))
+    print(table([summary(list(rows.values()), size, noise) for size in SIZES]), end="\n\n")
+    shown = [name for name, row in rows.items() if arguments.all or is_short(row, noise)]
+    print(table([{"call": name, **cells(rows[name])} for name in shown]))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ and scikit-learn often stops sooner. A ratio is scikit-learn's time over Fenchel
 printed have a ratio under 1, or a time that grows more than twentyfold for ten times the rows.
 """
 
-import argparse
 import os
 import re
 import statistics
@@ -13,9 +12,10 @@ import timeit
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -26,9 +26,9 @@ from capped import allow, forked
 from measure import best_time
 from problems import correlated_design, noisy, text
 from report import table
+from survey import Timing, command_line, is_short
 
 ROWS = {"tiny": 100, "usual": 2000, "large": 20_000}
-STEEPEST = 20
 BUDGET = 0.05  # seconds, for repeating a call
 PATIENCE = 2  # a peer is cut off at this many times Fenchel's time
 
@@ -83,14 +83,13 @@ def cases(X: Any) -> Iterator[tuple[str, str, dict[str, Any], Any]]:
     yield "QuantileRegressor", "", alpha, y
 
 
-class Timing(NamedTuple):
-    seconds: float
-    ratio: float
+@dataclass
+class PeerTiming(Timing):
     is_cut_off: bool
 
     def __str__(self) -> str:
-        digits, over = 2 * (self.seconds < 0.01), "over " * self.is_cut_off
-        return f"{1e3 * self.seconds:,.{digits}f} ms; {over}{self.ratio:.1f}×"
+        digits, over = 2 * (self.ours < 0.01), "over " * self.is_cut_off
+        return f"{1e3 * self.ours:,.{digits}f} ms; {over}{self.ratio:.1f}×"
 
 
 def times(model: Any, data: tuple[Any, Any], limit: float) -> tuple[float, float]:
@@ -112,9 +111,9 @@ def race(name: str, parameters: dict[str, Any], data: tuple[Any, Any]) -> dict[s
     limit = (os.cpu_count() or 1) * PATIENCE * ours[0] + 4 * BUDGET
     theirs = forked(partial(times, peer, data, limit))
     if theirs is None:
-        return {"fit": Timing(ours[0], PATIENCE, True)}
+        return {"fit": PeerTiming(ours[0], PATIENCE * ours[0], True)}
     calls = zip(("fit", "predict"), ours, theirs, strict=True)
-    return {call: Timing(own, other / own, False) for call, own, other in calls}
+    return {call: PeerTiming(own, other, False) for call, own, other in calls}
 
 
 def summary(call: str, lines: dict[str, dict[str, Timing]]) -> dict[str, str]:
@@ -132,15 +131,9 @@ def summary(call: str, lines: dict[str, dict[str, Timing]]) -> dict[str, str]:
     return {"call": call, **{size: cell(size) for size in ROWS}}
 
 
-def is_short(row: dict[str, Timing]) -> bool:
-    is_steep = len(row) == len(ROWS) and row["large"].seconds > STEEPEST * row["usual"].seconds
-    return is_steep or any(timing.ratio < 1 for timing in row.values())
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser("benchmarks/run estimators", description=__doc__)
+    parser = command_line("estimators", __doc__)
     parser.add_argument("--all", action="store_true", help="print every line")
-    parser.add_argument("--rows", default="", metavar="PATTERN", help="time the lines that match")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
 
@@ -154,15 +147,12 @@ def main() -> None:
                     lines[f"{line}: {call}"][size] = timing
 
     print(table([summary(call, lines) for call in ("fit", "predict")]), end="\n\n")
-    shown = {name: row for name, row in lines.items() if arguments.all or is_short(row)}
-    print(
-        table(
-            [
-                {"call": name, **{size: str(row.get(size, "")) for size in ROWS}}
-                for name, row in shown.items()
-            ]
-        )
-    )
+    shown = [
+        {"call": name, **{size: str(row.get(size, "")) for size in ROWS}}
+        for name, row in lines.items()
+        if arguments.all or is_short(row)
+    ]
+    print(table(shown))
 
 
 if __name__ == "__main__":
