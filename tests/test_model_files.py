@@ -243,6 +243,16 @@ def test_categories_go_by_position_in_a_frame_with_no_names():
         model.predict(frame)
 
 
+def test_a_marker_that_is_a_level_is_kept_in_any_case_and_column(folder):
+    (folder / "t.csv").write_text("c,d,y\nNA,u,2\na,u,3\nNA,v,7\na,v,1\n")
+    (folder / "new.csv").write_text("c,d\nna,u\na,NA\n")
+    assert run("fit t.csv --target y --alpha 0.1 --not-missing NA -o model.json") == 0
+    frame = pd.read_csv("new.csv", keep_default_na=False)
+    with pytest.warns(UserWarning, match="the model never saw"):
+        found = lm.load("model.json").predict(frame)
+    assert_allclose(found, predicted("new.csv")["prediction"])
+
+
 def test_a_level_called_na_is_no_gap_in_a_frame(folder):
     (folder / "t.csv").write_text("c,x,y\nNA,1,2\na,2,3\nNA,3,7\na,5,1\n")
     assert run("fit t.csv --target y --alpha 0.1 --not-missing NA -o model.json") == 0

@@ -21,12 +21,14 @@ def encode(
     The frame has the model's columns, in order. `categories` has the levels that it was fitted to.
     """
     rows, fills = len(frame), iter(means or [])
+    # As in a file, a marker that is a level of any column is a gap in none, in any letter case.
+    kept = {level.lower() for levels in categories.values() for level in levels if level}
     blocks, found = [], []
     for at, name in enumerate(model.columns()):
         series = _frames.select(frame, at)
         if name in categories:
             levels, codes = _levels(series)
-            is_missing = _are_gaps(levels, categories[name])[codes]
+            is_missing = _are_gaps(levels, kept)[codes]
             blocks.append(sp.csr_array((np.ones(rows), codes, np.arange(rows + 1))).tocsc())
             found.append(levels)
         else:
@@ -54,11 +56,10 @@ def _levels(series: Any) -> tuple[list[str], NDArray[np.intp]]:
     return list(positions), places[codes]
 
 
-def _are_gaps(texts: list[str], levels: Collection[str] = ()) -> NDArray[np.bool_]:
-    """Which texts stand for a missing value in a file, and are none of the `levels`."""
-    kept = set(levels) - {""}
+def _are_gaps(texts: list[str], kept: Collection[str] = ()) -> NDArray[np.bool_]:
+    """Which texts stand for a missing value in a file, and in lower case are not `kept`."""
     pairs = zip(texts, _native.are_missing(texts), strict=True)
-    return np.array([is_gap and text.strip() not in kept for text, is_gap in pairs])
+    return np.array([is_gap and text.strip().lower() not in kept for text, is_gap in pairs])
 
 
 def _gaps(series: Any) -> NDArray[np.bool_]:
