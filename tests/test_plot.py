@@ -63,3 +63,7 @@ def test_refusals(results, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(ModuleNotFoundError, match=r"fenchel\[plot\]"):
         fc.plot(*results)
+
+
+def test_a_blank_label_stays_blank(results, ax):
+    assert legend(fc.plot(*results, labels=["", "b"], ax=ax)) == ["", "b"]

@@ -2,15 +2,16 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 FilePath = str | os.PathLike[str]
+Chosen = TypeVar("Chosen")
 
 
 @contextmanager
@@ -54,6 +55,12 @@ def text(name: str, value: Any) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{name}: must be a string, not {value!r}")
     return value
+
+
+def choice(name: str, value: Any, choices: Mapping[str, Chosen]) -> Chosen:
+    if not (isinstance(value, str) and value in choices):
+        raise ValueError(f"{name}: must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return choices[value]
 
 
 def check_callable(name: str, value: Any, optional: bool = False) -> None:

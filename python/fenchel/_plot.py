@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from fenchel._arrays import Vector
-from fenchel._parameters import finite
+from fenchel._parameters import choice, finite
 from fenchel._result import Result, Trace
 
 if TYPE_CHECKING:
@@ -58,9 +58,7 @@ def plot(
     if metric == "auto":
         has_gaps = all(np.isfinite(trace.gap).any() for trace in traces)
         metric = "suboptimality" if optimum is not None else "gap" if has_gaps else "residual"
-    for name, value, choices in [("metric", metric, _METRICS), ("x", x, _AXES)]:
-        if value not in choices:
-            raise ValueError(f"{name}: must be one of {', '.join(choices)}, not {value!r}")
+    ylabel, xlabel = choice("metric", metric, _METRICS), choice("x", x, _AXES)
     slopes = [finite("slopes", slope) for slope in np.atleast_1d(slopes)]
 
     if optimum is None:
@@ -80,18 +78,17 @@ def plot(
 
     ax = _new_axes() if ax is None else ax
     ax.set(xscale="log" if slopes else "linear", yscale="linear" if metric == "fun" else "log")
-    ax.set(xlabel=_AXES[x], ylabel=_METRICS[metric])
+    ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.grid(alpha=0.25)
     earlier = ax.get_legend_handles_labels()
     lines = [
         ax.plot(*curve, label=label, marker="." if len(curve[0]) < 30 else None)[0]
         for curve, label in zip(curves, labels, strict=True)
     ]
-    lines += _guides(ax, curves, slopes)
+    guides = _guides(ax, curves, slopes)
+    labels += [guide.get_label() for guide in guides]
     # Labels given outright may start with an underscore, which otherwise hides them.
-    legend = ax.legend(
-        [*earlier[0], *lines], [*earlier[1], *(str(line.get_label()) for line in lines)]
-    )
+    legend = ax.legend([*earlier[0], *lines, *guides], [*earlier[1], *labels])
     for label in legend.get_texts():
         label.set(parse_math=False, usetex=False)
     return ax

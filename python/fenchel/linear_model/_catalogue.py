@@ -18,9 +18,8 @@ from fenchel._functions.lowering import Term, lower_argument
 from fenchel._functions.norms import L1, L2, GroupL2, LInf, SortedL1, SquaredL2
 from fenchel._functions.penalties import Mcp, Scad
 from fenchel._functions.sets import L1Ball, L2Ball, NonNegative
-from fenchel._parameters import naming, real
+from fenchel._parameters import choice, naming, real
 from fenchel._shapes import Shape
-from fenchel.linear_model._data import choice
 from fenchel.linear_model._groups import group_numbers
 from fenchel.linear_model._request import Loss, Options, Penalty
 

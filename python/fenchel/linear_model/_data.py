@@ -1,7 +1,6 @@
 """Reads arguments as scikit-learn does, into the layouts that the extension borrows."""
 
-from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -20,8 +19,6 @@ from fenchel._arrays import (
     unlabelled,
 )
 from fenchel._parameters import naming
-
-Chosen = TypeVar("Chosen")
 
 
 def is_unlabelled(X: object) -> bool:
@@ -83,9 +80,3 @@ def _precision(X: Any) -> Any:
 def _numbers(name: str, values: Any, dtype: Any, ensure_2d: bool = False) -> Any:
     with naming(name):
         return check_array(values, dtype=dtype, ensure_2d=ensure_2d, ensure_all_finite=False)
-
-
-def choice(name: str, value: Any, choices: Mapping[str, Chosen]) -> Chosen:
-    if not (isinstance(value, str) and value in choices):
-        raise ValueError(f"{name}: must be one of {', '.join(map(repr, choices))}, not {value!r}")
-    return choices[value]

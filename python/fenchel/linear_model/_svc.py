@@ -6,9 +6,8 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from fenchel._arrays import Vector
-from fenchel._parameters import real
+from fenchel._parameters import choice, real
 from fenchel.linear_model._classifier import Classifier
-from fenchel.linear_model._data import choice
 from fenchel.linear_model._one_strength import AtOneStrength
 from fenchel.linear_model._problem import Problem
 from fenchel.linear_model._request import Loss

@@ -13,10 +13,10 @@ from fenchel import _native
 from fenchel._arrays import Floats, Matrix, Vector, float_type, is_sparse, unlabelled
 from fenchel._help import explained
 from fenchel._native import Factorization
-from fenchel._parameters import flag, integer, real, seed, threads
+from fenchel._parameters import choice, flag, integer, real, seed, threads
 from fenchel._progress import Bar
 from fenchel._warnings import warn
-from fenchel.linear_model._data import as_doubles, as_matrix, choice
+from fenchel.linear_model._data import as_doubles, as_matrix
 
 _BETAS = {"frobenius": 2.0, "kullback-leibler": 1.0, "itakura-saito": 0.0}
 _INITS = {name: name for name in ("random", "nndsvd", "nndsvda", "nndsvdar", "custom")}
