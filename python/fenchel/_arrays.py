@@ -104,7 +104,9 @@ def contiguous(values: NDArray[Any], dtype: Any) -> NDArray[Any]:
     return values if values.flags.aligned else values.copy()
 
 
-def in_either_order(matrix: Floats) -> Floats:
+def in_either_order(array: NDArray[Any]) -> Floats:
+    """As `floats`, but column-major ones are not copied either."""
+    matrix = np.asarray(array, float_type(array))
     flags = matrix.flags
     borrowable = flags.aligned and (flags.c_contiguous or flags.f_contiguous)
     return matrix if borrowable else matrix.copy(order="K")

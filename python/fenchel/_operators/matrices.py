@@ -6,15 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fenchel import _arrays
-from fenchel._arrays import (
-    Floats,
-    compressed,
-    float_type,
-    in_either_order,
-    is_sparse,
-    numbers,
-    unlabelled,
-)
+from fenchel._arrays import Floats, compressed, in_either_order, is_sparse, numbers, unlabelled
 from fenchel._native import Refusal
 from fenchel._node import Node, data_precision, show
 from fenchel._operators.algebra import Operator
@@ -65,7 +57,7 @@ class Matrix(Flat):
             value = numbers(name, value, may_lack_rows=True)
             if value.ndim != 2:
                 raise ValueError(f"{name}: must be a matrix, not of the shape {value.shape}")
-            self.entries = in_either_order(np.asarray(value, float_type(value)))
+            self.entries = in_either_order(value)
         self._precision = data_precision(value)
         rows, columns = value.shape
         self._lacks_rows = not rows

@@ -7,15 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fenchel import _frames, _native
-from fenchel._arrays import (
-    Vector,
-    compressed,
-    contiguous,
-    float_type,
-    in_either_order,
-    is_sparse,
-    numbers,
-)
+from fenchel._arrays import Vector, compressed, contiguous, in_either_order, is_sparse, numbers
 from fenchel._parameters import naming
 
 Places = NDArray[np.uint32]
@@ -103,7 +95,7 @@ def _dense(observed: Any) -> Any:
                 "observed: has no hole, and looks like users, items and ratings; pass those as a "
                 "tuple of three sequences, or a full matrix as a sparse one"
             )
-    return in_either_order(np.asarray(array, float_type(array)))
+    return in_either_order(array)
 
 
 def _with_nan(values: Any) -> Any:

@@ -11,7 +11,6 @@ from fenchel._arrays import (
     Vector,
     compressed,
     contiguous,
-    float_type,
     in_either_order,
     is_sparse,
     numbers,
@@ -26,7 +25,7 @@ def matrix(name: str, value: Any) -> Matrix:
     array = _numbers(name, value)
     if array.ndim != 2:
         raise ValueError(f"{name}: must be a matrix, not of shape {array.shape}")
-    return in_either_order(np.asarray(array, float_type(array)))
+    return in_either_order(array)
 
 
 def zeros(rows: int, columns: int) -> Matrix:
