@@ -276,6 +276,7 @@ def with_pixel(value):
         (lambda: inpaint(NOISY, np.ones(NOISY.shape)), "mask: leaves no pixel"),
         (lambda: inpaint(NOISY, NOISY.T > 0.5), "mask: has the shape"),
         (lambda: inpaint(CLEAN, CLEAN > 0.8, 0, bounds=(0.3, 1)), "bounds: must hold"),
+        (lambda: denoise(np.int8(3), 0.1), "image: must have 1 to 3 axes"),
     ],
 )
 def test_bad_input_is_named(call, message):

@@ -142,9 +142,8 @@ def _as_floats(image: Any, is_counted: bool) -> Floats:
     """Integer arrays are scaled as `skimage.img_as_float` does, unless they are counts."""
     pixels = numbers("image", image)
     if pixels.dtype.kind in "iu" and not (is_counted or isinstance(image, list | tuple)):
-        scaled: Floats = np.multiply(
-            pixels, 1 / np.iinfo(pixels.dtype).max, dtype=np.float64, order="C"
-        )
+        scaled = np.empty(pixels.shape)
+        np.multiply(pixels, 1 / np.iinfo(pixels.dtype).max, out=scaled)
         return np.maximum(scaled, -1, out=scaled) if pixels.dtype.kind == "i" else scaled
     is_single = pixels.dtype.kind == "f" and pixels.itemsize <= 4
     return contiguous(pixels, np.float32 if is_single else np.float64)
