@@ -7,6 +7,7 @@ scikit-learn.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+# Not lazy: a rank that exits before its first distributed call must still tell the others.
 from fenchel import _departure as _departure
 from fenchel._native import __version__ as __version__
 from fenchel._warnings import ConvergenceWarning as ConvergenceWarning
