@@ -263,6 +263,21 @@ def test_gradients_follow_the_chain_rule():
     assert fc.L1().moreau_envelope(0.5).gradient(0.2) == pytest.approx(0.4)
 
 
+@pytest.mark.parametrize("norm", [fc.L1(), 2 * fc.GroupL2(2), fc.L2()], ids=repr)
+def test_the_gradient_of_an_envelope_is_the_step_of_the_prox(norm):
+    assert_allclose(norm.moreau_envelope(0.3).gradient(c), (c - norm.prox(c, 0.3)) / 0.3)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("n", [128, 129, 1300])
+def test_the_prox_of_a_large_quadratic_solves_its_system(n, order):
+    rng = np.random.default_rng(n)
+    root, (q, v) = rng.standard_normal((n, n // 2)), rng.standard_normal((2, n))
+    P = np.asarray(root @ root.T / n, order=order)
+    x = fc.Quadratic(P, q).prox(v, 2.0)
+    assert_allclose(x + 2 * (P @ x + q), v, atol=1e-10)
+
+
 def test_the_conjugate_of_a_sum_meets_youngs_equality():
     f = fc.LeastSquares(B.T, b[0]) + fc.L2() + fc.SquaredL2(w)
     x = f.prox(c)

@@ -32,6 +32,7 @@ def objectives():
     return {
         "logistic": fc.Logistic(y) @ A + 5 * fc.SquaredL2(),
         "by columns": fc.Logistic(y) @ np.asfortranarray(A) + 5 * fc.L1(),
+        "squares by columns": fc.LeastSquares(np.asfortranarray(A[:599]), b[:599]) + 20 * fc.L1(),
         "unscaled": fc.LeastSquares(A * np.logspace(-3, 3, 12), b) + fc.L1(),
         "sparse": fc.Logistic(y) @ S + 0.5 * fc.L1(rng.uniform(0, 2, 150)) + fc.SquaredL2(),
         "csc": fc.SquaredHinge(y) @ S.tocsc() + fc.L1() + fc.NonNegative(),
@@ -214,6 +215,28 @@ def test_threads_change_no_bit(method, is_sparse):
 def test_lock_free_methods_work_on_several_threads(method, error, is_sparse):
     result = run(large(is_sparse), method, threads=3, max_iter=30 if method == "hogwild" else 500)
     assert result.fun <= (1 + error) * fc.minimize(large(is_sparse)).fun
+
+
+@pytest.mark.parametrize("method", LOCK_FREE)
+def test_on_dense_data_lock_free_methods_are_serial(method):
+    one, three = (run(large(False), method, threads=t, max_iter=3) for t in (1, 3))
+    assert one.method == method
+    assert np.array_equal(one.x, three.x)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("rows", [5, 32, 203])
+def test_cyclic_steps_on_least_squares_are_the_textbook_ones(rows, order, dtype):
+    rng = np.random.default_rng(rows)
+    A, b = np.asarray(rng.standard_normal((rows, 9)), dtype, order), rng.standard_normal(rows)
+    found = iterate(3 * fc.LeastSquares(A, b) + 1.5 * fc.L1(), "cd", 2, order="cyclic").x
+    x, A = np.zeros(9), A.astype(float)
+    for j in [*range(9)] * 2:
+        square = A[:, j] @ A[:, j]
+        free = x[j] * square - A[:, j] @ (A @ x - b)
+        x[j] = np.sign(free) * max(abs(free) - 0.5, 0) / square
+    np.testing.assert_allclose(found, x, atol=1e4 * np.finfo(dtype).eps)
 
 
 def test_the_seed_decides_the_draws():

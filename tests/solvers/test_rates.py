@@ -87,9 +87,26 @@ def test_em_always_decreases():
     assert_decreases(iterate(problem("poisson_regression").objective(), "em", 200).trace.fun)
 
 
-def test_em_is_richardson_lucy():
+# A large matrix is read once for both of a gradient's products.
+SHAPES = [(20, 6), (1031, 131)]
+
+
+@pytest.mark.parametrize(("m", "n"), SHAPES)
+def test_ista_with_a_fixed_step_is_the_textbook_one(m, n):
     draw = Draw()
-    A, counts, x = draw.uniform(0, 1, 20, 6), draw.array(draw.rng.poisson(5, 20)), np.ones(6)
+    A, y, x = draw.normal(m, n), np.sign(draw.normal(m)), np.zeros(n)
+    step = 1 / np.linalg.norm(A, 2) ** 2
+    result = iterate(fc.Logistic(y) @ A + fc.L1(), "ista", 10, step=step)
+    for _ in range(10):
+        x = x + step * A.T @ (y / (1 + np.exp(y * (A @ x))))
+        x = np.sign(x) * (np.abs(x) - step).clip(0)
+    np.testing.assert_allclose(result.x, x, atol=1e-13)
+
+
+@pytest.mark.parametrize(("m", "n"), SHAPES)
+def test_em_is_richardson_lucy(m, n):
+    draw = Draw()
+    A, counts, x = draw.uniform(0, 1, m, n), draw.array(draw.rng.poisson(5, m)), np.ones(n)
     result = iterate(fc.Poisson(counts) @ A + fc.NonNegative(), "em", 10, x)
     for _ in range(10):
         x = x * (A.T @ (counts / (A @ x))) / A.sum(axis=0)

@@ -1,11 +1,14 @@
 use faer::MatMut;
 
 use crate::memory::grow;
+use crate::simd::prefetch;
 use crate::vector::{below, pieces};
-use crate::{Columns, Matrix, Order, threads};
+use crate::{Columns, Matrix, Order, Real, Values, threads};
 
-/// Rows transposed at once: a cache line of each column, several times over.
-const BLOCK: usize = 32;
+/// The rows and the columns that are transposed at once. The next such block fits beside it in the
+/// first-level cache.
+const ROWS: usize = 16;
+const COLUMNS: usize = 64;
 
 /// Centred columns in column-major order, for methods that read one column at a time.
 #[derive(Default)]
@@ -61,7 +64,7 @@ impl ColumnCopy {
                 out,
             );
         }
-        let band = (rows / 16).next_multiple_of(BLOCK).max(BLOCK);
+        let band = (rows / 16).next_multiple_of(ROWS).max(2 * ROWS);
         let mut rest = Some(MatMut::from_column_major_slice_mut(out, rows, columns.count()));
         let tasks = pieces(0..rows, band).filter_map(|rows| {
             let (head, tail) = rest.take()?.split_at_row_mut(rows.len());
@@ -69,14 +72,13 @@ impl ColumnCopy {
             Some((rows, head))
         });
         threads::map(tasks, 8 * columns.work(), |(band, mut out)| {
-            let mut buffer = Vec::new();
-            for rows in pieces(band.clone(), BLOCK) {
-                let block = columns.pack(
-                    std::slice::from_ref(&rows),
-                    &[1.0; BLOCK][..rows.len()],
-                    &mut buffer,
-                );
-                out.as_mut().subrows_mut(rows.start - band.start, rows.len()).copy_from(block);
+            for some in pieces(0..columns.count(), COLUMNS) {
+                let out = out.as_mut().subcols_mut(some.start, some.len());
+                match columns.matrix.storage.as_dense() {
+                    Some(Values::Double(x)) => transpose(&x, band.start, columns.slice(some), out),
+                    Some(Values::Single(x)) => transpose(&x, band.start, columns.slice(some), out),
+                    _ => unreachable!("columns are sparse only in column-major order"),
+                }
             }
         });
     }
@@ -86,5 +88,26 @@ impl ColumnCopy {
         let matrix = Matrix::dense(self.values(), self.rows, self.count, Order::ColumnMajor)
             .expect("the values fit the shape");
         action(Columns::new(&matrix, &(0..self.count).collect::<Vec<_>>(), &vec![0.0; self.count]))
+    }
+}
+
+/// Copies `columns` of the row-major `values`, from the `first` row on.
+fn transpose<T: Real>(values: &[T], first: usize, columns: Columns, mut out: MatMut<f64>) {
+    let stride = columns.matrix.columns();
+    for rows in pieces(0..out.nrows(), ROWS) {
+        let (block, mut announced) = (&values[(first + rows.start) * stride..], usize::MAX);
+        for (k, (&j, centre)) in columns.indices.iter().zip(columns.centres).enumerate() {
+            // The hardware follows neither so many rows nor so many columns.
+            let line = j * size_of::<T>() / 64;
+            if std::mem::replace(&mut announced, line) != line {
+                (ROWS..2 * ROWS).for_each(|i| prefetch(block, i * stride + j));
+            }
+            let column = out.as_mut().col_mut(k).try_as_col_major_mut().expect("it is contiguous");
+            let column = &mut column.as_slice_mut()[rows.start..];
+            (ROWS..2 * ROWS).step_by(8).for_each(|i| prefetch(column, i));
+            for (i, entry) in column[..rows.len()].iter_mut().enumerate() {
+                *entry = block[i * stride + j].to_f64() - centre;
+            }
+        }
     }
 }

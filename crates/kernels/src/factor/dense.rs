@@ -6,6 +6,7 @@ use faer::prelude::*;
 use faer::{Accum, Par};
 
 use super::{Triangular, probe};
+use crate::matrix::lines::{combine, dots};
 use crate::vector::{axpy, dot, pieces};
 use crate::{Interrupted, Square, Stop, threads, vectorized};
 
@@ -15,6 +16,8 @@ const TASK_ROWS: usize = 192;
 const PROBES: usize = 4;
 /// The rows of a column that stay in registers.
 const STRIP: usize = 16;
+/// The unknowns that a solve finds one by one, before it takes them to the other rows together.
+const SOLVED: usize = 128;
 
 /// The Cholesky factor of a dense matrix.
 #[derive(Clone, Debug, Default)]
@@ -137,17 +140,38 @@ fn in_tasks(
 
 impl Triangular for DenseFactor {
     fn forward(&mut self, b: &mut [f64]) {
-        for j in 0..b.len() {
-            let column = self.lower.column(j);
-            b[j] /= column[j];
-            axpy(-b[j], &column[j + 1..], &mut b[j + 1..]);
+        let lower = &self.lower;
+        for panel in pieces(0..b.len(), SOLVED) {
+            let (b, below) = b.split_at_mut(panel.end);
+            let mut steps = [0.0; SOLVED];
+            for (j, step) in panel.clone().zip(&mut steps) {
+                b[j] /= lower.column(j)[j];
+                *step = -b[j];
+                axpy(*step, &lower.column(j)[j + 1..panel.end], &mut b[j + 1..]);
+            }
+            if !below.is_empty() {
+                let half = below.len().div_ceil(2).next_multiple_of(SOLVED);
+                threads::for_rows(below, (1, half), SOLVED, &|first, b| {
+                    combine(|k| &lower.column(panel.start + k)[panel.end + first..], (), &steps, b);
+                });
+            }
         }
     }
 
     fn backward(&mut self, b: &mut [f64]) {
-        for j in (0..b.len()).rev() {
-            let column = self.lower.column(j);
-            b[j] = (b[j] - dot(&column[j + 1..], &b[j + 1..])) / column[j];
+        let lower = &self.lower;
+        for start in (0..b.len()).step_by(SOLVED).rev() {
+            let end = b.len().min(start + SOLVED);
+            let ((b, below), mut sums) = (b.split_at_mut(end), [0.0; SOLVED]);
+            if !below.is_empty() {
+                threads::for_rows(&mut sums, (1, SOLVED / 4), below.len(), &|first, sums| {
+                    dots(|k| &lower.column(start + first + k)[end..], (), below, sums);
+                });
+            }
+            for j in (start..end).rev() {
+                let known = sums[j - start] + dot(&lower.column(j)[j + 1..end], &b[j + 1..]);
+                b[j] = (b[j] - known) / lower.column(j)[j];
+            }
         }
     }
 

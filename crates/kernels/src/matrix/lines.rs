@@ -189,7 +189,7 @@ impl<'a, T: Real, const N: usize> Group<'a, T, N> {
 }
 
 /// outₖ ← outₖ + (line(k) − centres)·v
-pub(super) fn dots<'a, T: Real>(
+pub(crate) fn dots<'a, T: Real>(
     line: impl Fn(usize) -> &'a [T],
     centres: impl Centres,
     v: &[f64],

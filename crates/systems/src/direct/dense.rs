@@ -3,7 +3,7 @@
 use fenchel_core::Result;
 use fenchel_kernels::factor::DenseFactor;
 use fenchel_kernels::vector::axpy;
-use fenchel_kernels::{Columns, Matrix, Square, Stop, WeightedRows};
+use fenchel_kernels::{Columns, Matrix, Order, Square, Stop, WeightedRows};
 
 use super::{Body, Term};
 use crate::Cost;
@@ -46,7 +46,7 @@ pub(super) fn gram(
 
 #[derive(Default)]
 pub(super) struct DenseNormal {
-    /// For each term a factor, and a matrix whose lower triangle counts.
+    /// For each term a factor, and a matrix whose lower triangle counts. A dense Hessian's is empty.
     grams: Vec<(f64, Square)>,
     pub factor: DenseFactor,
 }
@@ -73,16 +73,30 @@ impl DenseNormal {
         stop: Stop,
     ) -> Result<()> {
         self.grams.resize_with(terms.len(), Default::default);
-        for (term, (factor, gram)) in
-            terms.iter().zip(&mut self.grams).filter(|(term, _)| term.is_stale)
-        {
-            *factor = assemble(term, diagonal.len(), gram, stop)?;
+        let mut in_place = Vec::new();
+        for (term, (factor, gram)) in terms.iter().zip(&mut self.grams) {
+            match &term.body {
+                Body::Dense(dense) if term.is_hessian => {
+                    // It is symmetric, so its lines in memory serve as its columns.
+                    let (factor, matrix) = dense.source.matrix(stop)?;
+                    let by_rows = matrix.order() == Order::RowMajor;
+                    let matrix = if by_rows { matrix.transpose() } else { matrix };
+                    in_place.push((term.scale * factor, matrix));
+                }
+                _ if term.is_stale => *factor = assemble(term, diagonal.len(), gram, stop)?,
+                _ => {}
+            }
         }
         let column = |j: usize, entries: &mut [f64]| {
             entries.fill(0.0);
             entries[0] = diagonal[j];
+            for (factor, matrix) in &in_place {
+                Columns::new(matrix, &[j], &[0.0]).add_rows(j..diagonal.len(), &[*factor], entries);
+            }
             for (term, (factor, gram)) in terms.iter().zip(&self.grams) {
-                axpy(term.scale * factor, &gram.column(j)[j..], entries);
+                if gram.size() > 0 {
+                    axpy(term.scale * factor, &gram.column(j)[j..], entries);
+                }
             }
         };
         Ok(self.factor.factor(diagonal.len(), &column, tolerance, stop)?)
@@ -91,7 +105,7 @@ impl DenseNormal {
 
 /// Writes a term's normal matrix up to a factor, which it returns.
 fn assemble(term: &Term, size: usize, out: &mut Square, stop: Stop) -> Result<f64> {
-    if let (Body::Dense(dense), false) = (&term.body, term.is_hessian) {
+    if let Body::Dense(dense) = &term.body {
         let (factor, matrix) = dense.source.matrix(stop)?;
         let ones = if term.weights.is_empty() { vec![1.0; dense.rows] } else { Vec::new() };
         let weights = if ones.is_empty() { &term.weights } else { &ones };

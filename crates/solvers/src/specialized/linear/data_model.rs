@@ -12,6 +12,9 @@ use super::woodbury::RowGram;
 
 /// Work between two polls of the watch.
 const POLL_WORK: usize = 1 << 25;
+/// A batch of a row-major matrix stays in cache, unless it would have too few columns to fill cache lines.
+const COPIED_ENTRIES: usize = 1 << 19;
+const FEWEST_COPIED: usize = 64;
 /// Sweeps in one call; the caller then refreshes the gradient from the data.
 const MOST_SWEEPS: usize = 200;
 /// Sweeps give way to conjugate gradients once they lower the logarithm of the movement by less
@@ -182,11 +185,13 @@ impl<'m> DataModel<'m> {
             order.shuffle(rng);
         }
         let by_rows = columns.matrix().order() == Order::RowMajor;
-        let (batches, mut copy) =
-            ((1 + work / POLL_WORK).max(if by_rows { 8 } else { 1 }), ColumnCopy::default());
-        for batch in
-            order.chunks(order.len().div_ceil(batches)).take_while(|_| !watch.should_stop())
-        {
+        let (mut size, mut copy) =
+            (order.len().div_ceil(1 + work / POLL_WORK), ColumnCopy::default());
+        if by_rows {
+            let cached = (COPIED_ENTRIES / self.slopes.len().max(1)).max(FEWEST_COPIED);
+            size = size.min(order.len().div_ceil(8)).min(cached);
+        }
+        for batch in order.chunks(size).take_while(|_| !watch.should_stop()) {
             movement += if by_rows {
                 // Neighbouring columns are copied out together, so that each cache line is read once.
                 copy.retain(&[]);
