@@ -29,9 +29,9 @@ pub fn fit_each(
     data: Dataset,
     options: Options,
 ) -> PyResult<Vec<Fit>> {
-    let (pool, models, data) = (pool_for(&models, &options), view_all(&models)?, data.view()?);
-    let fits = options.run(py, pool, |options| linear::fit_each(&models, &data, options))?;
-    Ok(fits.into_iter().map(Fit).collect())
+    fit_all(py, (&models, &data, &options), |models, data, options| {
+        linear::fit_each(models, data, options)
+    })
 }
 
 #[pyfunction]
@@ -41,9 +41,23 @@ pub fn path(
     data: Dataset,
     options: Options,
 ) -> PyResult<Vec<Fit>> {
-    let (pool, candidates, data) =
-        (pool_for(&candidates, &options), view_all(&candidates)?, data.view()?);
-    let fits = options.run(py, pool, |options| linear::path(&candidates, &data, options))?;
+    fit_all(py, (&candidates, &data, &options), |candidates, data, options| {
+        linear::path(candidates, data, options)
+    })
+}
+
+fn fit_all(
+    py: Python<'_>,
+    (objectives, data, options): (&[Objective], &Dataset, &Options),
+    fit: fn(
+        &[linear::Objective],
+        &linear::Dataset,
+        &linear::Options,
+    ) -> fenchel::Result<Vec<linear::Fit>>,
+) -> PyResult<Vec<Fit>> {
+    let (pool, objectives, data) =
+        (pool_for(objectives, options), view_all(objectives)?, data.view()?);
+    let fits = options.run(py, pool, |options| fit(&objectives, &data, options))?;
     Ok(fits.into_iter().map(Fit).collect())
 }
 

@@ -37,6 +37,15 @@ pub(super) fn together<R>(
     }
 }
 
+/// [`together`] for a call that makes fits, each of which reports the traffic of all.
+pub(super) fn all_together(
+    options: &Options,
+    call: impl FnOnce(Option<&Team>) -> Result<Vec<Fit>>,
+) -> Result<Vec<Fit>> {
+    let (fits, traffic) = together(options, call)?;
+    Ok(fits.into_iter().map(|fit| Fit { traffic, ..fit }).collect())
+}
+
 impl Job<'_> {
     /// Checks the data, and calls `body` on the threads, for a call with so many `folds`.
     pub fn run<R: Send>(

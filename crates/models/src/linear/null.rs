@@ -1,8 +1,10 @@
 //! The best model that has no features, and the checks of the targets that come with it.
 
+use std::iter::zip;
+
 use fenchel_core::{Error, Result};
-use fenchel_kernels::vector::{dot, sum};
-use fenchel_kernels::{Matrix, Order};
+use fenchel_kernels::vector::{dot, pieces, sum};
+use fenchel_kernels::{ColumnCopy, Columns, Matrix, Order};
 use fenchel_solvers::Peers;
 
 use super::{Dataset, Loss};
@@ -153,20 +155,21 @@ fn check_targets(loss: Loss, y: &[f64]) -> Result<()> {
 
 /// The [`centre`] of each target, less the offsets.
 fn centres(loss: Loss, data: &Dataset, shares: &[f64], fit_intercept: bool) -> Result<Vec<f64>> {
-    let of_target = |k: usize| {
-        let less_offset =
-            |(i, y): (usize, &f64)| y - data.offsets.map_or(0.0, |offsets| offsets[i]);
-        let y: Vec<f64> = data
-            .y
-            .iter()
-            .skip(k)
-            .step_by(data.columns_of_y())
-            .enumerate()
-            .map(less_offset)
-            .collect();
-        centre(loss, &y, shares, fit_intercept)
-    };
-    (0..data.columns_of_y()).map(of_target).collect()
+    let (rows, width) = (shares.len(), data.columns_of_y());
+    let (y, mut copy) =
+        (Matrix::dense(data.y, rows, width, Order::RowMajor)?, ColumnCopy::default());
+    let mut centres = Vec::new();
+    // A cache line of each row is read once, for all the targets in it.
+    for some in pieces(0..width, 8) {
+        copy.retain(&[]);
+        copy.append(Columns::new(&y, &Vec::from_iter(some.clone()), &[0.0; 8][..some.len()]));
+        for y in copy.values().chunks(rows.max(1)) {
+            let less = |offsets: &[f64]| Vec::from_iter(zip(y, offsets).map(|(y, own)| y - own));
+            let less = data.offsets.map(less);
+            centres.push(centre(loss, less.as_deref().unwrap_or(y), shares, fit_intercept)?);
+        }
+    }
+    Ok(centres)
 }
 
 fn require(y: &[f64], rule: &str, is_allowed: impl Fn(f64) -> bool) -> Result<()> {

@@ -3,7 +3,7 @@ use fenchel_solvers::{Kept, LinearSolver, Regularizer, Start};
 
 use super::classes::Present;
 use super::dataset::Prepared;
-use super::job::{Job, together};
+use super::job::{Job, all_together};
 use super::rounding::Rounding;
 use super::setting::Setting;
 use super::{Coefficients, Dataset, Estimator, Fit, Objective, Options};
@@ -15,7 +15,7 @@ pub fn path<E: Estimator>(candidates: &[E], data: &Dataset, options: &Options) -
 }
 
 fn path_of(objectives: &[Objective], data: &Dataset, options: &Options) -> Result<Vec<Fit>> {
-    let (mut fits, traffic) = together(options, |team| {
+    all_together(options, |team| {
         check_candidates(objectives)?;
         if objectives.iter().any(|other| !other.penalty.is_like(objectives[0].penalty)) {
             return Err(Error::invalid("candidates", "must share one kind of penalty"));
@@ -24,9 +24,7 @@ fn path_of(objectives: &[Objective], data: &Dataset, options: &Options) -> Resul
             let fits = follow(objectives, data, options, job)?;
             job.confirm(&fits[fits.len() - 1]).map(|()| fits)
         })
-    })?;
-    fits.iter_mut().for_each(|fit| fit.traffic = traffic);
-    Ok(fits)
+    })
 }
 
 /// There must be at least one, and all of one loss.

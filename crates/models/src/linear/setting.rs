@@ -2,8 +2,8 @@
 
 use fenchel_core::{Error, Result, SampleLoss};
 use fenchel_functions::SortedL1;
-use fenchel_kernels::vector::dot;
-use fenchel_kernels::{Design, Matrix, MatrixError, Shard};
+use fenchel_kernels::vector::{dot, shift_rows};
+use fenchel_kernels::{Design, Matrix, MatrixError, Shard, memory};
 use fenchel_solvers::{Family, Layout, Peers, Regularizer, Start};
 
 use super::dataset::Prepared;
@@ -41,15 +41,13 @@ impl<'a> Setting<'a> {
         let (null, Weighing { shares, total: total_weight, is_heaviest }) =
             NullModel::new(objective.loss, data, options.fit_intercept, peers)?;
         let (outputs, width) = (null.shifts.len(), data.columns_of_y());
-        let targets =
-            data.y.iter().zip(null.shifts.iter().cycle()).map(|(y, shift)| y - shift).collect();
-        let weights = if width == 1 {
-            shares.clone()
-        } else {
-            shares.iter().flat_map(|&share| std::iter::repeat_n(share, width)).collect()
-        };
+        let mut targets = memory::zeros(data.y.len());
+        targets.copy_from_slice(data.y);
+        shift_rows(&mut targets, &Vec::from_iter(null.shifts[..width].iter().map(|shift| -shift)));
+        let mut weights = memory::zeros(data.y.len());
+        weights.chunks_mut(width).zip(&shares).for_each(|(row, &share)| row.fill(share));
         let loss = objective.loss.summed((targets, weights), rows, data.offsets)?;
-        let mut slopes = vec![0.0; rows * outputs];
+        let mut slopes = memory::zeros(rows * outputs);
         let value = loss.slopes(0, &null.intercepts.repeat(rows), &mut slopes);
         if !value.is_finite() {
             return Err(Error::invalid(

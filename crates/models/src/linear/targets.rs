@@ -1,11 +1,12 @@
 //! Least squares for several targets, each a model of its own.
 
 use fenchel_core::{Certificate, Error, Result, Status};
+use fenchel_kernels::memory;
 use fenchel_kernels::vector::shift_rows;
 use fenchel_solvers::Method;
 
 use super::dataset::Prepared;
-use super::job::{Job, together};
+use super::job::{Job, all_together};
 use super::path::{follow, follow_in};
 use super::setting::Setting;
 use super::{Coefficients, Dataset, Estimator, Fit, Loss, Objective, Options, Penalty};
@@ -19,7 +20,7 @@ pub fn fit_each<E: Estimator>(models: &[E], data: &Dataset, options: &Options) -
 
 fn each_of(objectives: &[Objective], data: &Dataset, options: &Options) -> Result<Vec<Fit>> {
     let targets = objectives.len();
-    let (mut fits, traffic) = together(options, |team| {
+    all_together(options, |team| {
         let joint: Vec<Objective> = objectives.iter().map(of_all_targets).collect::<Result<_>>()?;
         if targets == 0 || data.y.len() != data.x.rows() * targets {
             let (entries, rows) = (data.y.len(), data.x.rows());
@@ -47,9 +48,7 @@ fn each_of(objectives: &[Objective], data: &Dataset, options: &Options) -> Resul
             })?;
             job.confirm(&fits[targets - 1]).map(|()| fits)
         })
-    })?;
-    fits.iter_mut().for_each(|fit| fit.traffic = traffic);
-    Ok(fits)
+    })
 }
 
 /// Target `k` on its own, unless its `part` of a joint fit has converged. It goes on from that part.
@@ -119,7 +118,8 @@ fn ridges(joint: Objective, data: &Prepared, options: &Options, job: &Job) -> Re
 /// Half the mean squared error of each output.
 fn losses(setting: &Setting, data: &Dataset, outputs: &[Coefficients]) -> Result<Vec<f64>> {
     let (width, mut x) = (outputs.len(), setting.point(outputs)?);
-    let (mut intercepts, mut z) = (x.split_off(data.x.columns() * width), vec![0.0; data.y.len()]);
+    let (mut intercepts, mut z) =
+        (x.split_off(data.x.columns() * width), memory::zeros(data.y.len()));
     intercepts.resize(width, 0.0);
     setting.design.columns().multiply_wide(&x, width, &mut z);
     shift_rows(&mut z, &intercepts);
