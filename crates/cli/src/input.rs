@@ -10,6 +10,15 @@ use fenchel_io::{Data, DecimalMark, Dialect, Encoding, Format, Missing, Request,
 use crate::console;
 use crate::failure::Result;
 
+pub const FORMATS: [(&str, Format); 6] = [
+    ("table", Format::Table),
+    ("parquet", Format::Parquet),
+    ("npy", Format::Npy),
+    ("npz", Format::Npz),
+    ("mtx", Format::MatrixMarket),
+    ("libsvm", Format::Libsvm),
+];
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
 pub struct Input {
@@ -38,7 +47,7 @@ pub struct Input {
 #[command(next_help_heading = "Reading")]
 pub struct DialectOptions {
     /// The kind of file [default: from its name or its contents]
-    #[arg(long, value_parser = choice([("table", Format::Table), ("parquet", Format::Parquet), ("libsvm", Format::Libsvm), ("npy", Format::Npy), ("npz", Format::Npz), ("mtx", Format::MatrixMarket)]))]
+    #[arg(long, value_parser = choice(FORMATS))]
     format: Option<Format>,
     /// The character between fields, or tab or space [default: detected]
     #[arg(long, value_name = "CHAR", value_parser = delimiter)]
@@ -122,7 +131,7 @@ pub fn on_pool<R: Send>(threads: Option<usize>, job: impl FnOnce() -> R + Send) 
 }
 
 /// Parses one of a few words, which the help lists.
-fn choice<T: Clone + Send + Sync + 'static, const N: usize>(
+pub fn choice<T: Clone + Send + Sync + 'static, const N: usize>(
     choices: [(&'static str, T); N],
 ) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(choices.each_ref().map(|(word, _)| *word))

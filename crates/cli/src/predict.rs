@@ -14,6 +14,7 @@ use crate::input::Input;
 use crate::{Exit, console, predictions};
 
 #[derive(clap::Args)]
+#[command(mut_arg("threads", |threads| threads.help("The number of threads [default: all cores]")))]
 pub struct Args {
     /// A model saved by `fenchel fit -o` or `fenchel complete -o`
     model: PathBuf,

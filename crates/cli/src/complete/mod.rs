@@ -15,14 +15,14 @@ pub use ratings::{Pairs, predict, read};
 use report::Report;
 
 use crate::failure::Result;
-use crate::input::{DialectOptions, on_pool};
+use crate::input::{DialectOptions, FORMATS, choice, on_pool};
 use crate::limits::Limits;
 use crate::names::one_of;
 use crate::numbers::non_negative;
 use crate::{Exit, console};
 
 #[derive(clap::Args)]
-#[command(allow_negative_numbers = true)]
+#[command(allow_negative_numbers = true, mut_arg("format", without_libsvm))]
 pub struct Args {
     /// Tables of user, item and rating, perhaps .gz, .bz2 or .xz, or one .mtx, .npz or .npy matrix; - is standard input
     #[arg(required = true, value_name = "FILE")]
@@ -71,8 +71,17 @@ pub struct Args {
     /// Leave a column out, by name or position; may be repeated
     #[arg(long, value_name = "COLUMN", help_heading = "Reading")]
     ignore: Vec<String>,
+    /// For a row with no rating: leave it out, with a note, or stop
+    #[arg(long = "missing", value_name = "RULE", default_value = "drop", help_heading = "Reading")]
+    #[arg(action = clap::ArgAction::Set, value_parser = choice([("drop", false), ("error", true)]))]
+    refuses_gaps: bool,
     #[command(flatten)]
     dialect: DialectOptions,
+}
+
+fn without_libsvm(format: clap::Arg) -> clap::Arg {
+    let [formats @ .., _libsvm] = FORMATS;
+    format.value_parser(choice(formats))
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
@@ -80,6 +89,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let rated = RatingColumns {
         rating: args.rating.clone(),
         needs_rating: true,
+        refuses_gaps: args.refuses_gaps,
         ..args.pairs.columns(&args.ignore)
     };
     let mut ratings = on_pool(args.limits.threads(), || read(&args.files, &args.dialect, &rated))?;

@@ -79,6 +79,8 @@ fn bad_ratings_and_options_are_named() {
         (1, "complete infinite.csv", "line 3"),
         (1, "complete empty.csv", "no rows"),
         (1, "complete blank.csv", "blank.csv"),
+        (1, "complete blank.csv --missing error", "line 2, column 3"),
+        (2, "complete ratings.csv --format libsvm", "possible values: table"),
         (2, "complete ratings.csv --rank 11", "--rank: a 12×10 matrix cannot have rank 11"),
         (3, "complete ratings.csv --rank 2 --alpha 1 --max-iter 0 --tol 1e-9", "iteration limit"),
     ] {

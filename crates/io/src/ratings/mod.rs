@@ -6,7 +6,7 @@ mod matrix;
 use std::path::Path;
 
 use crate::error::{Error, Place, Result};
-use crate::request::{Dialect, Format, Request};
+use crate::request::{Dialect, Format, Missing, Request};
 use crate::table::parquet::Parquet;
 use crate::table::{Header, Rows, Rules, Sample, has_double_colons};
 use crate::text::Text;
@@ -29,9 +29,16 @@ pub struct RatingColumns {
     pub ignore: Vec<String>,
     /// Whether the ratings are read, or only the pairs, as when predicting.
     pub needs_rating: bool,
+    /// Whether a table's row with no rating is an error, rather than NaN.
+    pub refuses_gaps: bool,
 }
 
 impl RatingColumns {
+    fn request(&self, dialect: Dialect) -> Request {
+        let missing = if self.refuses_gaps { Missing::Error } else { Missing::Drop };
+        Request { dialect, missing, ..Request::default() }
+    }
+
     fn names_columns(&self) -> bool {
         [&self.user, &self.item, &self.rating].iter().any(|name| name.is_some())
             || !self.ignore.is_empty()
@@ -87,7 +94,7 @@ fn read(paths: &[&Path], dialect: &Dialect, wanted: &RatingColumns) -> Result<Ra
                 let roles = columns::assign(&header, wanted, &mut ratings)?;
                 file.read(
                     0..file.rows(),
-                    &Rules::new(header, roles, &Request::default()),
+                    &Rules::new(header, roles, &wanted.request(dialect.clone())),
                     &mut rows,
                 )?
             }
@@ -142,7 +149,6 @@ fn read_text(
     let Some(sample) = Sample::read(&mut text, &dialect, &is_wanted, &[])? else { return Ok(()) };
     columns::check_for_bare_index(&sample, wanted)?;
     let roles = columns::assign(&sample.header, wanted, ratings)?;
-    let layout =
-        sample.into_layout(roles, &Request { dialect, ..Request::default() }, &mut text)?;
+    let layout = sample.into_layout(roles, &wanted.request(dialect), &mut text)?;
     rows.read(text, &layout)
 }

@@ -71,8 +71,7 @@ impl Rules {
     /// NaN, if the field is missing and may be.
     #[inline]
     pub fn gap(&self, role: Role, field: &[u8]) -> Option<f64> {
-        ((self.allows_gaps || role == Role::Rating) && self.is_missing(role, field))
-            .then_some(f64::NAN)
+        (self.allows_gaps && self.is_missing(role, field)).then_some(f64::NAN)
     }
 
     /// The id or the level in a field. A missing level is blank.
