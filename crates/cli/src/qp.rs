@@ -65,6 +65,9 @@ pub fn run(args: &Args) -> Result<Exit> {
         return Ok(Exit::Success);
     }
     console::say("warning", format!("the run did not converge: {}", report.verdict()));
+    if let Some(path) = args.output.as_ref().filter(|_| solution.certificate.is_some()) {
+        console::say("note", format!("there is no solution, so {} is not written", path.display()));
+    }
     Ok(Exit::NotConverged)
 }
 

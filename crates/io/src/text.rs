@@ -33,6 +33,15 @@ pub(crate) struct Text {
 impl Text {
     /// Opens a file, or standard input for `-`.
     pub fn open(path: &Path, encoding: Option<&'static Encoding>) -> Result<Self> {
+        Self::open_or_advise(path, encoding, table_remedy)
+    }
+
+    /// The same, with the `remedy` for a file that starts with some bytes and is no text.
+    pub fn open_or_advise(
+        path: &Path,
+        encoding: Option<&'static Encoding>,
+        remedy: fn(&[u8]) -> &str,
+    ) -> Result<Self> {
         let bytes = decompress(path).map_err(|e| Place::file(path).error(e))?;
         let decoded = DecodeReaderBytesBuilder::new()
             .encoding(encoding)
@@ -51,7 +60,8 @@ impl Text {
         };
         text.read_more()?;
         if memchr(0, &text.pending).is_some() {
-            return Err(Place::file(path).error(explain_binary(&text.pending)));
+            let reason = format!("this is not a text file; {}", remedy(&text.pending));
+            return Err(Place::file(path).error(reason));
         }
         Ok(text)
     }
@@ -146,9 +156,8 @@ impl Text {
     }
 }
 
-/// What to do with a file that starts with these bytes, and is no text.
-fn explain_binary(bytes: &[u8]) -> String {
-    let remedy = match bytes {
+fn table_remedy(bytes: &[u8]) -> &str {
+    match bytes {
         [b'P', b'A', b'R', b'1', ..] => "it is Parquet, so pass --format parquet",
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
             "it is a NumPy array, so save it uncompressed, under a name that ends in .npy"
@@ -160,8 +169,7 @@ fn explain_binary(bytes: &[u8]) -> String {
             "save it as CSV or Parquet, compressed with gzip, bzip2 or xz if at all; \
              for UTF-16 with no byte-order mark, pass --encoding utf-16le"
         }
-    };
-    format!("this is not a text file; {remedy}")
+    }
 }
 
 /// A space, which is trimmed from the field before, keeps the length.

@@ -14,6 +14,7 @@ use crate::text::Text;
 use fields::Form;
 
 const LONGEST_FILE: u64 = 4 << 30;
+const ONLY_MPS: &str = "save the problem in the MPS or QPS format, since no other is read";
 
 /// Minimize ½xᵀPx + qᵀx + constant with l ≤ Ax ≤ u.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,7 +54,7 @@ struct Fault {
 /// Fields are taken to lie between blanks. Only if that fails are they taken from the columns of the
 /// fixed form, in which names may hold spaces.
 pub fn read_mps(path: &Path, encoding: Option<&'static Encoding>) -> Result<QuadraticProgram> {
-    let mut text = Text::open(path, encoding)?;
+    let mut text = Text::open_or_advise(path, encoding, |_| ONLY_MPS)?;
     while !text.ended {
         if text.pending.len() as u64 >= LONGEST_FILE {
             return Err(Place::file(path).error("the text is longer than the limit of 4 GiB"));

@@ -35,6 +35,8 @@ pub struct Column<'t> {
     pub lower: Option<f64>,
     pub upper: Option<f64>,
     pub line: usize,
+    /// The first line to name it, if COLUMNS does not.
+    unlisted_at: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -82,7 +84,13 @@ impl<'t> Model<'t> {
             return self.columns.len() - 1;
         }
         *self.column_indices.entry(name).or_insert_with(|| {
-            self.columns.push(Column { name, lower: None, upper: None, line: 0 });
+            self.columns.push(Column {
+                name,
+                lower: None,
+                upper: None,
+                line: 0,
+                unlisted_at: None,
+            });
             self.columns.len() - 1
         })
     }
@@ -92,9 +100,33 @@ impl<'t> Model<'t> {
         index.ok_or_else(|| format!("there is no row {} in ROWS", quote(name)))
     }
 
-    pub fn column(&self, name: &[u8]) -> Result<usize, String> {
-        let index = self.column_indices.get(name).copied();
-        index.ok_or_else(|| format!("there is no column {} in COLUMNS", quote(name)))
+    /// The index of a column that a `line` after COLUMNS names.
+    pub fn column(&mut self, name: &'t [u8], line: usize) -> usize {
+        let (known, index) = (self.columns.len(), self.add_column(name));
+        if index == known {
+            self.columns[index].unlisted_at = Some(line);
+        }
+        index
+    }
+
+    /// HiGHS does not list a variable that is only in the quadratic part. Any other is a misspelling.
+    fn unlisted_note(&self) -> Result<Option<String>, Fault> {
+        let mut is_squared = vec![false; self.columns.len()];
+        for Entry { place: (i, j), .. } in &self.quadratic {
+            is_squared[*i as usize] |= i == j;
+        }
+        let mut note = None;
+        for (column, is_squared) in self.columns.iter().zip(is_squared) {
+            let Some(line) = column.unlisted_at else { continue };
+            let reason = format!("there is no column {} in COLUMNS", quote(column.name));
+            if !is_squared {
+                return Err(Fault { line, reason });
+            }
+            note.get_or_insert_with(|| {
+                format!("line {line}: {reason}, so it is taken as a new variable")
+            });
+        }
+        Ok(note)
     }
 
     pub fn knows(&self, name: &[u8]) -> bool {
@@ -110,6 +142,7 @@ impl<'t> Model<'t> {
         if n == 0 {
             return Err(Fault { line: last_line, reason: "the problem has no columns".into() });
         }
+        let unlisted = self.unlisted_note()?;
         let sign = if self.maximizes { -1.0 } else { 1.0 };
         let mut program = QuadraticProgram {
             name: text(self.name),
@@ -154,6 +187,7 @@ impl<'t> Model<'t> {
             }
             constrain(&mut program, [(j, 1.0)], (lower, upper), column.name, column.line)?;
         }
+        program.notes.extend(unlisted);
         Ok(program)
     }
 

@@ -134,7 +134,7 @@ impl<'t> Reader<'t> {
     fn data(&mut self, line: &'t [u8], form: Form, fields: &mut Vec<&'t [u8]>) -> Outcome {
         let text = line.trim_ascii();
         let section = match self.section {
-            None => return Err(format!("expected NAME or ROWS, not {}", quote(text))),
+            None => return Err(expected("NAME or ROWS", text) + "; " + super::ONLY_MPS),
             Some(Section::End) => return Err(format!("{} follows ENDATA", quote(text))),
             Some(Section::Name) if fields.len() > 1 => {
                 return Err(expected("a section such as ROWS", text));
@@ -176,7 +176,7 @@ impl<'t> Reader<'t> {
             }
             (Section::Bounds, [kind, rest @ ..]) => self.bound(kind, rest, text),
             (Section::Triangle | Section::Square, &[first, second, value]) => {
-                let (row, column) = (self.model.column(first)?, self.model.column(second)?);
+                let [row, column] = [first, second].map(|name| self.model.column(name, self.line));
                 self.model.has_both_triangles = section == Section::Square;
                 self.model.quadratic.push(Entry::new(row, column, finite(value)?, self.line));
                 Ok(())
@@ -258,7 +258,7 @@ impl<'t> Reader<'t> {
         let (&[_, name] | &[name]) = names else {
             return Err(expected("a bound's type, a vector's name, a column and a value", text));
         };
-        let index = self.model.column(name)?;
+        let index = self.model.column(name, self.line);
         let column = &mut self.model.columns[index];
         column.line = self.line;
         match kind {

@@ -76,18 +76,26 @@ pub(super) fn is_wanted(word: &str, wanted: &RatingColumns) -> bool {
         || (word.len() > 1 && PARTS.iter().any(|part| is_among(word, part.names)))
 }
 
-/// With no header, only its counting tells pandas's index from a column of users.
+/// Unless it has a usual name, only its counting tells an index from a first column of users.
 pub(super) fn check_for_bare_index(sample: &Sample, wanted: &RatingColumns) -> Result<()> {
     let (header, body) = (&sample.header, sample.body());
     let counts_from = |first: usize| {
         let mut rows = body.iter().zip(first..);
         rows.all(|(row, number)| row.fields().next() == Some(number.to_string().as_bytes()))
     };
-    let is_in_doubt = !header.named && wanted.user.is_none() && header.names.len() > 3;
+    let is_guessed = |choice: Choice| {
+        let (user, name) = (&PARTS[0], &header.names[0]);
+        choice.roles[0] == user.role
+            && !is_among(name, user.names)
+            && !user.is_suggested(name, header)
+    };
+    let is_in_doubt = wanted.user.is_none()
+        && header.names.len() > 3
+        && (!header.named || Choice::make(header, wanted, false).is_ok_and(is_guessed));
     if is_in_doubt && body.len() >= SHORTEST_INDEX && (counts_from(0) || counts_from(1)) {
         return Err(header.place(header.line.clone(), 0).error(
             "this column counts the rows, so it may be an index or the users; \
-             pass --user, --item and --rating with their positions",
+             pass --user, --item and --rating, with names or positions",
         ));
     }
     Ok(())

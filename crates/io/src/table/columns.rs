@@ -332,9 +332,12 @@ impl<'a> Columns<'a> {
             true => "the array has",
             false => "the file seems to have no header (if it has one, pass --header), and has",
         };
+        let remedy = match width {
+            1 if self.is_array() => "a single row needs two axes, as reshape(1, -1) gives it",
+            _ => "--ignore leaves a column out",
+        };
         self.header.line.clone().error(format!(
-            "the model has {count} features, but {found} {width} columns for them; \
-             --ignore leaves a column out"
+            "the model has {count} features, but {found} {width} columns for them; {remedy}"
         ))
     }
 

@@ -136,6 +136,18 @@ fn a_maximum_is_the_minimum_of_the_negative() {
 }
 
 #[test]
+fn a_variable_may_be_only_in_the_quadratic_part() {
+    let text = "ROWS\n N obj\nCOLUMNS\n x obj 1\nBOUNDS\n LO b y 1\nQUADOBJ\n y y 2\nENDATA\n";
+    let program = read(text).unwrap();
+    assert_eq!(program.variables, ["x", "y"]);
+    assert_eq!(
+        (program.q, program.l, program.p.values),
+        (vec![1.0, 0.0], vec![0.0, 1.0], vec![2.0])
+    );
+    assert!(program.notes[0].contains("line 6"));
+}
+
+#[test]
 fn a_fault_names_its_line() {
     for (old, new, line, cause) in [
         (" G above", " X above", 6, "N, E, L or G"),
@@ -155,6 +167,7 @@ fn a_fault_names_its_line() {
         ("y y 1", "y y -1", 31, "\"y\" squared is negative"),
         ("NAME small", "NAME\n OBJSENCE MAX", 3, "expected a section"),
         ("MI bnd y", "MI bnd v", 25, "no column \"v\""),
+        ("y y 1", "y v 1", 31, "no column \"v\""),
         ("QUADOBJ", "QCMATRIX up", 28, "linear constraints"),
         ("QUADOBJ", "QSECTION up", 28, "\"up\" is quadratic"),
         ("QUADOBJ", "QMATRIX", 30, "no mirror image"),

@@ -105,6 +105,7 @@ fn faults_and_doubts_are_named() {
         ("user,item,rating,score\na,x,1,2\n", &["\"rating\", \"score\"", "--rating"]),
         ("user,Alien,Brazil,Casablanca\na,1,2,3\n", &["--item, --rating", "melt"]),
         (",Alien,Brazil,Casablanca,Dune\n0,1,,3,4\n1,2,2,,1\n", &["blank", "melt"]),
+        ("id,Kunde,Ware,Note\n0,a,x,1\n1,a,y,2\n2,b,x,3\n3,b,y,4\n", &["an index", "--user"]),
         ("0,a,x,1\n1,a,y,2\n2,b,x,3\n3,b,y,4\n", &["an index", "--user"]),
     ];
     for (text, parts) in cases {
