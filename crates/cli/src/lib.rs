@@ -66,7 +66,7 @@ enum Command {
     /// Fill in missing pixels
     #[command(after_help = help::INPAINT)]
     Inpaint {
-        /// An image that is nonzero where pixels are missing. NaN pixels are missing in any case
+        /// An image that is nonzero, such as white, where pixels are missing. NaN pixels are missing in any case
         #[arg(long, value_name = "FILE")]
         mask: Option<PathBuf>,
         #[command(flatten)]

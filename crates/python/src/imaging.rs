@@ -50,7 +50,7 @@ impl Job<'_> {
         })
     }
 
-    fn psf(&self, axes: usize) -> PyResult<Option<Psf>> {
+    fn psf(&self, extent: &[usize]) -> PyResult<Option<Psf>> {
         Ok(Some(match &self.psf {
             None => return Ok(None),
             Some(Kernel::Weights(array)) => {
@@ -60,7 +60,7 @@ impl Job<'_> {
                 let unknown = || {
                     Error::invalid("psf", format!("must be an array or gaussian:σ, not {text:?}"))
                 };
-                Psf::parse_gaussian(text, axes)
+                Psf::parse_gaussian(text, extent)
                     .unwrap_or_else(|| Err(unknown()))
                     .map_err(to_python)?
             }
@@ -78,7 +78,9 @@ pub fn restore(job: Job, request: Request) -> PyResult<(Solution, f64, Option<f6
             shape: pixels.shape(),
             channel_axis: job.channel_axis,
         };
-        let psf = job.psf(image.shape.len() - usize::from(job.channel_axis.is_some()))?;
+        let axes =
+            image.shape.iter().enumerate().filter(|&(axis, _)| Some(axis) != job.channel_axis);
+        let psf = job.psf(&Vec::from_iter(axes.map(|(_, &length)| length)))?;
         let mask = job.mask.as_ref().map(|mask| mask.as_slice()).transpose()?;
         let (options, has_holes) = (job.options().map_err(to_python)?, job.has_holes);
         let load = Load { entries: 8 * image.pixels.len(), ..Load::default() };

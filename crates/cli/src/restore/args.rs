@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use fenchel::Method;
 use fenchel::imaging::{Noise, Options, Penalty};
 use fenchel::operators::{Boundary, WaveletKind};
-use fenchel_io::image::Scale;
+use fenchel_io::image::{Depth, Scale};
 
 use crate::failure::{Failure, Result};
 use crate::limits::Limits;
@@ -55,7 +55,8 @@ pub struct Args {
     #[arg(long, default_value = "reflect", help_heading = "Model")]
     #[arg(value_parser = one_of::<Boundary>(&["reflect", "periodic"]))]
     boundary: Boundary,
-    /// The range of the result, such as 0,1 or 0,inf
+    /// The range of the result, such as 0,1 or 0,inf. Integers count as shares of their type's
+    /// largest value, here and in --weight and --delta
     #[arg(long, value_name = "LOW,HIGH", value_parser = bounds, allow_hyphen_values = true)]
     #[arg(help_heading = "Model")]
     bounds: Option<(f64, f64)>,
@@ -84,8 +85,19 @@ impl Args {
         Ok(())
     }
 
-    pub fn scale(&self) -> Scale {
-        if self.noise == Noise::Poisson { Scale::Counts } else { Scale::Unit }
+    /// What the integers of an image of this type stand for. The bounds must be in those units.
+    pub fn scale(&self, depth: Depth) -> Result<Scale> {
+        if self.noise == Noise::Poisson {
+            return Ok(Scale::Counts);
+        }
+        match (self.bounds, depth.real_range(Scale::Unit)) {
+            (Some((low, high)), (least, largest)) if low >= largest || high <= least => {
+                Err(Failure::Usage(format!(
+                    "--bounds: {depth} is taken to run from {least:.0} to {largest}, so these leave nothing of the image"
+                )))
+            }
+            _ => Ok(Scale::Unit),
+        }
     }
 
     pub fn options<'a>(&self) -> Options<'a> {

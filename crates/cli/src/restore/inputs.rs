@@ -10,6 +10,8 @@ use super::Args;
 use crate::console;
 use crate::failure::{Failure, Result};
 
+const FLATTEN: &str = "save it without alpha, as white on black";
+
 pub fn image(args: &Args) -> Result<(Samples, Layout)> {
     let Image { samples, mut layout, .. } = read(&args.input)?;
     if let Some(axis) = args.channel_axis {
@@ -36,13 +38,19 @@ pub fn image(args: &Args) -> Result<(Samples, Layout)> {
 }
 
 pub fn psf(source: &Path, layout: &Layout) -> Result<Psf> {
-    let axes = layout.spatial_shape().len();
-    if let Some(gaussian) = source.to_str().and_then(|text| Psf::parse_gaussian(text, axes)) {
+    let (text, shape) = (source.to_string_lossy(), layout.spatial_shape());
+    if let Some(gaussian) = Psf::parse_gaussian(&text, &shape) {
         return Ok(gaussian?);
     }
-    let file = read(source)?;
-    let values = file.samples.to_reals::<f64>(Scale::Counts);
     let refuse = |reason: &str| Err(Place::file(source).error(reason).into());
+    if text.parse::<f64>().is_ok() && !source.exists() {
+        return refuse(&format!("there is no such file; for a Gaussian, write gaussian:{text}"));
+    }
+    let file = read(source)?;
+    if file.layout.varying_alpha().is_some() {
+        return refuse(&format!("it is partly transparent; {FLATTEN}"));
+    }
+    let values = file.samples.to_reals::<f64>(Scale::Counts);
     let weights: Vec<f64> =
         pixels(&values, &file.layout).flat_map(|channels| channels.take(1)).copied().collect();
     let total: f64 = weights.iter().sum();
@@ -74,6 +82,11 @@ pub fn mask(path: &Path, layout: &Layout) -> Result<Vec<bool>> {
     let values = file.samples.to_reals::<f32>(Scale::Counts);
     let mask: Vec<_> =
         pixels(&values, &file.layout).map(|mut channels| channels.any(|&v| v != 0.0)).collect();
+    // Some programs paint a mask opaque, and others erase it.
+    if mask.iter().all(|&own| own == mask[0]) && file.layout.varying_alpha().is_some() {
+        let reason = format!("its shape is only in its transparency; {FLATTEN}");
+        return Err(Place::file(path).error(reason).into());
+    }
     if !mask.contains(&true) {
         console::say("warning", format!("{} is all zero, so it marks no pixel", path.display()));
     }

@@ -9,7 +9,7 @@ use std::path::Path;
 use fenchel::imaging::{self, Options, Psf, Restored};
 use fenchel::{Precision, Progress};
 use fenchel_io::Place;
-use fenchel_io::image::{Destination, Layout, Plan, Samples};
+use fenchel_io::image::{Destination, Layout, Plan, Samples, Scale};
 
 pub use args::Args;
 use report::Report;
@@ -18,6 +18,9 @@ use crate::failure::{Failure, Result};
 use crate::input::on_pool;
 use crate::numbers::counted;
 use crate::{Exit, console};
+
+/// The relative gap at which an opacity is as good as exact to the eye.
+const ALPHA_TOL: f64 = 1e-2;
 
 /// A command, with its `--psf` or `--mask`.
 #[derive(Clone, Copy)]
@@ -49,19 +52,38 @@ pub fn run(task: Task, args: &Args) -> Result<Exit> {
     let files: Vec<_> = [args.input.as_path()].into_iter().chain(task.file()).collect();
     let destination = Destination::new(&args.output, &files, args.float)?;
     on_pool(args.limits.threads(), || {
-        let (samples, layout) = inputs::image(args)?;
-        let plan = destination.plan(&layout)?;
+        let (samples, mut layout) = inputs::image(args)?;
+        let scale = args.scale(layout.depth())?;
         let damage = match task {
             Task::Denoise => Damage::Noise,
             Task::Deblur(psf) => Damage::Blur(inputs::psf(psf, &layout)?),
-            Task::Inpaint(mask) => {
-                Damage::Holes(mask.map(|mask| inputs::mask(mask, &layout)).transpose()?)
+            Task::Inpaint(None) => Damage::Holes(None),
+            Task::Inpaint(Some(mask)) => {
+                let mask = inputs::mask(mask, &layout)?;
+                mend_alpha(&mut layout, &mask, args)?;
+                Damage::Holes(Some(mask))
             }
         };
+        let plan = destination.plan(&layout)?;
         plan.losses().iter().for_each(|loss| console::say("warning", loss));
-        let job = Job { task, args, damage, layout: &layout, plan };
+        let job = Job { task, args, damage, layout: &layout, scale, plan };
         if layout.depth().fits_single() { job.run::<f32>(samples) } else { job.run::<f64>(samples) }
     })
+}
+
+/// Fills in the opacity too, or pixels that were erased would stay invisible.
+fn mend_alpha(layout: &mut Layout, mask: &[bool], args: &Args) -> Result<()> {
+    if let Some(alpha) = layout.varying_alpha().filter(|_| mask.contains(&false)) {
+        let shape = layout.spatial_shape();
+        let image = imaging::Image { pixels: &alpha, shape: &shape, channel_axis: None };
+        let options = Options {
+            weight: Some(0.0),
+            control: args.limits.control(ALPHA_TOL),
+            ..Options::default()
+        };
+        layout.set_alpha(&imaging::inpaint(&image, Some(mask), &options)?.solution.x);
+    }
+    Ok(())
 }
 
 struct Job<'a> {
@@ -69,6 +91,7 @@ struct Job<'a> {
     args: &'a Args,
     damage: Damage,
     layout: &'a Layout,
+    scale: Scale,
     plan: Plan<'a>,
 }
 
@@ -77,11 +100,18 @@ impl Job<'_> {
         let restored = self.solve::<T>(samples)?;
         let (solution, depth) = (&restored.solution, self.plan.depth());
         let bar = console::progress("writing", None);
-        let (staged, clipped) = self.plan.stage(&solution.x, self.args.scale())?;
+        let (staged, clipped) = self.plan.stage(&solution.x, self.scale)?;
         drop(bar);
 
         // No file is replaced until all that can fail has succeeded.
-        let report = Report { args: self.args, layout: self.layout, depth, restored: &restored };
+        let masked = match &self.damage {
+            Damage::Holes(Some(mask)) => {
+                Some(mask.iter().filter(|&&is_missing| is_missing).count())
+            }
+            _ => None,
+        };
+        let report =
+            Report { args: self.args, layout: self.layout, depth, masked, restored: &restored };
         console::print(|out| {
             if self.args.json { report.write_json(out) } else { report.write_text(out) }
         })?;
@@ -99,7 +129,7 @@ impl Job<'_> {
     }
 
     fn solve<T: Precision>(&self, samples: Samples) -> Result<Restored<T>> {
-        let pixels = samples.to_reals::<T>(self.args.scale());
+        let pixels = samples.to_reals::<T>(self.scale);
         drop(samples);
         if matches!(self.damage, Damage::Holes(None)) && !pixels.iter().any(|y| y.to_f64().is_nan())
         {

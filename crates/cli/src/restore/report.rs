@@ -16,6 +16,8 @@ pub struct Report<'a, T> {
     pub layout: &'a Layout,
     /// The output's.
     pub depth: Depth,
+    /// The pixels that a mask marks.
+    pub masked: Option<usize>,
     pub restored: &'a Restored<T>,
 }
 
@@ -64,12 +66,24 @@ impl<T> Report<'_, T> {
         let chosen = if noise_level.is_some() { ", chosen from the noise" } else { "" };
         let iterations = counted(solution.iterations, "iteration");
         let residual = || ("residual", format!("{:.1e} (no gap is proven)", solution.residual));
-        vec![
-            ("noise", noise),
-            ("weight", format!("{} on {}{chosen}", rounded(*weight, 6), self.args.penalty.name())),
-            ("objective", rounded(solution.objective, 9)),
-            solution.gap.map_or_else(residual, console::gap_fact),
-            ("status", format!("{} after {iterations} of {}", solution.status, solution.method)),
-        ]
+        let pixels: usize = self.layout.spatial_shape().iter().product();
+        let masked =
+            self.masked.map(|count| ("masked", format!("{count} of {}", counted(pixels, "pixel"))));
+        masked
+            .into_iter()
+            .chain([
+                ("noise", noise),
+                (
+                    "weight",
+                    format!("{} on {}{chosen}", rounded(*weight, 6), self.args.penalty.name()),
+                ),
+                ("objective", rounded(solution.objective, 9)),
+                solution.gap.map_or_else(residual, console::gap_fact),
+                (
+                    "status",
+                    format!("{} after {iterations} of {}", solution.status, solution.method),
+                ),
+            ])
+            .collect()
     }
 }

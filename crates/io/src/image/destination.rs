@@ -48,9 +48,14 @@ impl Destination {
         let depth = match self.float {
             true if layout.depth.fits_single() => Depth::F32,
             true => Depth::F64,
-            false => self.format.nearest_depth(layout.depth),
+            false => self.format.nearest_depth(self.depth_of(layout)),
         };
         Ok(Plan { destination: self, layout, depth })
+    }
+
+    /// The type whose range is stretched over that of the output.
+    fn depth_of(&self, layout: &Layout) -> Depth {
+        if self.format.is_picture() { layout.narrowest } else { layout.depth }
     }
 }
 
@@ -87,7 +92,8 @@ impl<'a> Plan<'a> {
     pub fn stage<T: Real>(&self, values: &[T], scale: Scale) -> Result<(Staged<'a>, usize)> {
         let Self { destination: Destination { output, format, .. }, layout, depth } = *self;
         assert_eq!(values.len(), layout.shape.iter().product::<usize>());
-        let (mut samples, clipped) = Samples::from_reals(values, depth, scale);
+        let gain = layout.depth.unit(scale) / self.destination.depth_of(layout).unit(scale);
+        let (mut samples, clipped) = Samples::from_reals(values, depth, gain * depth.unit(scale));
         let mut shape = layout.shape.clone();
         if let Some(axis) = layout.channel_axis.filter(|_| format.is_picture()) {
             let mut order: Vec<_> = (0..shape.len()).collect();
@@ -99,7 +105,7 @@ impl<'a> Plan<'a> {
                 samples.join_last(alpha)
             } else {
                 let opacity = alpha.to_reals::<T>(Scale::Unit);
-                samples.join_last(&Samples::from_reals(&opacity, depth, Scale::Unit).0)
+                samples.join_last(&Samples::from_reals(&opacity, depth, depth.unit(Scale::Unit)).0)
             };
             shape = [layout.spatial_shape(), vec![layout.channels() + 1]].concat();
         }

@@ -1,7 +1,7 @@
 //! All that an image file holds but the values to work on.
 
 use super::tiff::Calibration;
-use super::{Depth, Image, Samples};
+use super::{Depth, Image, Samples, Scale};
 
 /// The shape, the type and the rest that pass from an input to its output.
 #[derive(Debug)]
@@ -9,6 +9,8 @@ pub struct Layout {
     pub(super) shape: Vec<usize>,
     pub(super) channel_axis: Option<usize>,
     pub(super) depth: Depth,
+    /// What a picture format takes the type to be.
+    pub(super) narrowest: Depth,
     /// If there is one, any channel axis is the last.
     pub(super) alpha: Option<Samples>,
     /// Whether the colours are already multiplied by alpha.
@@ -32,6 +34,19 @@ impl Layout {
     /// The type of the samples.
     pub fn depth(&self) -> Depth {
         self.depth
+    }
+
+    /// Each pixel's opacity from 0 to 1, unless all have the same.
+    pub fn varying_alpha(&self) -> Option<Vec<f64>> {
+        let alpha = self.alpha.as_ref()?.to_reals(Scale::Unit);
+        alpha.iter().any(|&opacity| opacity != alpha[0]).then_some(alpha)
+    }
+
+    /// Replaces the opacities, if it has any.
+    pub fn set_alpha(&mut self, opacities: &[f64]) {
+        if let Some(alpha) = &mut self.alpha {
+            *alpha = Samples::from_reals(opacities, alpha.depth, alpha.depth.unit(Scale::Unit)).0;
+        }
     }
 
     /// The number of channels.
@@ -74,6 +89,7 @@ impl Image {
             shape,
             channel_axis: None,
             depth: samples.depth,
+            narrowest: samples.narrowest(),
             alpha: None,
             is_premultiplied: false,
             profile: None,

@@ -89,6 +89,12 @@ impl Depth {
         Ok(reals)
     }
 
+    /// The least and the largest real number that it holds on this `scale`.
+    pub fn real_range(self, scale: Scale) -> (f64, f64) {
+        let ((least, largest), unit) = (self.range(), self.unit(scale));
+        (least / unit, largest / unit)
+    }
+
     /// The least and the largest value.
     fn range(self) -> (f64, f64) {
         let values = (8.0 * self.bytes() as f64).exp2();
@@ -100,7 +106,7 @@ impl Depth {
     }
 
     /// The stored value that stands for 1.
-    fn unit(self, scale: Scale) -> f64 {
+    pub(super) fn unit(self, scale: Scale) -> f64 {
         if scale == Scale::Unit && self.kind() != 'f' { self.range().1 } else { 1.0 }
     }
 }
@@ -167,6 +173,18 @@ impl Samples {
         Ok(Self { depth, bytes: memory::zeros(length) })
     }
 
+    /// The type of 8 or 16 bits that wider integers fit in size, as NumPy's default ones often do.
+    /// Otherwise their own.
+    pub(super) fn narrowest(&self) -> Depth {
+        let fits = |narrow: &Depth| {
+            with_type!(self.depth, S => self.bytes.as_chunks().0.iter().all(|bytes| {
+                S::from_ne_bytes(*bytes).widen().abs() <= narrow.range().1
+            }))
+        };
+        let is_wide = self.depth.kind() != 'f' && self.depth.bytes() > 2;
+        [Depth::U8, Depth::U16].into_iter().filter(|_| is_wide).find(fits).unwrap_or(self.depth)
+    }
+
     /// The values as real numbers.
     pub fn to_reals<T: Real>(&self, scale: Scale) -> Vec<T> {
         let (size, unit) = (self.depth.bytes(), self.depth.unit(scale));
@@ -183,9 +201,9 @@ impl Samples {
         reals
     }
 
-    /// The nearest values of type `depth`, and how many had to be clipped to its range.
-    pub(super) fn from_reals<T: Real>(reals: &[T], depth: Depth, scale: Scale) -> (Self, usize) {
-        let (size, unit, (least, largest)) = (depth.bytes(), depth.unit(scale), depth.range());
+    /// The values of type `depth` nearest to `unit` times these, and how many had to be clipped.
+    pub(super) fn from_reals<T: Real>(reals: &[T], depth: Depth, unit: f64) -> (Self, usize) {
+        let (size, (least, largest)) = (depth.bytes(), depth.range());
         let mut bytes = memory::zeros(reals.len() * size);
         let pieces = reals.chunks(PIECE).zip(bytes.chunks_mut(PIECE * size));
         let clipped = threads::map(pieces, reals.len() * size, |(reals, bytes)| {

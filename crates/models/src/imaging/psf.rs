@@ -9,6 +9,8 @@ use super::image::unravel;
 /// A Gaussian is cut off at so many standard deviations, as SciPy's is.
 const REACH: f64 = 4.0;
 const MOST_WEIGHTS: f64 = 1e8;
+/// A σ that costs little, however small the image.
+const SMALL: f64 = 8.0;
 
 /// The image of one bright pixel. Blurring with it is `scipy.ndimage.convolve`: its centre is entry
 /// ⌊length/2⌋ of each axis, and it is used as it is, whatever its sum.
@@ -50,15 +52,20 @@ impl Psf {
         Ok(psf)
     }
 
-    /// Reads `gaussian:σ`, with one σ for all `axes` or one for each, between commas. `None` if the
-    /// text is something else.
-    pub fn parse_gaussian(text: &str, axes: usize) -> Option<Result<Self>> {
+    /// Reads `gaussian:σ` for an image of this `extent`, with one σ for all its axes or one for each,
+    /// between commas. `None` if the text is something else.
+    pub fn parse_gaussian(text: &str, extent: &[usize]) -> Option<Result<Self>> {
+        let (axes, longest) = (extent.len(), extent.iter().copied().max().unwrap_or(0));
         let (_, numbers) = text
             .split_once(':')
             .filter(|(kind, _)| kind.trim().eq_ignore_ascii_case("gaussian"))?;
         let sigmas: Option<Vec<f64>> =
             numbers.split(',').map(|number| number.trim().parse().ok()).collect();
         Some(match sigmas.as_deref() {
+            Some(sigmas) if sigmas.iter().any(|&sigma| sigma > (longest as f64).max(SMALL)) => {
+                let reason = format!("{text:?} is wider than the image's {longest} pixels");
+                Err(Error::invalid("psf", reason))
+            }
             Some(&[sigma]) => Self::gaussian(&vec![sigma; axes]),
             Some(sigmas) if sigmas.len() == axes => Self::gaussian(sigmas),
             _ => {

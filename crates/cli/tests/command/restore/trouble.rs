@@ -61,6 +61,8 @@ fn failures_name_their_cause_and_leave_the_old_output() {
         (2, "denoise in.npy -o old.png --spacing 1,2,3", "--spacing: "),
         (2, "denoise in.npy -o old.png --wavelet db2", "needs --penalty wavelet"),
         (2, "denoise in.npy -o old.png --bounds 1,0", "LOW,HIGH"),
+        (2, "denoise red.png -o old.png --bounds 16,235", "uint8 is taken to run from 0 to 1"),
+        (1, "deblur in.npy --psf 2 -o old.png", "write gaussian:2"),
         (2, "denoise in.npy -o old.png --weight -1", "at least 0"),
     ] {
         let (result, message) = folder.ends(status, line);

@@ -24,7 +24,12 @@ pub fn axes(description: &str, pages: usize) -> Result<Vec<Axis>> {
     // A description may go on to the axes within a page.
     let mut starts = (0..=described.len().min(8)).map(|end| &described[..end]);
     let plain = [Axis { length: pages, is_channel: false }];
-    let axes = starts.find(|axes| count(axes) == Some(pages)).unwrap_or(&plain);
+    let axes = match (starts.find(|axes| count(axes) == Some(pages)), ome_series(description)) {
+        (None, series @ 2..) => {
+            return Err(format!("it holds {series} series; save each in a file of its own").into());
+        }
+        (axes, _) => axes.unwrap_or(&plain),
+    };
     Ok(axes.iter().copied().filter(|axis| axis.length > 1).collect())
 }
 
@@ -42,6 +47,15 @@ pub fn of_array(shape: &[usize], page_channel_axis: Option<usize>, has_samples: 
     let axes: String = (0..stacked).map(name).chain(["YX"]).collect();
     let samples = if has_samples { "S" } else { "" };
     format!(r#"{{"shape": {shape:?}, "axes": "{axes}{samples}"}}"#)
+}
+
+/// Whether tifffile wrote the file from an array.
+pub fn is_of_array(description: &str) -> bool {
+    tifffile(description).is_some()
+}
+
+fn ome_series(description: &str) -> usize {
+    description.matches(" DimensionOrder=\"").count()
 }
 
 fn is_imagej(description: &str) -> bool {

@@ -19,6 +19,8 @@ pub struct Pixels {
     /// Rows, columns and samples per pixel.
     pub shape: [usize; 3],
     pub depth: Depth,
+    /// Whether it has one bit a pixel, and that is set for black.
+    pub is_ink: bool,
     colours: ColorType,
 }
 
@@ -60,7 +62,8 @@ impl Pixels {
         let depth = depth.ok_or_else(|| {
             format!("its {}-bit {name} samples are not supported", colours.bit_depth())
         })?;
-        Ok(Self { shape, depth, colours })
+        let is_ink = code == WhiteIsZero.to_u16() && colours == ColorType::Gray(1);
+        Ok(Self { shape, depth, is_ink, colours })
     }
 
     pub fn is_rgba(&self) -> bool {
@@ -133,7 +136,7 @@ impl Page {
 
     /// Puts one row of a strip or tile into its row of the page.
     fn place(&self, row: &[u8], plane: usize, tile: usize, out: &mut [u8]) {
-        let Pixels { shape: [.., per_pixel], depth, colours } = self.pixels;
+        let Pixels { shape: [.., per_pixel], depth, colours, .. } = self.pixels;
         let (size, bits) = (depth.bytes(), usize::from(colours.bit_depth()));
         let out = &mut out[(tile * self.chunk_columns * per_pixel + plane) * size..];
         if bits < 8 {

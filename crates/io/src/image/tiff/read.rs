@@ -31,6 +31,10 @@ pub fn decode(bytes: &[u8]) -> Result<Image> {
     let shape: Vec<_> = axes.iter().map(|axis| axis.length).chain(pixels.shape).collect();
     let mut samples = Samples::zeros(pixels.depth, &shape)?;
     fill(bytes, &pages, &mut samples.bytes)?;
+    // tifffile marks an array of booleans so that its true entries show as black.
+    if pixels.is_ink && description::is_of_array(&description) {
+        samples.bytes.iter_mut().for_each(|byte| *byte = !*byte);
+    }
 
     let extra = decoder.find_tag_unsigned_vec(Tag::ExtraSamples)?.unwrap_or_default();
     let is_alpha = matches!(extra.last(), Some(&(PREMULTIPLIED_ALPHA | PLAIN_ALPHA)));
