@@ -11,13 +11,14 @@ const TILE: usize = 512;
 
 /// Calls `rule` on each position's `inputs` and `outputs`, and adds up what it returns.
 ///
-/// `rule` is inlined into a SIMD loop: keep it free of calls and early returns.
+/// `rule` is inlined into a SIMD loop: keep it free of calls and early returns. The loop has its own
+/// copy of what `rule` has moved in, which a write to the outputs then cannot seem to change.
 pub fn sweep<T: Real, const I: usize, const O: usize, const S: usize>(
     inputs: [&[T]; I],
     outputs: [&mut [T]; O],
-    rule: impl Fn([f64; I], &mut [f64; O]) -> [f64; S] + Sync,
+    rule: impl Fn([f64; I], &mut [f64; O]) -> [f64; S] + Copy + Sync,
 ) -> [f64; S] {
-    fold(inputs, outputs, &rule, Merge::Sum)
+    fold(inputs, outputs, rule, Merge::Sum)
 }
 
 /// [`sweep`] without sums and in the arrays' own precision, which is twice as fast in `f32`.
@@ -72,7 +73,7 @@ pub fn shorten<T>(read: &mut [&[T]], write: &mut [&mut [T]], count: usize) {
 pub fn assign<T: Real, const I: usize>(
     out: &mut [T],
     inputs: [&[T]; I],
-    rule: impl Fn([f64; I]) -> f64 + Sync,
+    rule: impl Fn([f64; I]) -> f64 + Copy + Sync,
 ) {
     update(out, inputs, move |_, inputs| rule(inputs));
 }
@@ -81,7 +82,7 @@ pub fn assign<T: Real, const I: usize>(
 pub fn update<T: Real, const I: usize>(
     out: &mut [T],
     inputs: [&[T]; I],
-    rule: impl Fn(f64, [f64; I]) -> f64 + Sync,
+    rule: impl Fn(f64, [f64; I]) -> f64 + Copy + Sync,
 ) {
     sweep(inputs, [out], move |inputs, [out]| {
         *out = rule(*out, inputs);
@@ -92,7 +93,7 @@ pub fn update<T: Real, const I: usize>(
 /// Σ `term`(inputs)
 pub fn sum<T: Real, const I: usize>(
     inputs: [&[T]; I],
-    term: impl Fn([f64; I]) -> f64 + Sync,
+    term: impl Fn([f64; I]) -> f64 + Copy + Sync,
 ) -> f64 {
     sweep(inputs, [], move |inputs, []| [term(inputs)])[0]
 }
@@ -100,9 +101,9 @@ pub fn sum<T: Real, const I: usize>(
 /// The largest of zero and `term`(inputs), or NaN if a term is.
 pub fn largest<T: Real, const I: usize>(
     inputs: [&[T]; I],
-    term: impl Fn([f64; I]) -> f64 + Sync,
+    term: impl Fn([f64; I]) -> f64 + Copy + Sync,
 ) -> f64 {
-    fold(inputs, [], &|inputs, _: &mut [f64; 0]| [term(inputs)], Merge::Max)[0]
+    fold(inputs, [], move |inputs, _: &mut [f64; 0]| [term(inputs)], Merge::Max)[0]
 }
 
 /// aᵀb
@@ -279,7 +280,7 @@ type TileLoop<'r, T, const I: usize, const O: usize, const S: usize> =
 fn fold<T: Real, const I: usize, const O: usize, const S: usize>(
     inputs: [&[T]; I],
     outputs: [&mut [T]; O],
-    rule: &(impl Fn([f64; I], &mut [f64; O]) -> [f64; S] + Sync),
+    rule: impl Fn([f64; I], &mut [f64; O]) -> [f64; S] + Copy + Sync,
     merge: Merge,
 ) -> [f64; S] {
     in_tiles(inputs, outputs, merge, &move |read, write, terms, count| {
@@ -293,7 +294,7 @@ fn run_tile<T: Real, const I: usize, const O: usize, const S: usize>(
     mut write: [&mut [T]; O],
     terms: &mut [[f64; TILE]; S],
     count: usize,
-    rule: &impl Fn([f64; I], &mut [f64; O]) -> [f64; S],
+    rule: impl Fn([f64; I], &mut [f64; O]) -> [f64; S],
 ) {
     let count = if S == 0 { count } else { count.min(TILE) };
     shorten(&mut read, &mut write, count);

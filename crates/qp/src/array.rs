@@ -25,7 +25,7 @@ fn each<const I: usize>(mut inputs: [&[f64]; I], mut visit: impl FnMut([f64; I])
 /// The sums of what `terms` makes of each position's `inputs`.
 pub fn sums<const I: usize, const S: usize>(
     inputs: [&[f64]; I],
-    terms: impl Fn([f64; I]) -> [f64; S] + Sync,
+    terms: impl Fn([f64; I]) -> [f64; S] + Copy + Sync,
 ) -> [f64; S] {
     if inputs[0].len() > SHORT_SUM {
         return sweep(inputs, [], move |inputs, []| terms(inputs));
@@ -39,12 +39,18 @@ pub fn sums<const I: usize, const S: usize>(
     totals
 }
 
-pub fn sum<const I: usize>(inputs: [&[f64]; I], term: impl Fn([f64; I]) -> f64 + Sync) -> f64 {
+pub fn sum<const I: usize>(
+    inputs: [&[f64]; I],
+    term: impl Fn([f64; I]) -> f64 + Copy + Sync,
+) -> f64 {
     sums(inputs, move |entries| [term(entries)])[0]
 }
 
 /// The largest of zero and `term`(inputs), or NaN if a term is.
-pub fn largest<const I: usize>(inputs: [&[f64]; I], term: impl Fn([f64; I]) -> f64 + Sync) -> f64 {
+pub fn largest<const I: usize>(
+    inputs: [&[f64]; I],
+    term: impl Fn([f64; I]) -> f64 + Copy + Sync,
+) -> f64 {
     if inputs[0].len() > SHORT_MAXIMUM {
         return array::largest(inputs, term);
     }

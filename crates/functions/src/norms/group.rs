@@ -122,7 +122,7 @@ impl GroupL2 {
 fn rescale_planes<T: Real, const N: usize>(
     mut v: &mut [T],
     unit: f64,
-    factor: impl Fn(f64) -> f64 + Sync,
+    factor: impl Fn(f64) -> f64 + Copy + Sync,
 ) {
     let stride = v.len() / N;
     let planes: [_; N] = std::array::from_fn(|_| v.split_off_mut(..stride).unwrap_or_default());

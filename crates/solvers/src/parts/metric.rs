@@ -32,7 +32,7 @@ impl<T: Real> Metric<T> {
         &self,
         out: &mut [T],
         [a, b]: [&[T]; 2],
-        rule: impl Fn(f64, [f64; 2], f64) -> f64 + Sync,
+        rule: impl Fn(f64, [f64; 2], f64) -> f64 + Copy + Sync,
     ) {
         match self.factors() {
             Some(f) => array::update(out, [a, b, f], move |out, [a, b, f]| rule(out, [a, b], f)),
@@ -41,7 +41,7 @@ impl<T: Real> Metric<T> {
     }
 
     /// Σ `term`(a, b, factor)
-    pub fn sum(&self, [a, b]: [&[T]; 2], term: impl Fn([f64; 2], f64) -> f64 + Sync) -> f64 {
+    pub fn sum(&self, [a, b]: [&[T]; 2], term: impl Fn([f64; 2], f64) -> f64 + Copy + Sync) -> f64 {
         match self.factors() {
             Some(f) => array::sum([a, b, f], move |[a, b, f]| term([a, b], f)),
             None => array::sum([a, b], move |[a, b]| term([a, b], 1.0)),
