@@ -39,6 +39,20 @@ impl<T: Real> Envelope<'_, T> {
         Ok(height + array::distance(x, p).powi(2) / (2.0 * self.gamma))
     }
 
+    /// Writes the gradient as the projection of x/γ on the dual ball, which by Moreau's identity it
+    /// is if f is a norm. Says whether it has.
+    fn project(&self, x: &[T], gradient: &mut [T]) -> Result<bool> {
+        let Some(norm) = self.inner.as_conjugate().filter(|inner| inner.is_homogeneous()) else {
+            return Ok(false);
+        };
+        let inverse = 1.0 / self.gamma;
+        let [zero] = array::sweep([x], [&mut *gradient], move |[x], [out]| {
+            *out = inverse * x;
+            [0.0 * T::from_f64(*out).to_f64()]
+        });
+        if zero == 0.0 { norm.project_dual(gradient).map(|()| true) } else { Ok(false) }
+    }
+
     /// What becomes of a curvature of f.
     fn soften(&self, curvature: f64) -> f64 {
         curvature / (1.0 + self.gamma * curvature)
@@ -93,6 +107,9 @@ impl<T: Real> Function<T> for Envelope<'_, T> {
 
 impl<T: Real> Smooth<T> for Envelope<'_, T> {
     fn gradient(&self, x: &[T], gradient: &mut [T]) -> Result<f64> {
+        if self.project(x, gradient)? {
+            return self.value(x);
+        }
         self.attain(x, gradient)?;
         let (value, inverse) = (self.minimum(x, gradient)?, 1.0 / self.gamma);
         array::update(gradient, [x], move |p, [x]| inverse * (x - p));
@@ -102,20 +119,7 @@ impl<T: Real> Smooth<T> for Envelope<'_, T> {
     }
 
     fn gradient_alone(&self, x: &[T], gradient: &mut [T]) -> Result<f64> {
-        let Some(norm) = self.inner.as_conjugate().filter(|inner| inner.is_homogeneous()) else {
-            return self.gradient(x, gradient);
-        };
-        // By Moreau's identity, it is the projection of x/γ on the dual ball.
-        let inverse = 1.0 / self.gamma;
-        let [zero] = array::sweep([x], [&mut *gradient], move |[x], [out]| {
-            *out = inverse * x;
-            [0.0 * *out]
-        });
-        if zero == 0.0 {
-            norm.project_dual(gradient).map(|()| 0.0)
-        } else {
-            self.gradient(x, gradient)
-        }
+        if self.project(x, gradient)? { Ok(0.0) } else { self.gradient(x, gradient) }
     }
 
     fn lipschitz(&self) -> Option<f64> {
