@@ -29,9 +29,9 @@ pub fn fit_each(
     data: Dataset,
     options: Options,
 ) -> PyResult<Vec<Fit>> {
-    fit_all(py, (&models, &data, &options), |models, data, options| {
-        linear::fit_each(models, data, options)
-    })
+    let (pool, models, data) = (pool_for(&models, &options), view_all(&models)?, data.view()?);
+    let fits = options.run(py, pool, |options| linear::fit_each(&models, &data, options))?;
+    Ok(fits.into_iter().map(Fit).collect())
 }
 
 #[pyfunction]
@@ -41,23 +41,9 @@ pub fn path(
     data: Dataset,
     options: Options,
 ) -> PyResult<Vec<Fit>> {
-    fit_all(py, (&candidates, &data, &options), |candidates, data, options| {
-        linear::path(candidates, data, options)
-    })
-}
-
-fn fit_all(
-    py: Python<'_>,
-    (objectives, data, options): (&[Objective], &Dataset, &Options),
-    fit: fn(
-        &[linear::Objective],
-        &linear::Dataset,
-        &linear::Options,
-    ) -> fenchel::Result<Vec<linear::Fit>>,
-) -> PyResult<Vec<Fit>> {
-    let (pool, objectives, data) =
-        (pool_for(objectives, options), view_all(objectives)?, data.view()?);
-    let fits = options.run(py, pool, |options| fit(&objectives, &data, options))?;
+    let (pool, candidates, data) =
+        (pool_for(&candidates, &options), view_all(&candidates)?, data.view()?);
+    let fits = options.run(py, pool, |options| linear::path(&candidates, &data, options))?;
     Ok(fits.into_iter().map(Fit).collect())
 }
 
