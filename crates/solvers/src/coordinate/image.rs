@@ -11,9 +11,8 @@ const MOST_PARTS: usize = 8;
 const RENEWED_ROWS: usize = 2048;
 
 pub struct Image {
-    /// Z; or under a loss of one [curvature](RowSum::curvature) the slopes, which move as Z does.
+    /// Under a loss of one [curvature](RowSum::curvature) the slopes move directly, and Z is left behind.
     z: Vec<f64>,
-    /// The slopes, unless they are that.
     slopes: Vec<f64>,
     /// A column, and the multiple of it that such slopes are still to gain.
     put_off: Option<(usize, f64)>,
@@ -30,24 +29,15 @@ struct Moves<'m> {
 
 impl Image {
     pub fn new(sum: &RowSum) -> Self {
-        let length = sum.rows() * sum.outputs;
-        let slopes = memory::zeros(if sum.curvature.is_some() { 0 } else { length });
-        Self { z: memory::zeros(length), slopes, put_off: None, spare: Vec::new() }
+        let [z, slopes] = [(); 2].map(|()| memory::zeros(sum.rows() * sum.outputs));
+        Self { z, slopes, put_off: None, spare: Vec::new() }
     }
 
     /// Computes both afresh, without the rounding errors of past updates.
     pub fn reset(&mut self, sum: &RowSum, x: &[f64], watch: &Watch) -> Result<()> {
         self.put_off = None;
         sum.multiply(x, &mut self.z, watch)?;
-        if self.slopes.is_empty() {
-            self.spare.resize(self.spare.len().max(self.z.len()), 0.0);
-            let image = &mut self.spare[..self.z.len()];
-            image.swap_with_slice(&mut self.z);
-            sum.loss.slopes_from(0, image, &mut self.z);
-            image.fill(0.0);
-        } else {
-            sum.loss.slopes_from(0, &self.z, &mut self.slopes);
-        }
+        sum.loss.slopes_from(0, &self.z, &mut self.slopes);
         Ok(())
     }
 
@@ -59,7 +49,7 @@ impl Image {
         out: &mut [f64],
         watch: &Watch,
     ) -> Result<()> {
-        let slopes = if self.slopes.is_empty() { &mut self.z } else { &mut self.slopes };
+        let slopes = &mut self.slopes;
         if let [j] = *columns
             && let Some(all) = sum.in_place(j)
         {
@@ -94,21 +84,25 @@ impl Image {
                 return;
             }
         }
-        let (moves, length) = (Moves { columns, changes }, self.z.len());
+        let (z, slopes): (&mut [f64], &mut [f64]) = match sum.curvature {
+            Some(_) => (&mut self.slopes, &mut []),
+            None => (&mut self.z, &mut self.slopes),
+        };
+        let (moves, length) = (Moves { columns, changes }, z.len());
         let entries = changes.len() * sum.line_length();
         if sum.is_sparse() && entries >= length.max(threads::JOIN_FROM) {
             // Were the threads to divide the rows, each would have to search every short column.
             let parts = 1 << (entries / length).clamp(2, MOST_PARTS).ilog2();
             self.spare.resize(self.spare.len().max((parts - 1) * length), 0.0);
-            add_in_parts(sum, moves, &mut self.z, &mut self.spare[..(parts - 1) * length]);
-            let (z, sizes) = (&self.z, (sum.outputs, RENEWED_ROWS));
-            if !self.slopes.is_empty() {
-                threads::for_rows(&mut self.slopes, sizes, 16, &|first, slopes| {
+            add_in_parts(sum, moves, z, &mut self.spare[..(parts - 1) * length]);
+            let (z, sizes) = (&*z, (sum.outputs, RENEWED_ROWS));
+            if !slopes.is_empty() {
+                threads::for_rows(slopes, sizes, 16, &|first, slopes| {
                     sum.loss.slopes_from(first, &z[first * sum.outputs..][..slopes.len()], slopes);
                 });
             }
         } else if !columns.is_empty() {
-            update_rows(sum, moves, 0, &mut self.z, &mut self.slopes);
+            update_rows(sum, moves, 0, z, slopes);
         }
     }
 }
@@ -134,7 +128,8 @@ fn add_in_parts(sum: &RowSum, moves: Moves, z: &mut [f64], spare: &mut [f64]) {
     array::pass([], [z, other], |[], [z, other]| (*z, *other) = (*z + *other, 0.0));
 }
 
-/// Adds the moves to the rows from `first` on, which the threads divide, and renews their slopes.
+/// Adds the moves to the rows from `first` on, which the threads divide, and renews their `slopes`
+/// unless that is empty.
 fn update_rows(sum: &RowSum, moves: Moves, first: usize, z: &mut [f64], slopes: &mut [f64]) {
     let (width, count) = (sum.outputs, z.len() / sum.outputs);
     let entries = moves.changes.len() * (sum.line_length() * count).div_ceil(sum.rows());
