@@ -78,9 +78,7 @@ pub fn restore(job: Job, request: Request) -> PyResult<(Solution, f64, Option<f6
             shape: pixels.shape(),
             channel_axis: job.channel_axis,
         };
-        let axes =
-            image.shape.iter().enumerate().filter(|&(axis, _)| Some(axis) != job.channel_axis);
-        let psf = job.psf(&Vec::from_iter(axes.map(|(_, &length)| length)))?;
+        let psf = job.psf(&image.extent())?;
         let mask = job.mask.as_ref().map(|mask| mask.as_slice()).transpose()?;
         let (options, has_holes) = (job.options().map_err(to_python)?, job.has_holes);
         let load = Load { entries: 8 * image.pixels.len(), ..Load::default() };

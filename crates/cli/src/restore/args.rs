@@ -85,19 +85,20 @@ impl Args {
         Ok(())
     }
 
-    /// What the integers of an image of this type stand for. The bounds must be in those units.
-    pub fn scale(&self, depth: Depth) -> Result<Scale> {
-        if self.noise == Noise::Poisson {
-            return Ok(Scale::Counts);
+    /// Refuses bounds that seem to be in stored values, where the image is scaled.
+    pub fn check_bounds(&self, depth: Depth) -> Result<()> {
+        let (least, largest) = depth.real_range(Scale::Unit);
+        let is_beyond = |(low, high)| low >= largest || high <= least;
+        if self.scale() == Scale::Unit && self.bounds.is_some_and(is_beyond) {
+            return Err(Failure::Usage(format!(
+                "--bounds: {depth} is taken to run from {least:.0} to {largest}, so these leave nothing of the image"
+            )));
         }
-        match (self.bounds, depth.real_range(Scale::Unit)) {
-            (Some((low, high)), (least, largest)) if low >= largest || high <= least => {
-                Err(Failure::Usage(format!(
-                    "--bounds: {depth} is taken to run from {least:.0} to {largest}, so these leave nothing of the image"
-                )))
-            }
-            _ => Ok(Scale::Unit),
-        }
+        Ok(())
+    }
+
+    pub fn scale(&self) -> Scale {
+        if self.noise == Noise::Poisson { Scale::Counts } else { Scale::Unit }
     }
 
     pub fn options<'a>(&self) -> Options<'a> {

@@ -9,7 +9,7 @@ use std::path::Path;
 use fenchel::imaging::{self, Options, Psf, Restored};
 use fenchel::{Precision, Progress};
 use fenchel_io::Place;
-use fenchel_io::image::{Destination, Layout, Plan, Samples, Scale};
+use fenchel_io::image::{Destination, Layout, Plan, Samples};
 
 pub use args::Args;
 use report::Report;
@@ -53,7 +53,7 @@ pub fn run(task: Task, args: &Args) -> Result<Exit> {
     let destination = Destination::new(&args.output, &files, args.float)?;
     on_pool(args.limits.threads(), || {
         let (samples, mut layout) = inputs::image(args)?;
-        let scale = args.scale(layout.depth())?;
+        args.check_bounds(layout.depth())?;
         let damage = match task {
             Task::Denoise => Damage::Noise,
             Task::Deblur(psf) => Damage::Blur(inputs::psf(psf, &layout)?),
@@ -66,7 +66,7 @@ pub fn run(task: Task, args: &Args) -> Result<Exit> {
         };
         let plan = destination.plan(&layout)?;
         plan.losses().iter().for_each(|loss| console::say("warning", loss));
-        let job = Job { task, args, damage, layout: &layout, scale, plan };
+        let job = Job { task, args, damage, layout: &layout, plan };
         if layout.depth().fits_single() { job.run::<f32>(samples) } else { job.run::<f64>(samples) }
     })
 }
@@ -75,7 +75,7 @@ pub fn run(task: Task, args: &Args) -> Result<Exit> {
 fn mend_alpha(layout: &mut Layout, mask: &[bool], args: &Args) -> Result<()> {
     if let Some(alpha) = layout.varying_alpha().filter(|_| mask.contains(&false)) {
         let shape = layout.spatial_shape();
-        let image = imaging::Image { pixels: &alpha, shape: &shape, channel_axis: None };
+        let image = imaging::Image::grey(&alpha, &shape);
         let options = Options {
             weight: Some(0.0),
             control: args.limits.control(ALPHA_TOL),
@@ -91,7 +91,6 @@ struct Job<'a> {
     args: &'a Args,
     damage: Damage,
     layout: &'a Layout,
-    scale: Scale,
     plan: Plan<'a>,
 }
 
@@ -100,16 +99,16 @@ impl Job<'_> {
         let restored = self.solve::<T>(samples)?;
         let (solution, depth) = (&restored.solution, self.plan.depth());
         let bar = console::progress("writing", None);
-        let (staged, clipped) = self.plan.stage(&solution.x, self.scale)?;
+        let (staged, clipped) = self.plan.stage(&solution.x, self.args.scale())?;
         drop(bar);
 
-        // No file is replaced until all that can fail has succeeded.
         let masked = match &self.damage {
             Damage::Holes(Some(mask)) => {
                 Some(mask.iter().filter(|&&is_missing| is_missing).count())
             }
             _ => None,
         };
+        // No file is replaced until all that can fail has succeeded.
         let report =
             Report { args: self.args, layout: self.layout, depth, masked, restored: &restored };
         console::print(|out| {
@@ -129,7 +128,7 @@ impl Job<'_> {
     }
 
     fn solve<T: Precision>(&self, samples: Samples) -> Result<Restored<T>> {
-        let pixels = samples.to_reals::<T>(self.scale);
+        let pixels = samples.to_reals::<T>(self.args.scale());
         drop(samples);
         if matches!(self.damage, Damage::Holes(None)) && !pixels.iter().any(|y| y.to_f64().is_nan())
         {

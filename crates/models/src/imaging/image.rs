@@ -26,7 +26,7 @@ impl<'a, T: Real> Image<'a, T> {
     }
 
     /// The shape of one channel.
-    pub(super) fn extent(&self) -> Vec<usize> {
+    pub fn extent(&self) -> Vec<usize> {
         let axes = self.shape.iter().enumerate();
         axes.filter(|&(axis, _)| Some(axis) != self.channel_axis)
             .map(|(_, &length)| length)
